@@ -1,0 +1,1 @@
+"""Printable charts, and rendered scenes whose truth is known."""

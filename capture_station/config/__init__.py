@@ -1,0 +1,1 @@
+"""Bench files, plan files and code sets: validated values that need no device."""

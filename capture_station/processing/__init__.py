@@ -1,0 +1,1 @@
+"""Joins files to reconstruction: sources, caches, tiles, results and exports."""

@@ -1,0 +1,1 @@
+"""Takes, results and calibrations on disk."""

@@ -1,0 +1,1 @@
+"""Drivers for the devices of a bench, real and simulated."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: calibration fits, training, design and both reconstructions."""

@@ -1,0 +1,1 @@
+"""From coded-aperture video, every view of every frame."""

@@ -1,0 +1,43 @@
+"""What every light-field method is given, and what it gives back.
+
+Each method's module has `survey(film) -> dict`, which learns once what holds for the whole film
+(noise, disparity range) as plain JSON values, and `reconstruct(film, wanted, survey)`, which
+yields a `LightField` for each frame number in `wanted`, in order. A frame's light field does not
+depend on where `wanted` starts, so that runs can be resumed and shared among workers.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Film:
+    """One unbroken stretch of coded video, with frames numbered from 0 at a steady rate.
+
+    `read(n)` gives frame n as float32 (y, x, channel): linear, black at 0, clipping at 1, with 1
+    channel or 3 in RGB order. It equals the sum of the views weighted by `codes[labels[n]]`.
+    """
+
+    read: Callable[[int], np.ndarray]
+    labels: np.ndarray
+    """int (frame,): the row of `codes`, or -1 where the frame is lost and must not be read."""
+    codes: np.ndarray
+    """float32 (code, row, column): each cell's transmission over the mean code's total."""
+    shape: tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class LightField:
+    """One frame's views. As the column (row) grows, near things move left (up)."""
+
+    number: int
+    views: np.ndarray
+    """float32 (row, column, y, x, channel), linear, on the frames' scale."""
+    maps: dict[str, np.ndarray]
+    """float32 (y, x) by name, as far as the method knows them.
+
+    `disparity` is in px per view, negative for near things; `confidence` is 0..1; `window` counts
+    the frames used.
+    """
