@@ -1,0 +1,91 @@
+"""Photos from a light field, at any focus, aperture and viewpoint."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from station_reconstruction.errors import ReconstructionError
+
+Viewpoint = tuple[float, float]
+"""(down, right) from the middle of the grid, in views."""
+
+_SAMPLES = 8
+"""Points along each side of a cell, to find how much of it an aperture covers."""
+
+
+def aperture_weights(
+    grid: tuple[int, int], diameter: float | None = None, viewpoint: Viewpoint = (0, 0)
+) -> np.ndarray:
+    """Each view's share of a round aperture, as (row, column) that sums to 1.
+
+    `diameter` is in views; None opens the whole grid. An aperture of 1 or less is a pinhole, which
+    blends the four views around the viewpoint.
+    """
+    down, right = _offsets(grid, viewpoint)
+    if not (down[0] <= 0 <= down[-1] and right[0] <= 0 <= right[-1]):
+        raise ReconstructionError(
+            f"The viewpoint lies outside the {grid[0]}x{grid[1]} views. It may move "
+            f"{(grid[0] - 1) / 2:g} up or down and {(grid[1] - 1) / 2:g} left or right."
+        )
+    if diameter is None:
+        weights = np.ones(grid)
+    elif not diameter >= 0:
+        raise ReconstructionError(f"An aperture cannot be {diameter:g} views wide. Give 0 or more.")
+    elif diameter <= 1:
+        weights = np.outer((1 - abs(down)).clip(0), (1 - abs(right)).clip(0))
+    else:
+        within = (np.arange(_SAMPLES) + 0.5) / _SAMPLES - 0.5
+        radius = np.hypot((down[:, None] + within)[:, :, None, None], right[:, None] + within)
+        weights = (radius <= diameter / 2).mean((1, 3))
+    return (weights / weights.sum()).astype(np.float32)
+
+
+def refocus(
+    view: Callable[[int, int], np.ndarray],
+    grid: tuple[int, int],
+    disparity: float,
+    diameter: float | None = None,
+    viewpoint: Viewpoint = (0, 0),
+) -> np.ndarray:
+    """The photo in which things at `disparity` (px per view, negative when near) are sharp.
+
+    `view(row, column)` gives float32 (y, x, channel) and is asked only for views that the aperture
+    covers. Near the border each pixel averages the views that saw it, so brightness holds there.
+    """
+    weights = aperture_weights(grid, diameter, viewpoint)
+    down, right = _offsets(grid, viewpoint)
+    total = seen = np.zeros((), np.float32)
+    for row, column in np.argwhere(weights):
+        picture = view(int(row), int(column))
+        dy, dx = disparity * down[row], disparity * right[column]
+        inside = np.outer(_inside(picture.shape[0], dy), _inside(picture.shape[1], dx))
+        share = weights[row, column] * inside[..., None]
+        total, seen = total + share * _sample(picture, dy, dx), seen + share
+    return total / seen
+
+
+def _offsets(grid: tuple[int, int], viewpoint: Viewpoint) -> tuple[np.ndarray, np.ndarray]:
+    """Where the rows and the columns lie, seen from the viewpoint."""
+    down, right = (np.arange(n) - (n - 1) / 2 - at for n, at in zip(grid, viewpoint, strict=True))
+    return down, right
+
+
+def _inside(length: int, offset: float) -> np.ndarray:
+    """1 where a shifted sample falls in the picture; elsewhere just enough to serve as last resort."""
+    at = np.arange(length) + offset
+    return np.where((at > -1) & (at < length), 1, 1e-4).astype(np.float32)
+
+
+def _sample(picture: np.ndarray, dy: float, dx: float) -> np.ndarray:
+    """The picture at (y + dy, x + dx), through a three-lobe Lanczos filter."""
+    if dy == dx == 0:
+        return picture
+    taps = [np.arange(-3, 4) - (d - round(d)) for d in (dy, dx)]
+    down, across = (np.sinc(t) * np.sinc(t / 3) * (abs(t) < 3) for t in taps)
+    border = cv2.BORDER_REPLICATE
+    fine = cv2.sepFilter2D(picture, -1, across / across.sum(), down / down.sum(), borderType=border)
+    matrix = np.array([[1, 0, -round(dx)], [0, 1, -round(dy)]], float)
+    size = picture.shape[1::-1]
+    moved = cv2.warpAffine(fine, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border)
+    return moved.reshape(picture.shape)
