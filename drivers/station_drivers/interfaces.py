@@ -30,8 +30,21 @@ class Identity:
     """Whatever else tells this device from another; a still camera gives its `lens`."""
 
 
+@dataclass(frozen=True)
+class Attached:
+    """Something that a driver found on this computer, and the options that would select it."""
+
+    description: str
+    options: dict[str, str]
+
+
 class Device(ABC):
     Options: ClassVar[type[DriverOptions]] = DriverOptions
+
+    @classmethod
+    def discover(cls) -> list[Attached]:
+        """What this driver might open, found without disturbing any of it."""
+        return []
 
     @abstractmethod
     def open(self) -> Identity:
