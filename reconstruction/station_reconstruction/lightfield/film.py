@@ -27,6 +27,13 @@ class Film:
     """float32 (code, row, column): each cell's transmission over the mean code's total."""
     shape: tuple[int, int, int]
 
+    def nearest(self, number: int, count: int) -> np.ndarray:
+        """The numbers of up to `count` frames that are not lost, the closest to `number` first."""
+        kept = np.flatnonzero(self.labels >= 0)
+        at = int(np.searchsorted(kept, number))
+        near = kept[max(at - count, 0) : at + count]
+        return near[np.argsort(abs(near - number), kind="stable")[:count]]
+
 
 @dataclass(frozen=True)
 class LightField:

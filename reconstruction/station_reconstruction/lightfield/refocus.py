@@ -61,7 +61,7 @@ def refocus(
         dy, dx = disparity * down[row], disparity * right[column]
         inside = np.outer(_inside(picture.shape[0], dy), _inside(picture.shape[1], dx))
         share = weights[row, column] * inside[..., None]
-        total, seen = total + share * _sample(picture, dy, dx), seen + share
+        total, seen = total + share * shifted(picture, dy, dx), seen + share
     return total / seen
 
 
@@ -72,12 +72,12 @@ def _offsets(grid: tuple[int, int], viewpoint: Viewpoint) -> tuple[np.ndarray, n
 
 
 def _inside(length: int, offset: float) -> np.ndarray:
-    """1 where a shifted sample falls in the picture; elsewhere just enough to serve as last resort."""
+    """1 where a shifted sample falls in the picture; elsewhere enough to be a last resort."""
     at = np.arange(length) + offset
     return np.where((at > -1) & (at < length), 1, 1e-4).astype(np.float32)
 
 
-def _sample(picture: np.ndarray, dy: float, dx: float) -> np.ndarray:
+def shifted(picture: np.ndarray, dy: float, dx: float) -> np.ndarray:
     """The picture at (y + dy, x + dx), through a three-lobe Lanczos filter."""
     if dy == dx == 0:
         return picture
