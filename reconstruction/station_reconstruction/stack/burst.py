@@ -6,13 +6,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from station_reconstruction.common import Region, Transfer
+from station_reconstruction.common import Progress, Region, Transfer
 
 REFERENCE_FOCUS_STEPS = 45
 REFERENCE_F_NUMBERS = (
     *(2.2, 2.5, 2.8, 3.2, 3.5, 4.0, 4.5, 5.0, 5.6),
     *(6.3, 7.1, 8.0, 9.0, 10.0, 11.0, 13.0, 14.0, 16.0),
 )
+
+Arrays = Mapping[str, np.ndarray]
 
 
 class Setting(NamedTuple):
@@ -56,15 +58,21 @@ class Burst:
     blur_per_step: float | None = None
 
 
+class Quality(NamedTuple):
+    """How well left-out shots were predicted (peak 1), and where one more would help most."""
+
+    psnr_db: float
+    next_shot: Setting
+
+
 class Stack(Protocol):
     """A burst as a method understood it. Pictures are float32 on the burst's transfer curve.
 
-    Each method's module has `fit(burst, ..., progress) -> Stack` and
-    `restore(burst, arrays) -> Stack`. `region` and `shrink` are as in `Photos.read`. Calls may
-    come from several threads, and regions rendered apart join without a seam.
+    `region` and `shrink` are as in `Photos.read`. Calls may come from several threads, and regions
+    rendered apart join without a seam.
     """
 
-    def arrays(self) -> Mapping[str, np.ndarray]:
+    def arrays(self) -> Arrays:
         """All that `restore` needs besides the burst."""
 
     def photos(self, settings: Sequence[Setting], region: Region, shrink: int = 1) -> np.ndarray:
@@ -75,3 +83,21 @@ class Stack(Protocol):
 
     def depth(self, region: Region, shrink: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Depth in focus steps and confidence in 0..1, each (y, x)."""
+
+    def quality(self) -> Quality | None:
+        """Estimated by leaving shots out; None if there are too few to leave any out."""
+
+
+class Method(Protocol):
+    """The functions in a method's module. `learned` holds the arrays of a trained prior."""
+
+    def fit(self, burst: Burst, learned: Arrays | None, progress: Progress) -> Stack:
+        """Do once whatever rendering need not repeat."""
+
+    def restore(self, burst: Burst, arrays: Arrays) -> Stack:
+        """The stack whose `arrays()` these are."""
+
+    def choose_shots(
+        self, count: int, focus_steps: int, f_numbers: Sequence[float], learned: Arrays | None
+    ) -> list[Setting]:
+        """The `count` different settings of this grid that the method does best with."""
