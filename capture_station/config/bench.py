@@ -1,0 +1,102 @@
+"""The bench file, station.toml."""
+
+from importlib.resources import files
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from capture_station.config.panel import Panel
+from capture_station.config.validation import AnyCase, FNumber, Table, read_toml, validate
+from capture_station.errors import InputError
+
+DEFAULT_PATH = Path("station.toml")
+MAX_FOCUS_STEPS = 1000
+SIMULATED = "simulated"
+
+
+class DeviceChoice(Table):
+    driver: Annotated[str, AnyCase]
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Validated by the driver."""
+
+
+class Lens(Table):
+    """Focus is in drive counts from the near stop, where the lens is homed."""
+
+    focus_steps: int = Field(45, ge=2, le=MAX_FOCUS_STEPS)
+    near_count: int = Field(40, ge=0)
+    far_count: int = Field(480, ge=1)
+    travel_counts: int = Field(700, ge=1, le=100_000)
+    """Enough to reach the near stop from anywhere."""
+    backlash_counts: int = Field(20, ge=0)
+    """At least the gears' play. Moves towards near overshoot by this, to arrive from one side."""
+    f_numbers: tuple[FNumber, ...] = Field(
+        (2.2, 2.5, 2.8, 3.2, 3.5, 4, 4.5, 5, 5.6, 6.3, 7.1, 8, 9, 10, 11, 13, 14, 16),
+        min_length=1,
+        max_length=64,
+        validate_default=True,
+    )
+
+    @model_validator(mode="after")
+    def _in_order(self) -> "Lens":
+        if not self.near_count < self.far_count <= self.travel_counts:
+            raise ValueError("near_count, far_count and travel_counts must rise in that order")
+        if any(a >= b for a, b in pairwise(self.f_numbers)):
+            raise ValueError("list f_numbers from the widest aperture to the smallest, each once")
+        return self
+
+
+class Network(Table):
+    listen: str = Field(pattern=r"^tcp://[^:/\s]+:\d{1,5}$")
+    """Requests arrive at this port, and events leave from the next."""
+    keys: Path = Path("keys")
+
+
+class Bench(Table):
+    """Paths are as the file wrote them; `locate` finds them."""
+
+    path: Path = Field(DEFAULT_PATH, exclude=True)
+    data: Path = Path("data")
+    calibration: Path = Path("calibration.json")
+    """Applied to every take once it exists."""
+    still_camera: DeviceChoice | None = None
+    lens: Lens = Lens()
+    video_camera: DeviceChoice | None = None
+    modulator: DeviceChoice | None = None
+    sequencer: DeviceChoice | None = None
+    panel: Panel = Panel()
+    simulation: dict[str, Any] = Field(default_factory=dict)
+    """Validated by the simulated bench."""
+    network: Network | None = None
+
+    def locate(self, path: Path) -> Path:
+        """A path in the bench file counts from that file's folder."""
+        return (self.path.parent / path.expanduser()).resolve()
+
+    @property
+    def data_folder(self) -> Path:
+        return self.locate(self.data)
+
+    @property
+    def devices(self) -> dict[str, DeviceChoice]:
+        """The devices that this bench has, by role."""
+        return {role: choice for role, choice in self if isinstance(choice, DeviceChoice)}
+
+    @property
+    def simulated(self) -> bool:
+        return any(choice.driver == SIMULATED for choice in self.devices.values())
+
+
+def load_bench(path: Path = DEFAULT_PATH) -> Bench:
+    if not path.is_file():
+        raise InputError(
+            f"There is no bench file {path}. Name one with --config, or run `station init`."
+        )
+    return validate(Bench, {**read_toml(path), "path": path.resolve()}, path)
+
+
+def example_bench() -> str:
+    """The commented, simulated bench that `station init` writes."""
+    return files(__package__).joinpath("station.toml").read_text(encoding="utf-8")

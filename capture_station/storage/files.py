@@ -1,0 +1,108 @@
+"""Writing so that a crash leaves a whole file or none, and reading what carries a version."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from capture_station.errors import DamageError, DiskError, InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+_UNFINISHED = ".unfinished"
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
+    """A temporary path with the same suffix, which becomes `path` if the block succeeds.
+
+    A durable file also survives a power cut.
+    """
+    temporary = path.with_name(f"{_UNFINISHED}-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        if durable:
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+        temporary.replace(path)
+        if durable:
+            sync_folder(path.parent)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    with replacing(path, durable=True) as temporary:
+        temporary.write_bytes(data)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's new names survive a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse all but a folder that is empty or does not exist yet."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a new or empty folder.")
+    if any(not entry.name.startswith(_UNFINISHED) for entry in folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Name a new or empty folder.")
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Claim an unused folder. If the block fails it is left as found, so that a retry works."""
+    require_unused(folder)
+    existed = folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        empty(folder)
+        if not existed:
+            folder.rmdir()
+        raise
+
+
+def empty(folder: Path) -> None:
+    for entry in folder.iterdir():
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
+
+
+def require_space(folder: Path, needed_bytes: int) -> None:
+    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if needed_bytes > free:
+        raise DiskError(
+            f"{folder} needs about {needed_bytes / 1e9:.2f} GB, and its disk has "
+            f"{free / 1e9:.2f} GB free. Free some space, or write to another disk."
+        )
+
+
+def read_versioned(path: Path, model: type[Model], newest: int) -> Model:
+    """A JSON file whose `format` this release knows."""
+    try:
+        data = json.loads(path.read_bytes())
+        if data["format"] > newest:
+            raise InputError(
+                f"{path} has format {data['format']}, and this station reads up to {newest}. "
+                "Upgrade station."
+            )
+        return model.model_validate(data)
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamageError(f"{path} is damaged. Restore it from a backup.") from error
