@@ -4,20 +4,20 @@ Positions are in sensor pixels, with (0, 0) the centre of the top-left pixel. Fo
 counts from the homing stop, growing towards far.
 """
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from capture_station.errors import DamageError, InputError
+from capture_station.errors import InputError
+from capture_station.storage.files import read_versioned, write_durably
 
-FORMAT_VERSION = 1
-FILE_NAME = "calibration.json"
-FOLDER_NAME = "calibrations"
+FORMAT = 1
+LAYOUT = ("centre_px", "cell_px", "mirror_x", "mirror_y", "white_is_open")
+"""The keys of `[panel]` that decide which light a code lets through."""
 _REMEDY = "Run `station calibrate` again."
 
 Surface = list[list[float]]
@@ -209,12 +209,14 @@ class Rig(_Record):
         region: tuple[int, int, int, int] | None = None,
         layout: Mapping[str, Any] | None = None,
     ) -> None:
-        """Refuse a set-up that was not measured. Part of the calibrated region will do."""
-        layout = None if layout is None else json.loads(json.dumps(layout))
+        """Refuse a set-up that was not measured. Part of the calibrated region will do.
+
+        `layout` is the bench's `[panel]` table as JSON values.
+        """
         for what, then, now in (
             ("camera", self.camera, camera),
             ("grid of cells", self.grid, grid and tuple(grid)),
-            ("aperture layout", self.layout, layout),
+            *((f"panel's {key}", self.layout.get(key), (layout or {}).get(key)) for key in LAYOUT),
         ):
             if now is not None and now != then:
                 raise InputError(f"The calibration is for the {what} {then}, not {now}. {_REMEDY}")
@@ -245,28 +247,14 @@ def _within(inner: tuple[int, int, int, int], outer: tuple[int, int, int, int]) 
 
 
 class Calibration(_Record):
-    format_version: int = FORMAT_VERSION
+    format: int = FORMAT
     lens: Lens | None = None
     rig: Rig | None = None
 
 
 def load(path: Path) -> Calibration:
-    try:
-        stored = json.loads(path.read_bytes())
-        if (version := stored["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has calibration format {version}, and this station reads up to "
-                f"{FORMAT_VERSION}. Upgrade the station."
-            )
-        return Calibration.model_validate(stored)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise DamageError(f"{path} is damaged at {where}: {fault['msg']}. {_REMEDY}") from None
-    except (ValueError, KeyError, TypeError):
-        raise DamageError(f"{path} is not a calibration file. {_REMEDY}") from None
+    return read_versioned(path, Calibration, FORMAT)
 
 
-def newest(data_folder: Path) -> Path | None:
-    """The calibration that a bench applies. Each lies in a folder named after its time."""
-    return max((data_folder / FOLDER_NAME).glob(f"*/{FILE_NAME}"), default=None)
+def save(calibration: Calibration, path: Path) -> None:
+    write_durably(path, calibration.model_dump_json().encode())

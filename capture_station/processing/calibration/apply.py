@@ -72,7 +72,7 @@ def _warp_at(lens: Lens, count: float) -> Warp:
 
 
 def film_codes(rig: Rig, codes: np.ndarray) -> np.ndarray:
-    """`Film.codes` for 0/1 codes (code, row, column). An odd quarter turn swaps the grid's sides."""
+    """`Film.codes` for 0/1 codes (code, row, column). A quarter turn swaps the grid's sides."""
     rig.check(grid=(codes.shape[1], codes.shape[2]))
     measured = rig.measured(codes)
     return measured / measured.sum(axis=(1, 2)).mean()
