@@ -1,0 +1,45 @@
+"""Small conversions of pictures in memory, all (y, x, channel) or (y, x)."""
+
+import cv2
+import numpy as np
+
+
+def as_float(pixels: np.ndarray) -> np.ndarray:
+    """Any pixels as float32 with white at 1."""
+    if pixels.dtype.kind == "f":
+        return pixels.astype(np.float32, copy=False)
+    return np.divide(pixels, np.float32(np.iinfo(pixels.dtype).max), dtype=np.float32)
+
+
+def as_integers(pixels: np.ndarray, bits: int) -> np.ndarray:
+    """Any pixels rounded and clipped to 8 or 16 bits. Floats have white at 1."""
+    dtype, depth = {8: (np.uint8, cv2.CV_8U), 16: (np.uint16, cv2.CV_16U)}[bits]
+    if pixels.dtype == dtype:
+        return pixels
+    rows = as_float(pixels).reshape(len(pixels), -1)
+    white = 2**bits - 1
+    return cv2.addWeighted(rows, white, rows, 0, 0, dtype=depth).reshape(pixels.shape)
+
+
+def block_means(pixels: np.ndarray, side: int) -> np.ndarray:
+    """Each block of `side` x `side` pixels as one, of the same type. The size is rounded up."""
+    if side == 1:
+        return pixels
+    height, width = (-(-length // side) for length in pixels.shape[:2])
+    below, beside = height * side - pixels.shape[0], width * side - pixels.shape[1]
+    whole = pixels
+    if below or beside:
+        whole = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    small = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+    return small.reshape(height, width, *pixels.shape[2:])
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """A view of a picture in sensor orientation, turned as its EXIF orientation (1 to 8) says."""
+    if orientation >= 5:
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return pixels
