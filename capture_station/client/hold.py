@@ -1,0 +1,76 @@
+"""The bench in a script's own hands."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from capture_station.client.connection import Connection, Reply
+from capture_station.client.protocol import Picture
+
+Camera = Literal["still_camera", "video_camera"]
+STEP_TIMEOUT_S = 600.0
+
+
+class Hold:
+    """Step-by-step control, from `Client.hold`. Each step returns when it is done."""
+
+    def __init__(self, connection: Connection, remote: bool) -> None:
+        self._connection, self._remote = connection, remote
+        self.token: str = connection.request("hold", {}).result["hold"]
+
+    def _step(self, method: str, **params: Any) -> Reply:
+        return self._connection.request(method, {"hold": self.token, **params}, STEP_TIMEOUT_S)
+
+    def home(self) -> None:
+        """Drive the lens against its near stop, from which positions count."""
+        self._step("home")
+
+    def set_focus(self, step: int | None = None, *, count: int | None = None) -> int:
+        """Go to a focus step, or to a drive count, homing first if need be. Returns the count."""
+        return self._step("set_focus", step=step, count=count).result["count"]
+
+    def set_exposure(
+        self,
+        *,
+        f_number: float | None = None,
+        exposure_s: float | None = None,
+        iso: int | None = None,
+        format: Literal["raw", "jpeg", "both"] | None = None,
+    ) -> dict[str, Any]:
+        """Change the still camera's settings. Returns all of them, as the body offers them."""
+        settings = {"f_number": f_number, "exposure_s": exposure_s, "iso": iso, "format": format}
+        return self._step("set_exposure", **settings).result
+
+    def set_video(self, **settings: Any) -> dict[str, Any]:
+        """Change `codes` (the running order), `rate_hz`, `exposure_s`, `gain_db` or `region`."""
+        return self._step("set_video", settings=settings).result
+
+    def snap(
+        self,
+        camera: Camera = "still_camera",
+        *,
+        code: int | None = None,
+        take: Path | str | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> Picture:
+        """Take one picture; from the video camera, through `code` if given.
+
+        With `take` it is also saved there, with your `metadata`, before this returns.
+        """
+        folder = take and str(take if self._remote else Path(take).absolute())
+        reply = self._step("snap", camera=camera, code=code, take=folder, metadata=metadata or {})
+        return Picture.from_wire(reply.result, reply.parts[0])
+
+    def release(self) -> None:
+        try:
+            self._step("release")
+        finally:
+            self._connection.close()
+
+    def __enter__(self) -> "Hold":
+        return self
+
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        if kind is None:
+            self.release()
+        else:
+            self._connection.close()  # the daemon notices, and the first error stays visible
