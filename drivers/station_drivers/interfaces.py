@@ -102,6 +102,10 @@ class StillCamera(Device):
         Driving past a stop is harmless. Success proves no motion.
         """
 
+    def overdrive_focus(self, counts: int) -> None:
+        """Move at least this far, as fast as the lens can, in order to run into a stop."""
+        self.drive_focus(counts)
+
     @abstractmethod
     def preview(self) -> bytes:
         """A fresh live-view JPEG."""

@@ -1,0 +1,1 @@
+"""Canon EOS bodies, through libgphoto2."""

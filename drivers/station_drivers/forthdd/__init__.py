@@ -1,0 +1,1 @@
+"""The ForthDD SXGA-3DM: its control protocol and its repertoire files."""

@@ -1,0 +1,1 @@
+"""Point Grey (FLIR) cameras, through the vendor's PySpin."""
