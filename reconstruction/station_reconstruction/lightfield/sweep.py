@@ -7,12 +7,13 @@ import numpy as np
 
 from station_reconstruction.lightfield.refocus import shifted
 
+WIDEST_DISPARITY = 8
 _STEPS_EACH_WAY = 32
 _NEIGHBOURHOOD_PX = 7
 
 
 def sweep_disparity(
-    view: Callable[[int, int], np.ndarray], grid: tuple[int, int], reach: float = 8
+    view: Callable[[int, int], np.ndarray], grid: tuple[int, int], reach: float = WIDEST_DISPARITY
 ) -> tuple[np.ndarray, np.ndarray]:
     """Disparity (px per view, within ±reach) and confidence (0..1), each float32 (y, x).
 

@@ -1,0 +1,9 @@
+"""The method of Tambe, Veeraraghavan and Agrawal (ICCV 2013).
+
+Each patch of a light field is a sparse sum of learned atoms, found from a window of frames that
+is the shorter the faster the patch moves.
+"""
+
+from station_reconstruction.lightfield.dictionary.method import Dictionary, reconstruct, survey
+
+__all__ = ["Dictionary", "reconstruct", "survey"]
