@@ -1,0 +1,165 @@
+"""Distance and blur along the focus drive, from photos of one black disc at several distances."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.polynomial import Polynomial
+from scipy.optimize import least_squares
+
+from station_reconstruction.calibration.blobs import (
+    centre_of_symmetry,
+    round_blobs,
+    shrunk,
+    to_full_size,
+    to_shrunk,
+)
+from station_reconstruction.errors import ReconstructionError
+
+LEAST_DISTANCES = 3
+_SEARCH_SIDE_PX = 400
+_WORKING_RADIUS_PX = 150
+_CLEAR_RADII = 2.2
+"""The paper is blank out to this many times the disc's radius."""
+_MOST_MISFIT = 0.03
+"""Of the largest blur."""
+_MOST_PUPIL_OFFSET_M = 0.25
+
+
+class Disc(NamedTuple):
+    radius_px: float
+    blur_px: float
+    """The radius of the disc that each point is spread over."""
+
+
+@dataclass(frozen=True)
+class FocusFit:
+    dioptres: Polynomial
+    """Of the plane in focus, by drive count, counted from the entrance pupil."""
+    blur_px_per_dioptre: float
+    """Blur radius at f/1."""
+    focal_px: float
+    pupil_offset_m: float
+    blurs_px: np.ndarray
+    """(distance, count) as measured. All pixels here are those of the farthest focus."""
+
+
+def measure_disc(light: np.ndarray) -> Disc:
+    """The black disc near the middle of a float32 (y, x) picture in linear light."""
+    guess, rough_px = _find_disc(light)
+    factor = max(int(rough_px / _WORKING_RADIUS_PX), 1)
+    picture, rough_px = shrunk(light, factor), rough_px / factor
+    smooth = cv2.GaussianBlur(picture, (0, 0), 1 + rough_px / 30)
+    centre = centre_of_symmetry(smooth, to_shrunk(guess, factor), _CLEAR_RADII * rough_px)
+    distances, profile = _radial_profile(picture, centre, _CLEAR_RADII * rough_px)
+
+    def misfit(unknowns: np.ndarray) -> np.ndarray:
+        radius, blur = unknowns
+        ink, falloff = _covered(distances, radius, blur), (distances / rough_px) ** 2
+        terms = np.stack([np.ones_like(ink), ink, (1 - ink) * falloff], axis=1)
+        return terms @ np.linalg.lstsq(terms, profile, rcond=None)[0] - profile
+
+    bounds = (rough_px / 2, 0.05), (2 * rough_px, 1.5 * rough_px)
+    radius, blur = least_squares(misfit, (rough_px, rough_px / 4), bounds=bounds).x * factor
+    return Disc(float(radius), float(blur))
+
+
+def _find_disc(light: np.ndarray) -> tuple[np.ndarray, float]:
+    factor = -(-max(light.shape) // _SEARCH_SIDE_PX)
+    picture = cv2.GaussianBlur(shrunk(light, factor), (0, 0), 1.0)
+    height, width = picture.shape
+    middle = picture[height // 6 : -height // 6, width // 4 : -width // 4]
+    ink, paper = np.percentile(middle, (0.2, 90))
+    blobs = round_blobs(picture < (ink + paper) / 2)
+    off_centre = np.hypot(blobs[:, 0] - width / 2, blobs[:, 1] - height / 2)
+    blobs = blobs[(off_centre < height / 4) & (blobs[:, 2] > height / 50)]
+    if not len(blobs) or ink > paper / 2:
+        raise ReconstructionError(
+            "The focus target's black disc is not in the middle of the picture. Centre it."
+        )
+    largest = blobs[blobs[:, 2].argmax()]
+    return to_full_size(largest[:2], factor), float(largest[2] * factor)
+
+
+def _radial_profile(
+    picture: np.ndarray, centre: np.ndarray, reach_px: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mean distance and brightness of whole rings, in which a slope of the lighting cancels."""
+    height, width = picture.shape
+    reach_px = min(reach_px, *centre, width - 1 - centre[0], height - 1 - centre[1])
+    distances = np.hypot(np.arange(width) - centre[0], np.arange(height)[:, None] - centre[1])
+    inside = distances < reach_px
+    rings = (2 * distances[inside]).astype(int)
+    pixels = np.bincount(rings)
+    filled = pixels > 0
+    distance, brightness = (
+        np.bincount(rings, values[inside])[filled] / pixels[filled]
+        for values in (distances, picture)
+    )
+    return distance, brightness / brightness.max()
+
+
+def _covered(distances: np.ndarray, radius: float, blur: float) -> np.ndarray:
+    """The share of a blur circle that the disc covers, by the distance between their centres."""
+    apart = np.clip(distances, abs(radius - blur) + 1e-9, radius + blur)
+    area = np.zeros_like(apart)
+    for own, other in ((radius, blur), (blur, radius)):
+        angle = np.arccos(np.clip((apart**2 + own**2 - other**2) / (2 * apart * own), -1, 1))
+        area += own**2 * (angle - np.sin(2 * angle) / 2)
+    return area / (np.pi * blur**2)
+
+
+def fit_focus(
+    counts: np.ndarray,
+    distances_m: np.ndarray,
+    discs: np.ndarray,
+    f_number: float,
+    disc_radius_m: float,
+) -> FocusFit:
+    """The thin lens behind `discs`, (distance, count, Disc), with counts from near to far.
+
+    Distances may be measured from any one mark on the camera: how the disc shrinks with distance
+    tells where the pupil is. Where the disc is sharp then pins the focus at each distance, and its
+    blur carries that on to the counts between.
+    """
+    if len(np.unique(distances_m)) < LEAST_DISTANCES:
+        raise ReconstructionError(
+            f"The focus target is needed at {LEAST_DISTANCES} different distances or more."
+        )
+    radii, blurs = discs[..., 0], discs[..., 1]
+    magnifications = (radii / radii[:, -1:]).mean(axis=0)
+    slope, intercept = np.polyfit(distances_m, 1 / (radii / magnifications).mean(axis=1), 1)
+    if slope <= 0 or abs(offset_m := -intercept / slope) > _MOST_PUPIL_OFFSET_M:
+        raise _wrong_distances()
+    blurs = blurs / magnifications
+    dioptres, blur_per_dioptre = _fit_blurs(counts, 1 / (distances_m - offset_m), blurs)
+    focal_px = 1 / (slope * disc_radius_m)
+    return FocusFit(dioptres, blur_per_dioptre * f_number, focal_px, offset_m, blurs)
+
+
+def _fit_blurs(
+    counts: np.ndarray, target_dioptres: np.ndarray, blurs: np.ndarray
+) -> tuple[Polynomial, float]:
+    domain = counts[0], counts[-1]
+
+    def misfit(unknowns: np.ndarray) -> np.ndarray:
+        per_dioptre, least_blur, *curve = unknowns
+        defocus = Polynomial(curve, domain)(counts) - target_dioptres[:, None]
+        return (np.hypot(per_dioptre * defocus, least_blur) - blurs).ravel()
+
+    spread = np.ptp(target_dioptres)
+    start = blurs.max() / spread, blurs.min(), target_dioptres.mean(), -spread / 2, 0, 0
+    fit = least_squares(misfit, start, x_scale="jac")
+    dioptres = Polynomial(fit.x[2:], domain)
+    falls_all_the_way = np.all(dioptres.deriv()(np.linspace(*domain, 100)) < 0)
+    if np.sqrt(np.mean(fit.fun**2)) > _MOST_MISFIT * blurs.max() or not falls_all_the_way:
+        raise _wrong_distances()
+    return dioptres, abs(float(fit.x[0]))
+
+
+def _wrong_distances() -> ReconstructionError:
+    return ReconstructionError(
+        "The focus target's size and blur do not agree with the distances given. Measure them "
+        "again, in metres and all from the sensor mark, and shoot the wrong one again."
+    )
