@@ -30,8 +30,6 @@ def test_pixels_curve_and_provenance_come_back(tmp_path, suffix, bits, channels,
 def test_integers_clip_and_round():
     values = np.float32([[-0.5, 0.4 / 255, 0.6 / 255, 7]])
     assert as_integers(values, 8).tolist() == [[0, 0, 1, 255]]
-        [0, 0, 1, 255]
-    ]
 
 
 def test_a_depth_map_opens_elsewhere_unclipped(tmp_path):
