@@ -64,7 +64,7 @@ class Panel(Table):
         period_s, pass_s = 1 / rate_hz, delay_s + 2 * positive_s
         if pass_s > period_s * (1 + 1e-9):
             raise InputError(
-                f"The panel needs {1000 * pass_s:g} ms for a code and its inverse, so it would miss "
+                f"The panel needs {1000 * pass_s:g} ms for a code and its inverse, and so misses "
                 f"strobes at {rate_hz:g} Hz. Film at {math.floor(10 / pass_s) / 10:g} Hz or less."
             )
         if self.light == "continuous":

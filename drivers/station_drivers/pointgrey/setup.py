@@ -52,8 +52,9 @@ class PointGreyOptions(DriverOptions):
 def reset(nodes: Nodes) -> None:
     if not nodes.writable("Width"):  # Still streaming for a process that died.
         nodes.execute("AcquisitionStop")
-    nodes.prefer("TriggerSelector", "FrameStart")
     nodes.set("TriggerMode", "Off")
+    nodes.set("TriggerSelector", "FrameStart")
+    nodes.set("TriggerMode", "Off")  # Each selector has a mode of its own.
     nodes.set("AcquisitionMode", "Continuous")
     nodes.set("ExposureAuto", "Off")
     nodes.set("GainAuto", "Off")
@@ -146,6 +147,11 @@ def _cover(nodes: Nodes, offset_name: str, size_name: str, start: int, length: i
 
 
 def _set_timing(nodes: Nodes, settings: VideoSettings, trigger: Line | None) -> tuple[float, float]:
+    if settings.exposure_s > 1 / settings.rate_hz:
+        raise Unsupported(
+            f"An exposure of {settings.exposure_s:g} s does not fit in a frame at "
+            f"{settings.rate_hz:g} Hz. Shorten it, or lower the rate."
+        )
     # Older models spell the switch differently. While it is on, the old rate limits the exposure.
     switch = "AcquisitionFrameRateEnable"
     switch += "d" if nodes.has(switch + "d") else ""

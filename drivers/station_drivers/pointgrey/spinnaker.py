@@ -173,7 +173,7 @@ class Nodes:
     def _select(self, name: str, entry: str) -> None:
         if not self.offers(name, entry):
             raise Unsupported(
-                f"The video camera offers no {entry} for {name}. Correct its options in station.toml."
+                f"The video camera offers no {entry} for {name}. Correct that in station.toml."
             )
         node = self._node(self._spin.CEnumerationPtr, name)
         node.SetIntValue(node.GetEntryByName(entry).GetValue())
