@@ -24,7 +24,7 @@ def write_repertoire(bench: Bench, out: Path, sequence: Path | None = None) -> l
         )
     if sequence.suffix.lower() != ".seq3" or not 0 < sequence.stat().st_size < _MAX_SEQUENCE_BYTES:
         raise InputError(f"{sequence} is no sequence file. Name a .seq3 that came with the board.")
-    drawn = {order.name: (order.codes, _layout(panel, order)) for order in orders}
+    drawn = {order.name: (order.codes, layout_of(panel, order)) for order in orders}
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with replacing(out) as temporary:
@@ -34,7 +34,7 @@ def write_repertoire(bench: Bench, out: Path, sequence: Path | None = None) -> l
     return orders
 
 
-def _layout(panel: Panel, order: RunningOrder) -> Layout:
+def layout_of(panel: Panel, order: RunningOrder) -> Layout:
     if order.whole_panel:
         (width, height), (rows, columns) = SIZE_PX, order.codes.shape[1:]
         return Layout(0, 0, width // columns, height // rows, white_is_open=panel.white_is_open)
