@@ -5,6 +5,7 @@ import difflib
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,8 @@ _TITLE_LINES = 50
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _BITS = {"0": 0, "1": 1, "false": 0, "true": 1}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
-_COMMENT = re.compile(r'[\s"]*#(?![\w-]+\.\w)')  # But #1.jpg is a file.
+# Neither a file such as #1.jpg nor a spreadsheet's #REF! starts a comment.
+_COMMENT = re.compile(r'[\s"]*#(?![\w-]+\.\w|[A-Z/0]+[!?]|N/A)')
 _GRID_TITLE = re.compile(r"grid\W*(\d+) ?x ?(\d+)", re.IGNORECASE)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -55,7 +57,8 @@ class Row:
 
 def parse_number(text: str) -> float | None:
     """A number with a decimal point or comma, or a fraction such as 1/50; else None."""
-    parts = [part.strip() for part in text.lower().replace(",", ".").split("/")]
+    plain = unicodedata.normalize("NFKC", text).lower().replace(",", ".")
+    parts = [part.strip() for part in plain.split("/")]
     if len(parts) > 2 or not all(map(_NUMBER.fullmatch, parts)):
         return None
     over, under = float(parts[0]), float(parts[1]) if parts[1:] else 1
@@ -228,7 +231,7 @@ def _read_codes(path: Path, lines: list[str]) -> dict[int, list[int]]:
 def _bit(cell: str) -> int | None:
     if (bit := _BITS.get(cell.lower())) is not None:
         return bit
-    value = parse_number(cell) if "." in cell or "," in cell else None
+    value = None if cell.isdecimal() else parse_number(cell)  # 00001 is five cells, not one.
     return int(value) if value is not None and value in (0, 1) else None
 
 

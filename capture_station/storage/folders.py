@@ -187,7 +187,7 @@ def _listed_files(folder: Path, rows: list[Row]) -> list[Path]:
     """The files that the rows name, found as forgivingly as Windows and macOS would."""
 
     def loose(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()
+        return unicodedata.normalize("NFKC", name).casefold()
 
     @cache
     def entries(parent: Path) -> dict[str, list[Path]]:

@@ -1,0 +1,39 @@
+"""Which shots of a burst look most alike, and small grey copies to compare them by."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from station_reconstruction.common import Region, Transfer, to_linear
+from station_reconstruction.stack.burst import Photos, Setting
+
+
+def link_shots(settings: Sequence[Setting]) -> list[tuple[int, int]]:
+    """Pairs (known, new) that reach every shot from the middle one, by least change of blur."""
+    focus, f_numbers = np.array(settings, float).T
+    depths = np.linspace(focus.min() - 0.5, focus.max() + 0.5, 16)
+    blur = abs(focus[:, None] - depths) / f_numbers[:, None]
+    newest = int(np.lexsort((-f_numbers, abs(focus - (focus.min() + focus.max()) / 2)))[0])
+    waiting = np.ones(len(focus), bool)
+    cost, partner = np.full(len(focus), np.inf), np.zeros(len(focus), int)
+    links = []
+    for _ in range(len(focus) - 1):
+        waiting[newest] = False
+        change = abs(blur - blur[newest]).mean(axis=1)
+        partner[change < cost] = newest
+        cost = np.minimum(cost, change)
+        newest = int(np.where(waiting, cost, np.inf).argmin())
+        links.append((int(partner[newest]), newest))
+    return links
+
+
+def shrink_to(photos: Photos, longest_side: int) -> int:
+    """The least power of two that brings the photos within that side."""
+    return 2 ** max(0, int(np.ceil(np.log2(max(photos.shape[1:3]) / longest_side))))
+
+
+def read_light(photos: Photos, shot: int, shrink: int, transfer: Transfer) -> np.ndarray:
+    """One shot's whole blocks of `shrink` pixels, as float32 (y, x, channel) in linear light."""
+    height, width = (side // shrink * shrink for side in photos.shape[1:3])
+    [pixels] = photos.read(Region(0, 0, width, height), shrink, [shot])
+    return to_linear(pixels) if transfer == "srgb" else pixels
