@@ -66,8 +66,8 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         x, y, width, height = region = settings.region or (0, 0, sensor_width, sensor_height)
         if min(width, height) < 8 or x + width > sensor_width or y + height > sensor_height:
             raise Unsupported(
-                f"The region {list(region)} does not fit the {sensor_width}x{sensor_height} sensor. "
-                "Give x, y, width and height within it, with sides of 8 px or more."
+                f"The region {list(region)} does not fit the {sensor_width}x{sensor_height} "
+                "sensor. Give x, y, width and height within it, with sides of 8 px or more."
             )
         if settings.exposure_s > 1 / settings.rate_hz:
             raise Unsupported(
