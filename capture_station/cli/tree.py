@@ -3,10 +3,10 @@
 import typer
 
 
-def _group(name: str, summary: str) -> typer.Typer:
-    group = typer.Typer(help=summary, no_args_is_help=True)
-    app.add_typer(group, name=name)
-    return group
+def group(name: str, summary: str) -> typer.Typer:
+    commands = typer.Typer(help=summary, no_args_is_help=True)
+    app.add_typer(commands, name=name)
+    return commands
 
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-reconstruct = _group("reconstruct", "Make a result from a take or a plain folder.")
-export = _group("export", "Write pictures, depth or video from a result.")
-design = _group("design", "Choose shots or aperture codes.")
-train = _group("train", "Learn a prior or a dictionary.")
+reconstruct = group("reconstruct", "Make a result from a take or a plain folder.")
+export = group("export", "Write pictures, depth or video from a result.")
+design = group("design", "Choose shots or aperture codes.")
+train = group("train", "Learn a prior or a dictionary.")

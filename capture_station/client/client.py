@@ -24,7 +24,7 @@ from capture_station.storage.files import filling, replacing
 AnyPlan = Plan | Mapping[str, Any] | Path | str
 """A plan, its keys as a dict, or its file."""
 Event = dict[str, Any]
-_QUIET_MS = 500
+_QUIET_MS = 200
 
 
 class Client:
@@ -133,9 +133,10 @@ class Client:
         """Go on after `pause`."""
         self.request("resume")
 
-    def abort(self) -> Job:
-        """Stop the running job. Its take stays, and can be resumed."""
-        return Job(**self.request("abort").result)
+    def abort(self) -> Job | None:
+        """Stop the running job, whose take stays and can be resumed, or else end a hold."""
+        job = self.request("abort").result
+        return job and Job(**job)
 
     def hold(self) -> Hold:
         """Have the bench to yourself until the hold is released or this process ends."""

@@ -20,6 +20,10 @@ class Hold:
     def _step(self, method: str, **params: Any) -> Reply:
         return self._connection.request(method, {"hold": self.token, **params}, STEP_TIMEOUT_S)
 
+    def choices(self) -> dict[str, list[float]]:
+        """The body's `f_numbers`, `exposures_s` and `isos`, and the steps' `focus_counts`."""
+        return self._step("choices").result
+
     def home(self) -> None:
         """Drive the lens against its near stop, from which positions count."""
         self._step("home")

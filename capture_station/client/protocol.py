@@ -1,6 +1,7 @@
 """The messages between a client and the daemon. docs/protocol.md is the reference."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,19 +32,31 @@ def encode(message: dict[str, Any]) -> bytes:
     return json.dumps(message, allow_nan=False).encode()
 
 
-def decode_request(parts: list[bytes]) -> Request:
+def _json_object(parts: list[bytes]) -> dict[str, Any]:
     if len(parts) != 1 or len(parts[0]) > MAX_REQUEST_BYTES:
         raise InputError("A request is one message part of at most 1 MB.")
-    try:
+    with suppress(ValueError, RecursionError):
         message = json.loads(parts[0])
-        encode(message)  # refuses NaN and infinity, which Python reads although JSON has neither
-    except (ValueError, RecursionError):
-        message = None
-    if not isinstance(message, dict):
-        raise InputError("A request is a JSON object. See docs/protocol.md.")
+        # Python reads NaN, infinity and half a surrogate pair, which could never be written back.
+        json.dumps(message, allow_nan=False, ensure_ascii=False).encode()
+        if isinstance(message, dict):
+            return message
+    raise InputError("A request is a JSON object. See docs/protocol.md.")
+
+
+def decode_request(parts: list[bytes]) -> Request:
+    message = _json_object(parts)
     if message.get("v") != VERSION:
         raise InputError(f'This daemon speaks protocol {VERSION}. Send "v": {VERSION}.')
     return validate(Request, message, "request")
+
+
+def id_of(parts: list[bytes]) -> str | None:
+    """The id of a request that could not be decoded, if it has one."""
+    with suppress(InputError):
+        if isinstance(found := _json_object(parts).get("id"), str):
+            return found[:100]
+    return None
 
 
 @dataclass(frozen=True)
@@ -61,9 +74,9 @@ class Picture:
         """
         if isinstance(self.content, np.ndarray):
             return self.content
-        from capture_station.images import decode
+        from capture_station.images.read import read_picture
 
-        return decode(self.content).pixels
+        return read_picture(self.content).as_float()
 
     def to_wire(self) -> tuple[dict[str, Any], bytes | memoryview]:
         if isinstance(self.content, bytes):

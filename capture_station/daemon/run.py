@@ -24,6 +24,7 @@ class Control:
         self._changed = threading.Condition()
         self.pausing = False
         self.paused = False
+        self.was_paused = False
         self.aborting = False
 
     @property
@@ -45,7 +46,7 @@ class Control:
         """Wait out a pause, calling `meanwhile` every few seconds; raise if aborted."""
         try:
             while self.pausing and not self.aborting:
-                self.paused = True
+                self.paused = self.was_paused = True
                 meanwhile()
                 with self._changed:
                     self._changed.wait_for(lambda: self.aborting or not self.pausing, 3)
@@ -73,9 +74,10 @@ class Run:
     show: Callable[[np.ndarray | bytes, dict[str, Any]], None]
     """Offer sensor pixels or a JPEG, with facts about them, to live viewers. It never blocks."""
 
-    def report_saved(self) -> None:
+    def report_saved(self, **details: Any) -> None:
         """Call after a commit."""
-        self.report("saved", frames=self.writer.saved, planned=self.writer.take.manifest.planned)
+        planned = self.writer.take.manifest.planned
+        self.report("saved", frames=self.writer.saved, planned=planned, **details)
 
     def remark(self, text: str) -> None:
         """Tell the operator now, and whoever inspects the take later."""

@@ -1,0 +1,186 @@
+"""`capture`, `resume` and `inspect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from capture_station.cli.options import BENCH_FILE, Config, Remote, client_for
+from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
+from capture_station.cli.tree import app
+from capture_station.errors import DamageError
+
+if TYPE_CHECKING:
+    from capture_station.client import Client, Event, Job
+    from capture_station.config.plan import Plan
+
+PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A plan file.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="TAKE", help="A new or empty folder; by default one in the data folder."),
+]
+
+
+def follow(client: "Client", job: "Job") -> "Job":
+    """Show a job's progress until it ends. Ctrl-C aborts it."""
+    if (status := client.status())["hold"] or (status["job"] and status["job"]["id"] != job.id):
+        remark("The bench is in use, so this waits its turn.")
+    with progress_bar() as progress:
+
+        def show(event: "Event") -> None:
+            if event["event"] == "saved":
+                progress(Path(event["take"]).name, event["frames"], event["planned"])
+            elif event["event"] == "remark":
+                remark(event["text"])
+            elif event.get("state") == "reconstructing":
+                remark("Captured. Reconstructing...")
+
+        return client.wait(job, show)
+
+
+def run_plan(client: "Client", plan: "Plan", out: Path | None) -> "Job":
+    return follow(client, client.submit(plan, out, kept=False))
+
+
+@app.command()
+def capture(
+    plan_file: PlanFile,
+    out: Out = None,
+    config: Config = BENCH_FILE,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the shots, time and disk space, and stop.")
+    ] = False,
+    remote: Remote = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a plan, through the running daemon or else a private one."""
+    from capture_station.config.plan import load_plan
+
+    plan = load_plan(plan_file)
+    if dry_run:
+        estimate = _estimate(plan, config, remote)
+        say_json(estimate) if as_json else _say_estimate(estimate)
+        return
+    with client_for(config, remote, start=True) as client:
+        _say_outcome(client, run_plan(client, plan, out), as_json)
+
+
+def _estimate(plan: "Plan", config: Path, remote: Path | None) -> dict[str, Any]:
+    if remote:
+        with client_for(config, remote) as client:
+            return client.estimate(plan)
+    from capture_station.config.bench import load_bench
+    from capture_station.daemon.devices import build_devices
+    from capture_station.daemon.estimate import estimate
+
+    bench = load_bench(config)
+    build_devices(bench)  # validates their options, and opens nothing
+    return estimate(bench, plan)
+
+
+def _say_estimate(estimate: dict[str, Any]) -> None:
+    from capture_station.daemon.burst.exposure import shutter
+
+    if estimate["shots"]:
+        say("shot  focus  count  aperture  exposure    ISO")
+    for number, shot in enumerate(estimate["shots"]):
+        aperture = f"f/{shot['f_number']:g}"
+        say(
+            f"{number:4}  {shot['focus']:5}  {shot['count']:5}  {aperture:>8}  "
+            f"{shutter(shot['exposure_s']):>8}  {shot['iso']:5}"
+        )
+    if estimate["metered"]:
+        say("Exposure will be metered, so these times are a guess.")
+    takes = f"{estimate['takes']} takes of " * (estimate["takes"] > 1)
+    unit = "shots" if estimate["shots"] else "frames"
+    parts = ", ".join(f"{name[:-2]} {_duration(s)}" for name, s in estimate["parts"].items())
+    say(f"{takes}{estimate['planned']} {unit}" + " on a SIMULATED bench" * estimate["simulated"])
+    say(f"Time: about {_duration(estimate['seconds'])} (each take: {parts})")
+    say(f"Disk: about {estimate['bytes'] / 1e6:,.0f} MB")
+    if not estimate["learned"]:
+        say("These figures improve once the bench has made a take of this kind.")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _say_outcome(client: "Client", job: "Job", as_json: bool) -> None:
+    if as_json:
+        say_json(job.model_dump(mode="json"))
+        return
+    simulated = " (simulated)" * client.status()["simulated"]
+    if len(job.takes) > 1:
+        say(f"Saved {len(job.takes)} takes{simulated} in {job.out}")
+    elif job.planned:
+        say(f"Saved {job.frames} of {job.planned} frames{simulated} in {job.out}")
+    else:
+        say(f"{job.out} is complete.")
+    for result in job.results:
+        say(f"Reconstructed into {result}")
+
+
+@app.command()
+def resume(
+    take: Annotated[
+        Path | None, typer.Argument(help="An interrupted take. Leave it out to end a pause.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The bench file; by default the take's.")
+    ] = None,
+    remote: Remote = None,
+    as_json: AsJson = False,
+) -> None:
+    """Finish an interrupted take, or go on after `pause`."""
+    from capture_station.storage.take import Take
+
+    if take is None:
+        with client_for(config or BENCH_FILE, remote) as client:
+            client.resume()
+        say("Going on.")
+        return
+    if not (remote or config):
+        made_on = Path(Take(take).manifest.bench_file)
+        config = made_on if made_on.is_file() else None
+    with client_for(config or BENCH_FILE, remote, start=True) as client:
+        _say_outcome(client, follow(client, client.submit_resume(take, kept=False)), as_json)
+
+
+@app.command()
+def inspect(
+    path: Annotated[Path, typer.Argument(metavar="TAKE", help="A take's folder.")],
+    as_json: AsJson = False,
+) -> None:
+    """Verify every picture of a take against its checksum. Fails only on damage."""
+    from capture_station.storage.take import Take
+
+    take = Take(path)
+    summary, damage = take.summary(), list(take.damage())
+    if as_json:
+        say_json({**summary, "damage": damage})
+    else:
+        _say_summary(path, summary)
+    if damage:
+        raise DamageError(damage[0] + f" ({len(damage)} faults in all)" * (len(damage) > 1))
+
+
+def _say_summary(path: Path, summary: dict[str, Any]) -> None:
+    traits = [trait for trait in ("simulated", "calibrated") if summary[trait]]
+    say(f"{path}: {', '.join([summary['state'], *traits])} {summary['kind']} take")
+    say(f"Frames: {summary['frames']}" + f" of {summary['planned']}" * bool(summary["planned"]))
+    for gap in summary.get("gaps", [])[:20]:
+        say(f"Gap: frames {gap['first']} to {gap['stop'] - 1}, {gap['cause']}")
+    if (more := len(summary.get("gaps", [])) - 20) > 0:
+        say(f"...and {more} more gaps, which --json lists.")
+    if summary.get("unlabelled"):
+        say(f"Frames whose code is not proven, and which go unused: {summary['unlabelled']}")
+    for key in ("name", "notes"):
+        if summary[key]:
+            say(f"{key.capitalize()}: {summary[key]}")
+    for text in summary["remarks"]:
+        say(f"Remark: {text}")
+    if summary["state"] == "partial" and summary["planned"]:
+        say(f"Stopped: {summary['stopped_by'] or 'still running, or the daemon was killed.'}")
+        say("`station resume` with this folder finishes it.")

@@ -1,0 +1,71 @@
+"""What two pictures of one scene say about the lens between them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from capture_station.images.header import read_header
+from capture_station.images.read import read_picture
+
+_WIDTH = 1200
+_BLOCKS = (12, 8)
+
+
+class Look(NamedTuple):
+    """A picture in grey, (y, x), divided by its mean so that lamp flicker does not count."""
+
+    grey: np.ndarray
+    mean: float
+    shrink: int
+
+    @classmethod
+    def of(cls, file: bytes) -> "Look":
+        shrink = 1 << (read_header(file).width // _WIDTH).bit_length()
+        grey = read_picture(file, shrink=shrink).as_float().mean(axis=2)
+        mean = float(grey.mean()) + 1e-6
+        return cls(grey / mean, mean, shrink)
+
+    @property
+    def detail(self) -> np.ndarray:
+        """The energy of fine detail in each block of a coarse grid."""
+        band = cv2.GaussianBlur(self.grey, (0, 0), 1) - cv2.GaussianBlur(self.grey, (0, 0), 2)
+        return cv2.resize(band**2, _BLOCKS, interpolation=cv2.INTER_AREA) + 1e-9
+
+
+def _distance(a: Look, b: Look) -> float:
+    return float(cv2.GaussianBlur(a.grey - b.grey, (0, 0), 1).std())
+
+
+def moved(before: Look, again: Look, after: Look) -> bool:
+    """Whether `after` differs by more than two looks at the unmoved lens do."""
+    return _distance(again, after) > 1.3 * _distance(before, again) + 1e-4
+
+
+def refocused(before: Look, after: Look) -> bool:
+    """Whether sharpness changed over much of the picture, which a swaying leaf does not do."""
+    return float((abs(np.log2(after.detail / before.detail)) > 0.7).mean()) > 0.2
+
+
+class Drift(NamedTuple):
+    shift_px: float
+    sharpness_ratio: float
+    brightness_ratio: float
+
+    @property
+    def matters(self) -> bool:
+        changes = abs(self.sharpness_ratio - 1) / 0.2, abs(self.brightness_ratio - 1) / 0.05
+        return max(self.shift_px, *changes) > 1
+
+    def __str__(self) -> str:
+        return (
+            f"the picture moved by {self.shift_px:.1f} px, sharpness changed by "
+            f"{self.sharpness_ratio - 1:+.0%} and brightness by {self.brightness_ratio - 1:+.0%}"
+        )
+
+
+def drift(then: Look, now: Look) -> Drift:
+    taper = cv2.createHanningWindow(then.grey.shape[::-1], cv2.CV_32F)
+    shift, _ = cv2.phaseCorrelate(then.grey - 1, now.grey - 1, taper)
+    sharpness = np.sqrt(now.detail.sum() / then.detail.sum())
+    return Drift(float(np.hypot(*shift)) * then.shrink, float(sharpness), now.mean / then.mean)

@@ -1,0 +1,123 @@
+"""How long a plan takes and how much disk it needs, learned from the bench's earlier takes."""
+
+import logging
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from capture_station.client.address import Home
+from capture_station.config.bench import Bench
+from capture_station.config.plan import Plan, StackPlan
+from capture_station.daemon.burst.exposure import ideal
+from capture_station.daemon.burst.shooting import FIRST_GUESS_S, base_f_number
+from capture_station.daemon.takes import Prepared, prepare
+from capture_station.storage.files import write_durably
+from capture_station.storage.records import End, Metering, PlannedShot, Settings
+from capture_station.storage.take import Take
+
+log = logging.getLogger(__name__)
+
+# Guesses for a bench with no history: a 10 MP body on USB 2, and a 16-bit 800x600 sensor.
+_TRAVEL_S_PER_COUNT = 0.02
+_DOWNLOAD_S = {"raw": 1.5, "jpeg": 0.7, "both": 2.0}
+_BYTES = {"raw": 12e6, "jpeg": 3.5e6, "both": 15.5e6}
+_VIDEO_START_S = 1.0
+_SENSOR_PIXELS = 800 * 600
+
+
+class Experience(BaseModel):
+    overhead_ratio: float = 1.0
+    """Measured over guessed time for all but the exposures."""
+    bytes_each: float | None = None
+    metered_brightness: float | None = None
+
+
+_HISTORY = TypeAdapter(dict[str, Experience])
+
+
+def _history(bench: Bench) -> dict[str, Experience]:
+    with suppress(OSError, ValueError):
+        return _HISTORY.validate_json((Home(bench.path).state / "history.json").read_bytes())
+    return {}
+
+
+def _key(bench: Bench, plan: Plan) -> str:
+    drivers = [choice.driver for choice in bench.devices.values()]
+    return f"{drivers} {plan.format if isinstance(plan, StackPlan) else plan.region}"
+
+
+def _overheads_s(bench: Bench, plan: Plan, shots: list[PlannedShot]) -> dict[str, float]:
+    if not isinstance(plan, StackPlan):
+        return {"start_s": _VIDEO_START_S}
+    counts = bench.lens.travel_counts / 4 + shots[-1].count  # homing uses the large steps
+    releases = len(shots) + (0 if plan.exposure_s else 2)
+    return {
+        "travel_s": counts * _TRAVEL_S_PER_COUNT,
+        "download_s": releases * _DOWNLOAD_S[plan.format],
+    }
+
+
+def estimate(bench: Bench, plan: Plan) -> dict[str, Any]:
+    """The dry run, as JSON values. `seconds` and `bytes` cover waits and repeats too."""
+    prepared = prepare(bench, plan)
+    learned = _history(bench).get(_key(bench, plan))
+    experience = learned or Experience()
+    overheads = _overheads_s(bench, plan, prepared.shots)
+    parts = {name: seconds * experience.overhead_ratio for name, seconds in overheads.items()}
+    shots = []
+    if isinstance(plan, StackPlan):
+        shots = _exposed(bench, plan, prepared, experience)
+        parts["exposure_s"] = sum(shot["exposure_s"] for shot in shots)
+        guessed_bytes = _BYTES[plan.format]
+    else:
+        parts["filming_s"] = plan.frame_count / plan.rate_hz
+        guessed_bytes = 2 * (plan.region[2] * plan.region[3] if plan.region else _SENSOR_PIXELS)
+    take_s = sum(parts.values())
+    return {
+        "kind": plan.kind,
+        "planned": prepared.planned,
+        "shots": shots,
+        "focus_steps": len(prepared.focus_counts),
+        "metered": isinstance(plan, StackPlan) and not plan.exposure_s,
+        "takes": plan.repeat,
+        "parts": parts,
+        "seconds": plan.wait_s + take_s + (plan.repeat - 1) * max(take_s, plan.interval_s),
+        "bytes": round(plan.repeat * prepared.planned * (experience.bytes_each or guessed_bytes)),
+        "learned": learned is not None,
+        "simulated": bench.simulated,
+    }
+
+
+def _exposed(
+    bench: Bench, plan: StackPlan, prepared: Prepared, experience: Experience
+) -> list[dict[str, Any]]:
+    f_number = base_f_number(plan, bench.lens.f_numbers)
+    as_last_metered = (experience.metered_brightness or 0) * f_number**2 / plan.iso
+    base = Settings(f_number, plan.exposure_s or as_last_metered or FIRST_GUESS_S, plan.iso)
+    return [asdict(shot) | asdict(ideal(shot, base)) for shot in prepared.shots]
+
+
+def learn(bench: Bench, plan: Plan, take: Take) -> None:
+    """Take note of a take that ran from start to end without a break."""
+    if isinstance(plan, StackPlan):
+        exposing_s = sum(shot.asked.exposure_s for shot in take.shots)
+    else:
+        exposing_s = plan.frame_count / plan.rate_hz
+    overhead_s = max(take.all(End)[-1].time - take.manifest.created - exposing_s, 0)
+    ratio = overhead_s / sum(_overheads_s(bench, plan, take.manifest.shots).values())
+    history, key = _history(bench), _key(bench, plan)
+    before = history.get(key, Experience(overhead_ratio=ratio))
+    metered = isinstance(plan, StackPlan) and not plan.exposure_s
+    history[key] = Experience(
+        overhead_ratio=(before.overhead_ratio + ratio) / 2,
+        bytes_each=sum(file.stat().st_size for file in take.path.iterdir()) / max(take.saved, 1),
+        metered_brightness=(
+            take.all(Metering)[-1].base.brightness if metered else before.metered_brightness
+        ),
+    )
+    try:
+        write_durably(Home(bench.path).state / "history.json", _HISTORY.dump_json(history))
+    except OSError as error:
+        log.warning("Could not note this take's pace: %s", error)

@@ -1,0 +1,202 @@
+"""The bench's thread: all device work happens here, one thing at a time.
+
+A holder's steps come first, then the queue's next job, then live view for whoever asked.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+from capture_station.client.job import Job
+from capture_station.client.protocol import Picture
+from capture_station.config.bench import Bench
+from capture_station.daemon.capture import Capture
+from capture_station.daemon.events import Publisher
+from capture_station.daemon.failures import as_station_error
+from capture_station.daemon.film import watch
+from capture_station.daemon.handover import Handover
+from capture_station.daemon.instruments import Instruments, roles_for
+from capture_station.daemon.jobs import Queue
+from capture_station.daemon.manual import DEFAULT_VIDEO, KINDS, Manual
+from capture_station.errors import Aborted, BenchError, Busy, StationError
+
+log = logging.getLogger(__name__)
+
+KEEP_ALIVE_S = 3.0
+WATCH_LEASE_S = 4.0
+_PREVIEW_PERIOD_S = 0.1
+
+
+class Worker:
+    """Any thread may call the public methods. The queue's lock guards `capture` and `hold`."""
+
+    def __init__(self, bench: Bench, queue: Queue, publisher: Publisher) -> None:
+        self._bench, self._queue, self._publisher = bench, queue, publisher
+        self.instruments = Instruments(bench, self._aborting)
+        self.capture: Capture | None = None
+        self.hold: Manual | None = None
+        self._handover = Handover(queue)
+        self._steps: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._watched, self._watch_until = "", 0.0
+        self._stopping = False
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._work, name="bench", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Begin to end: the run is broken off, and `stopped` says when the devices are closed."""
+        with self._queue.lock:
+            self._stopping = True
+            self.revoke_hold()
+            if self.capture:
+                self.capture.control.abort()
+        self.wake()
+
+    @property
+    def stopped(self) -> bool:
+        return not self._thread.is_alive()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def do(self, step: Callable[[], Any]) -> Future[Any]:
+        outcome: Future[Any] = Future()
+        self._steps.append((step, outcome))
+        self.wake()
+        return outcome
+
+    def open_devices(self) -> None:
+        """Try every device, for `status` to report."""
+        with suppress(BenchError):
+            self.instruments.open(self._bench.devices)
+
+    def cancel(self, job: Job) -> None:
+        with self._queue.lock:
+            if self.capture and self.capture.job is job:
+                self.capture.control.abort()
+            elif job.state == "reconstructing":
+                self._handover.cancel(job)
+            elif job.state == "queued":
+                self._queue.end(job, Aborted("The job was cancelled."))
+
+    def grant_hold(self, client: str) -> Manual:
+        with self._queue.lock:
+            if self.capture or self.hold:
+                who = "A plan is running" if self.capture else "Another client holds the bench"
+                raise Busy(f"{who}. Wait for it to finish, or stop it with `station abort`.")
+            self.hold = Manual(self._bench, self.instruments, client)
+            self._watch_until = 0
+            self._publisher.report("held")
+            return self.hold
+
+    def end_hold(self, hold: Manual) -> None:
+        """A step, so that it follows the holder's others."""
+        if self.hold is hold:
+            try:
+                hold.close()
+            finally:
+                self.hold, self._watch_until = None, 0
+                self._publisher.report("released")
+
+    def revoke_hold(self) -> None:
+        if (hold := self.hold) and not hold.revoked:
+            hold.revoked = True
+            self.do(lambda: self.end_hold(hold))
+
+    def watch(self, camera: str) -> None:
+        roles_for(self._bench, KINDS[camera])
+        self._watched, self._watch_until = camera, time.monotonic() + WATCH_LEASE_S
+        self.wake()
+
+    def _aborting(self) -> bool:
+        capture, hold = self.capture, self.hold
+        return bool(
+            self._stopping or (capture and capture.control.aborting) or (hold and hold.revoked)
+        )
+
+    def _work(self) -> None:
+        try:
+            while self._steps or not self._stopping:
+                self._wake.clear()
+                if self._steps:
+                    self._step(*self._steps.popleft())
+                elif capture := self._claim_job():
+                    self._carry_out(capture)
+                elif self._watching(self._watched):
+                    self._stream(self._watched)
+                elif not (self._stopping or self._wake.wait(KEEP_ALIVE_S)):
+                    self.instruments.keep_alive()
+        finally:
+            self._handover.close()
+            self.instruments.shut_down()
+
+    def _step(self, step: Callable[[], Any], outcome: Future[Any]) -> None:
+        try:
+            outcome.set_result(step())
+        except Exception as cause:
+            error = as_station_error(cause)
+            if isinstance(error, BenchError | Aborted):
+                self._start_afresh(list(self._bench.devices))
+            outcome.set_exception(error)
+
+    def _start_afresh(self, roles: list[str]) -> None:
+        self.instruments.close(roles)
+        if self.hold:
+            self.hold.forget_focus()
+
+    def _claim_job(self) -> Capture | None:
+        with self._queue.lock:
+            if not (self.hold or self._stopping) and (job := self._queue.next()):
+                self.capture = Capture(
+                    job, self._bench, self.instruments, self._queue, self._publisher
+                )
+                self._queue.update(job, state="running")
+            return self.capture
+
+    def _carry_out(self, capture: Capture) -> None:
+        job, failure = capture.job, None
+        try:
+            capture.run()
+        except Exception as error:
+            failure = as_station_error(error)
+        log.info("Job %s ended. %s", job.id, failure or "")
+        with self._queue.lock:
+            self.capture = None
+            if self._stopping and job.kept and isinstance(failure, Aborted):
+                self._queue.update(job, state="queued")
+            elif failure is None and job.plan.get("reconstruct"):
+                self._handover.add(job)
+            else:
+                self._queue.end(job, failure)
+
+    def _watching(self, camera: str) -> bool:
+        displaced = self._steps or self._stopping or (not self.hold and self._queue.next())
+        return camera == self._watched and time.monotonic() < self._watch_until and not displaced
+
+    def _stream(self, camera: str) -> None:
+        roles, devices = roles_for(self._bench, KINDS[camera]), self.instruments.devices
+
+        def show(content: Any, facts: dict[str, Any]) -> None:
+            self._publisher.show(Picture(content, {**facts, "camera": camera}))
+
+        try:
+            self.instruments.open(roles)
+            if camera == "video_camera":
+                plan = self.hold.video if self.hold else DEFAULT_VIDEO
+                watch(self._bench, devices, plan, show, lambda: not self._watching(camera))
+            while camera == "still_camera" and devices.still_camera and self._watching(camera):
+                show(devices.still_camera.preview(), {})
+                time.sleep(_PREVIEW_PERIOD_S)
+        except Exception as cause:
+            error: StationError = as_station_error(cause)
+            self.instruments.fail(roles, error)
+            self._start_afresh(roles)
+            self._watch_until = 0
+            self._publisher.report("watch_failed", camera=camera, text=str(error))
