@@ -73,6 +73,7 @@ def _page(paper: str, caption: str, draw: Callable[[Size], list[Patch]]) -> byte
 def _scale_bar(page: Axes, left: float, baseline: float) -> None:
     line = Rectangle((left, baseline - 0.5), SCALE_BAR_MM, 0.5)
     blocks = [Rectangle((left + x, baseline - 2), 10, 2) for x in range(0, SCALE_BAR_MM, 20)]
-    page.add_collection(PatchCollection([line, *blocks], facecolor="black", linewidth=0))
+    end = Rectangle((left + SCALE_BAR_MM - 0.3, baseline - 2), 0.3, 2)
+    page.add_collection(PatchCollection([line, *blocks, end], facecolor="black", linewidth=0))
     label = f"{SCALE_BAR_MM} mm"
     page.text(left + SCALE_BAR_MM / 2, baseline - 3, label, fontsize=8, ha="center", va="bottom")

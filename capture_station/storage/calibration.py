@@ -121,6 +121,8 @@ class Lens(_Record):
     focus: list[FocusPoint] = Field(min_length=2)
     blurs: list[Blur]
     warps: list[WarpPoint] = Field(min_length=2)
+    misses: list[tuple[float, float, float, float]]
+    """Some dots at the nearest focus: x, y, and by how many px the warp misses them in each."""
     vignetting: list[Vignetting] = Field(min_length=1)
     dark: Dark
 

@@ -13,6 +13,7 @@ from station_reconstruction.calibration.blobs import (
     to_full_size,
     to_shrunk,
 )
+from station_reconstruction.common import to_srgb
 
 LEAST_DOTS = 9
 _SEARCH_SIDE_PX = 2000
@@ -45,6 +46,16 @@ def find_dots(light: np.ndarray) -> np.ndarray:
 def spacings(dots: np.ndarray) -> np.ndarray:
     """Each (dot, xy)'s distance to its nearest neighbour."""
     return KDTree(dots).query(dots, 2)[0][:, 1]
+
+
+def mark_dots(light: np.ndarray, dots: np.ndarray) -> np.ndarray:
+    """A linear (y, x) photo as sRGB uint8 (y, x, RGB), with a red cross on each (dot, xy)."""
+    encoded = (255 * to_srgb(np.clip(light, 0, 1))).round().astype(np.uint8)
+    marked = cv2.cvtColor(encoded, cv2.COLOR_GRAY2RGB)
+    size = max(7, max(light.shape) // 150)
+    for x, y in dots.round().astype(int).tolist():
+        cv2.drawMarker(marked, (x, y), (255, 40, 40), markerSize=size, thickness=1 + size // 12)
+    return marked
 
 
 def _search_factors(shape: tuple[int, ...]) -> list[int]:
