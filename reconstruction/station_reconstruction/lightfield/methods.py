@@ -5,7 +5,7 @@ from types import ModuleType
 
 from station_reconstruction.errors import ReconstructionError
 
-METHODS = {"dictionary": "dictionary", "demultiplex": "demultiplex"}
+METHODS = {"preview": "preview", "dictionary": "dictionary", "demultiplex": "demultiplex"}
 DEFAULT_METHOD = "demultiplex"
 
 
