@@ -28,6 +28,11 @@ class Region(NamedTuple):
         """Rows, then columns."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def shrunk(self, shrink: int) -> "Region":
+        """The same part of a picture whose sides were divided by `shrink`, rounding up."""
+        width, height = -(-self.width // shrink), -(-self.height // shrink)
+        return Region(self.x // shrink, self.y // shrink, width, height)
+
 
 def to_linear(encoded: np.ndarray) -> np.ndarray:
     """sRGB values of any shape, white at 1, as linear light."""

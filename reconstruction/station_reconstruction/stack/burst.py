@@ -47,7 +47,7 @@ class Burst:
 
     `gains` is each shot's linear brightness relative to the result's: all 1 unless exposure or ISO
     was bracketed. `blur_per_step` is the blur radius in px per focus step at f/1, where a
-    calibration or a trained lens model knows it.
+    calibration or a trained lens model knows it. In a `still` burst nothing moved between shots.
     """
 
     photos: Photos
@@ -56,6 +56,7 @@ class Burst:
     transfer: Transfer
     gains: tuple[float, ...]
     blur_per_step: float | None = None
+    still: bool = False
 
 
 class Quality(NamedTuple):

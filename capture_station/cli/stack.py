@@ -1,0 +1,140 @@
+"""Commands that reconstruct stacks, choose their shots, and train and score the methods."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
+from capture_station.cli.tree import app, design, reconstruct, train
+
+Method = Annotated[
+    str | None, typer.Option(help="defocus (the default), pixel (the paper's) or spline.")
+]
+Prior = Annotated[Path | None, typer.Option(help="A file from `station train prior`.")]
+NoAlign = Annotated[
+    bool, typer.Option("--no-align", help="The shots are aligned already, and nothing moved.")
+]
+NewFolder = Annotated[Path, typer.Option(help="A new or empty folder.")]
+
+
+@reconstruct.command("stack")
+def reconstruct_stack(
+    source: Annotated[Path, typer.Argument(help="A take, or a folder of photos.")],
+    out: NewFolder,
+    method: Method = None,
+    no_align: NoAlign = False,
+    focus_steps: Annotated[
+        int | None, typer.Option(help="For a folder. By default the last step is the largest shot.")
+    ] = None,
+    prior: Prior = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Compute tiles on this Dask cluster.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compute depth and an all-in-focus picture, and prepare every other focus and aperture."""
+    from capture_station.processing import stack
+
+    with progress_bar() as progress:
+        result = stack.reconstruct(
+            source,
+            out,
+            method=method,
+            align=not no_align,
+            focus_steps=focus_steps,
+            prior=prior,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if as_json:
+        return say_json(result.summary())
+    for note in result.notes:
+        remark(f"note: {note}")
+    say(f"{out} holds {result.focus_steps} focus steps from {len(result.settings)} shots.")
+    if quality := result.quality:
+        say(f"Shots that were left out are predicted at {quality.psnr_db:.1f} dB PSNR.")
+        if quality.next_shot not in result.settings:
+            say(f"One more shot would help most at {result.describe(quality.next_shot)}.")
+    return say(f"See {result.preview}.")
+
+
+@design.command("shots")
+def design_shots(
+    count: Annotated[int, typer.Option(help="How many shots to choose.")],
+    out: Annotated[Path | None, typer.Option(help="A CSV file. By default they are shown.")] = None,
+    method: Method = None,
+    prior: Prior = None,
+    focus_steps: Annotated[
+        int | None, typer.Option(min=2, max=1000, help="By default the prior's, or else 45.")
+    ] = None,
+    f_number: Annotated[
+        list[float] | None,
+        typer.Option(
+            min=0.5, max=128, help="An aperture to choose from; once for a focus-only burst."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """The shots that a method does best with. The grid is the reference bench's by default."""
+    from capture_station.processing.stack.design import best_shots, shot_table, write_shots
+
+    with progress_bar() as progress:
+        shots = best_shots(count, method, prior, focus_steps, f_number, progress)
+    if out:
+        write_shots(out, shots)
+    if as_json:
+        say_json({"shots": [shot._asdict() for shot in shots]})
+    else:
+        say(f"Wrote {count} shots to {out}." if out else shot_table(shots).rstrip())
+
+
+@train.command("prior")
+def train_prior(
+    takes: Annotated[list[Path], typer.Argument(help='Takes of shots = "all", or such folders.')],
+    out: Annotated[Path, typer.Option(help="A new file.")] = Path("prior.npz"),
+    no_align: NoAlign = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn your own lens from fully captured stacks, for every method."""
+    from capture_station.processing.stack import training
+
+    with progress_bar() as progress:
+        report = training.train(takes, out, not no_align, progress)
+    if as_json:
+        return say_json({"prior": out, **asdict(report)})
+    say(
+        f"Held-out pixels, from {report.shots} chosen shots: {report.held_out_psnr_db:.1f} dB PSNR "
+        f"(a spline gets {report.spline_psnr_db:.1f} dB)."
+    )
+    say(f"Energy kept by {report.clusters} clusters, with this many dimensions around each:")
+    for dimensions, share in enumerate(report.energy_by_dimension):
+        say(f"{dimensions:4} {share:7.1%}")
+    return say(f"Wrote {out}. Give it as --prior to `design shots` and `reconstruct stack`.")
+
+
+@app.command()
+def evaluate(
+    take: Annotated[Path, typer.Argument(help="A fully captured stack: a take or a folder.")],
+    count: Annotated[int, typer.Option(help="How many of its shots the method is given.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A new or empty folder. By default TAKE-METHOD-COUNT, here.")
+    ] = None,
+    method: Method = None,
+    prior: Prior = None,
+    no_align: NoAlign = False,
+    as_json: AsJson = False,
+) -> None:
+    """Reconstruct a full stack from a few of its shots, and score the others."""
+    from capture_station.processing.stack import evaluation
+    from station_reconstruction.stack.methods import DEFAULT_METHOD
+
+    method = method or DEFAULT_METHOD
+    out = out or Path(f"{take.resolve().name}-{method}-{count}")
+    with progress_bar() as progress:
+        report = evaluation.evaluate(take, out, count, method, prior, not no_align, progress)
+    if as_json:
+        return say_json({"out": out, **asdict(report)})
+    say(f"{method} predicts {report.scored} shots from {count} at {report.psnr_db:.2f} dB PSNR.")
+    return say(f"The worst has {report.worst_psnr_db:.2f} dB. See scores and errors in {out}.")

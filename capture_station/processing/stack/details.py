@@ -1,0 +1,77 @@
+"""What a stack result's manifest says about its files, and where in its folder they lie."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from capture_station.images.colour import CameraColour
+from capture_station.processing.stack.pyramid import StoredPhotos
+from station_reconstruction.common import Transfer
+from station_reconstruction.stack.burst import Burst, Quality, Setting
+
+PICTURES = "pictures"
+FIT = "fit.npz"
+
+
+class ShotDetails(BaseModel):
+    file: str
+    focus: float
+    f_number: float
+    gain: float = 1
+    """Brightness relative to the result's: 1 unless it is a bracket."""
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.focus, self.f_number)
+
+
+class Metric(BaseModel):
+    """What a calibration knows: the distance of each focus step, and the size of pixels and blur."""
+
+    near_dioptres: float
+    dioptres_per_step: float
+    focal_px: float
+    blur_per_step: float
+
+
+class Details(BaseModel):
+    shots: list[ShotDetails] = Field(min_length=1)
+    focus_steps: int
+    f_numbers: list[float]
+    """The apertures on offer, widest first. Empty if the shots' f-number is unknown."""
+    transfer: Transfer
+    bits: int
+    """Of the source's files."""
+    still: bool = False
+    """Whether the shots came aligned, with nothing moving."""
+    orientation: int = 1
+    colour: CameraColour | None = None
+    metric: Metric | None = None
+    quality: Quality | None = None
+    notes: list[str] = []
+    """What was assumed or corrected."""
+
+    @property
+    def high_range(self) -> bool:
+        """Whether pictures may be brighter than white, or finer than 16 bits."""
+        return self.bits == 32 or any(shot.gain != 1 for shot in self.shots)
+
+
+def picture_stem(folder: Path, name: str) -> Path:
+    return folder / PICTURES / name
+
+
+def shot_stems(folder: Path, count: int) -> list[Path]:
+    return [picture_stem(folder, f"shot{index:03d}") for index in range(count)]
+
+
+def stored_burst(folder: Path, details: Details) -> Burst:
+    return Burst(
+        StoredPhotos(shot_stems(folder, len(details.shots))),
+        tuple(shot.setting for shot in details.shots),
+        details.focus_steps,
+        details.transfer,
+        tuple(shot.gain for shot in details.shots),
+        details.metric.blur_per_step if details.metric else None,
+        details.still,
+    )
