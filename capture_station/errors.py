@@ -4,6 +4,8 @@
 """
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
 from station_reconstruction.errors import ReconstructionError
@@ -81,3 +83,12 @@ def explain(error: BaseException) -> StationError | None:
             return DiskError(f"{cause}. Free some space, or write to another disk.")
         return InputError(f"{cause}. Check the path and its permissions.")
     return None
+
+
+@contextmanager
+def as_station_errors() -> Iterator[None]:
+    """So that a caller has one kind of error to catch."""
+    try:
+        yield
+    except (ReconstructionError, OSError) as error:
+        raise explain(error) or error from error

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _TRAVEL_S_PER_COUNT = 0.02
 _DOWNLOAD_S = {"raw": 1.5, "jpeg": 0.7, "both": 2.0}
 _BYTES = {"raw": 12e6, "jpeg": 3.5e6, "both": 15.5e6}
-_VIDEO_START_S = 1.0
+_VIDEO_START_S = 2.5
 _SENSOR_PIXELS = 800 * 600
 
 

@@ -93,10 +93,8 @@ class Manual:
     def set_exposure(self, file_format: FileFormat | None, **changes: Any) -> dict[str, Any]:
         camera = self._still_camera()
         wanted = replace(self._settings, **{k: v for k, v in changes.items() if v is not None})
-        settings, file_format = (
-            exposure.offered(wanted, camera.choices()),
-            file_format or self._format,
-        )
+        settings = exposure.offered(wanted, camera.choices())
+        file_format = file_format or self._format
         camera.set_format(file_format)
         camera.set_exposure(Exposure(**asdict(settings)))
         self._settings, self._format = settings, file_format

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from capture_station.config.bench import Bench
-from capture_station.config.codes import find_order
 from capture_station.config.plan import Plan, StackPlan
 from capture_station.daemon.burst.shots import expand, focus_counts
 from capture_station.daemon.film import check_plan
@@ -94,11 +93,8 @@ def check_same_bench(take: Take, bench: Bench, plan: Plan, identities: Identitie
         pairs += [(f"{role} {k}", then[k], found.get(k)) for k in ("model", "serial", "simulated")]
         pairs += [(f"{role} lens", then["details"].get("lens"), found["details"].get("lens"))]
     changes = [f"{what} was {then} and is {value}" for what, then, value in pairs if then != value]
-    if not isinstance(plan, StackPlan):
-        _, order = find_order(bench, plan.codes)
-        changes += [f"the code set {plan.codes!r} changed"] * (
-            order.codes.tolist() != manifest.codes
-        )
+    if plan.kind == "lightfield" and check_plan(bench, plan).codes.tolist() != manifest.codes:
+        changes.append(f"the code set {plan.codes!r} changed")
     if changes:
         raise InputError(
             f"{take.path} was begun on a different bench: {'; '.join(changes)}. "

@@ -147,7 +147,7 @@ class Burst:
             self._focus.count = None
             return files, (
                 "Live view changed during the shot: the body refocused, or the scene moved. Switch "
-                "off continuous AF, take autofocus off the shutter button, and keep the scene still."
+                "off continuous AF and autofocus on the shutter button, and keep the scene still."
             )
         return files, None
 
