@@ -91,12 +91,10 @@ def export_views(
 @export.command("video")
 def export_video(
     result: Result,
-    out: Annotated[Path, typer.Option(help="An .mp4 file.")],
+    out: Annotated[Path, typer.Option(help="A new .mp4 file.")],
     move: Annotated[
         Move,
-        typer.Option(
-            case_sensitive=False, help="One view, a focus pull, or an orbit of the views."
-        ),
+        typer.Option(case_sensitive=False, help="One view, a focus pull or an orbit."),
     ] = Move.view,
     frame: Annotated[int | None, typer.Option(help="Hold this frame instead of playing.")] = None,
     focus: Annotated[

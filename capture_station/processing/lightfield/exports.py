@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.images.write import check_suffix, write_picture
+from capture_station.images.write import write_picture
+from capture_station.processing.destination import require_replaceable
 from capture_station.processing.lightfield.result import LightFieldResult
 from capture_station.storage.files import filling
 from station_reconstruction.common import to_srgb
@@ -44,7 +45,7 @@ def export_photo(
     srgb: bool = False,
 ) -> None:
     """One refocused picture, as `LightFieldResult.photo` describes it."""
-    check_suffix(out)
+    require_replaceable(out)
     result = LightFieldResult(result_path)
     if f_number is not None:
         raise InputError(
@@ -63,8 +64,8 @@ def export_disparity(
     """Disparity in px per view as a float TIFF, and if asked its confidence from 0 to 1."""
     if out.suffix.lower() not in (".tif", ".tiff"):
         raise InputError(f"{out} cannot hold disparities, which are floats. End the name in .tif.")
-    if confidence:
-        check_suffix(confidence)
+    for picture in filter(None, (out, confidence)):
+        require_replaceable(picture)
     result = LightFieldResult(result_path)
     number = result.number(frame)
     disparity, sureness = result.depth(number)

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from capture_station.config.codes import DEFAULT_CODES, DEFAULT_GRID
+from capture_station.config.tables import read_code_table
 from capture_station.errors import InputError
 from capture_station.processing.lightfield.dictionaries import save_dictionary
 from capture_station.processing.lightfield.footage import normalised
 from capture_station.storage.files import replacing
 from station_reconstruction.common import Progress, silent
+from station_reconstruction.lightfield.design import random_codes
 from station_reconstruction.lightfield.dictionary import Dictionary, ksvd, windows
 from station_targets.scenes import MovingScene, make_scene
 
@@ -36,10 +39,11 @@ class Training:
     def __post_init__(self) -> None:
         if not 16 <= self.atoms <= MOST_ATOMS:
             raise InputError(f"--atoms is {self.atoms}. Give 16 to {MOST_ATOMS:,}.")
-        if not self.atoms <= self.patches <= MOST_PATCHES:
+        most_patches = MOST_PATCHES * 25 // max(self.grid[0] * self.grid[1], 25)
+        if not self.atoms <= self.patches <= most_patches:
             raise InputError(
                 f"--patches is {self.patches}. Give at least one for each of the {self.atoms} "
-                f"atoms, and at most {MOST_PATCHES:,}."
+                f"atoms, and at most {most_patches:,} on this grid."
             )
 
     @property
@@ -51,12 +55,12 @@ class Training:
 
 
 def train_dictionary(
-    training: Training, codes: np.ndarray, out: Path, progress: Progress = silent
+    training: Training, out: Path, codes: np.ndarray | None = None, progress: Progress = silent
 ) -> tuple[Dictionary, float]:
     """Write a dictionary, and give it with the share of the patches' energy that it leaves out.
 
-    The windows are learned for `codes`, 0/1 as (code, row, column). A checkpoint beside `out` lets
-    the same call carry on after an interruption.
+    The windows are learned for `codes`, 0/1 as (code, row, column): by default the shipped ones, or
+    random ones on another grid. A checkpoint beside `out` lets the same call carry on later.
     """
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     resumed = _read_checkpoint(checkpoint, training)
@@ -71,6 +75,7 @@ def train_dictionary(
             np.savez(file, command=training.command, atoms=atoms, done=done, left=unexplained)
     progress("K-SVD", done, training.rounds)
     atoms = atoms.reshape(-1, *training.grid, ksvd.PATCH_PX, ksvd.PATCH_PX)
+    codes = _usual_codes(training.grid) if codes is None else codes
     scenes = held_out_light_fields(training.grid, 3 + training.atoms // 256)
     quality = windows.quality_table(atoms, normalised(codes), scenes, progress=progress)
     dictionary = Dictionary(atoms, np.array(windows.SPEEDS), windows.best_windows(quality))
@@ -102,6 +107,13 @@ def rendered_light_field(grid: tuple[int, int], seed: int) -> np.ndarray:
     """float32 (row, column, y, x, RGB) of a scene with a range of disparity of its own."""
     near, far = np.sort(np.random.default_rng(seed).uniform(-1, 1, 2)) * _WIDEST_DISPARITY
     return MovingScene(make_scene(seed, _SCENE_SIZE), grid, (near, far)).views()
+
+
+def _usual_codes(grid: tuple[int, int]) -> np.ndarray:
+    if grid == DEFAULT_GRID:
+        return read_code_table(DEFAULT_CODES)
+    cells = grid[0] * grid[1]
+    return random_codes(grid, np.full(max(cells, 25), cells // 2), np.random.default_rng(0))
 
 
 def _read_checkpoint(path: Path, training: Training) -> tuple[np.ndarray, int, float] | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from capture_station.errors import InputError
 from capture_station.images.pixels import as_integers
+from capture_station.processing.destination import require_new
 from capture_station.processing.lightfield.result import LightFieldResult
 from capture_station.storage.files import replacing
 from station_reconstruction.common import Progress, silent, to_srgb
@@ -42,6 +43,7 @@ def export_video(
     """
     if out.suffix.lower() != ".mp4":
         raise InputError(f"{out} would be an MP4 video. End the name in .mp4.")
+    require_new(out)
     if move not in get_args(Move):
         raise InputError(f"There is no move called {move!r}. Choose view, focus or orbit.")
     if focus_to is not None and move != "focus":

@@ -30,13 +30,18 @@ class SparseCode(NamedTuple):
 
 
 class Pursuit:
-    """Finds sparse codes over float32 atoms (atom, value) of any length."""
+    """Finds sparse codes over float32 atoms (atom, value) of any length.
 
-    def __init__(self, atoms: np.ndarray) -> None:
-        lengths = np.linalg.norm(atoms, axis=1)
-        self._lengths = np.where(lengths > 1e-4 * lengths.max(), lengths, np.float32(np.inf))
+    `damping` charges for large weights as ridge regression does, in units of the atoms' mean
+    energy. It keeps a short atom from explaining noise with a huge weight.
+    """
+
+    def __init__(self, atoms: np.ndarray, damping: float = 1e-6) -> None:
+        energies = np.einsum("av,av->a", atoms, atoms)
+        self._lengths = np.sqrt(energies + np.float32(damping * energies.mean()))
         self._units = atoms / self._lengths[:, None]
         self._gram = self._units @ self._units.T
+        np.fill_diagonal(self._gram, 1)
 
     def code(self, signals: np.ndarray, most_atoms: int, least_gain: float) -> SparseCode:
         """Add atoms to each signal (signal, value) while they explain `least_gain` of energy."""
