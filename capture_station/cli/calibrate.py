@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from capture_station.cli.options import BENCH_FILE, Config
 from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
 from capture_station.cli.tree import app
 from capture_station.errors import BenchError, InputError
@@ -21,14 +22,13 @@ if TYPE_CHECKING:
 calibrate = typer.Typer()
 app.add_typer(calibrate, name="calibrate")
 
-BenchFile = Annotated[Path, typer.Option(help="The bench file.")]
 _END_HELP = "The {} end of the range to calibrate. The bench's by default."
 
 
 @calibrate.callback(invoke_without_command=True)
 def guided(
     context: typer.Context,
-    config: BenchFile = Path("station.toml"),
+    config: Config = BENCH_FILE,
     only: Annotated[str | None, typer.Option(help="lens or rig. All by default.")] = None,
     resume: Annotated[Path | None, typer.Option(help="Go on in this run's folder.")] = None,
     redo: Annotated[
@@ -150,7 +150,7 @@ def _announce(installed: Installed, as_json: bool) -> None:
 @calibrate.command()
 def fit(
     takes: Annotated[list[Path], typer.Argument(help="Takes of the charts, or folders of them.")],
-    config: BenchFile = Path("station.toml"),
+    config: Config = BENCH_FILE,
     as_json: AsJson = False,
 ) -> None:
     """Calibrate from takes that are already captured."""
@@ -167,7 +167,7 @@ def show(
     file: Annotated[
         Path | None, typer.Argument(help="A calibration or a take. The bench's by default.")
     ] = None,
-    config: BenchFile = Path("station.toml"),
+    config: Config = BENCH_FILE,
     out: Annotated[Path | None, typer.Option(help="Draw the report into this new PNG.")] = None,
     as_json: AsJson = False,
 ) -> None:

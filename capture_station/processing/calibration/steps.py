@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from capture_station.config.bench import Bench
 from capture_station.config.codes import RunningOrder, cell_probe, panel_probe
 from capture_station.config.plan import LightFieldPlan, ListedShot, Plan, StackPlan
-from capture_station.config.target import Target
+from capture_station.config.target import Metres, Target
 from capture_station.config.validation import AnyCase, Seconds, Table, validate
 from station_reconstruction.calibration.defocus import LEAST_DISTANCES, FocusFit
 from station_targets.charts import DOT_PITCHES_MM
@@ -32,7 +32,7 @@ class Request(Table):
     """What to calibrate, and how."""
 
     instrument: Annotated[Instrument, AnyCase]
-    distances_m: tuple[float, ...] = (0.48, 0.62, 0.95)
+    distances_m: tuple[Metres, ...] = (0.48, 0.62, 0.95)
     """Suggested for the focus target. The operator may measure others."""
     near_count: int | None = Field(None, ge=0)
     far_count: int | None = Field(None, ge=1)
@@ -43,8 +43,8 @@ class Request(Table):
     @field_validator("distances_m")
     @classmethod
     def _enough_distances(cls, distances: tuple[float, ...]) -> tuple[float, ...]:
-        if len(set(distances)) < LEAST_DISTANCES or min(distances) <= 0:
-            raise ValueError(f"give {LEAST_DISTANCES} or more different distances above 0")
+        if len(set(distances)) < LEAST_DISTANCES:
+            raise ValueError(f"give {LEAST_DISTANCES} or more different distances")
         return distances
 
 
@@ -70,10 +70,8 @@ class Step:
 def lens_steps(bench: Bench, request: Request, focus: FocusFit | None) -> list[Step]:
     """`focus` is what the first steps measured, once they have: it decides the dot chart."""
     f_numbers = bench.lens.f_numbers
-    wide, narrow = (
-        next((f for f in f_numbers if f >= _WIDEST_FOR_FOCUS), f_numbers[-1]),
-        f_numbers[-1],
-    )
+    narrow = f_numbers[-1]
+    wide = next((f for f in f_numbers if f >= _WIDEST_FOR_FOCUS), narrow)
 
     def plan(name: str, target: Target, **settings: Any) -> StackPlan:
         ends = {"near_count": request.near_count, "far_count": request.far_count}
