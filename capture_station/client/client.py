@@ -11,7 +11,7 @@ from typing import Any
 import zmq
 
 from capture_station.client.address import Endpoint, Home
-from capture_station.client.connection import Connection, Reply
+from capture_station.client.connection import LONG_TIMEOUT_S, TIMEOUT_S, Connection, Reply
 from capture_station.client.hold import Camera, Hold
 from capture_station.client.job import Job
 from capture_station.client.private import PrivateDaemon
@@ -25,6 +25,7 @@ AnyPlan = Plan | Mapping[str, Any] | Path | str
 """A plan, its keys as a dict, or its file."""
 Event = dict[str, Any]
 _QUIET_MS = 200
+_SLOW_METHODS = ("check", "open_devices", "estimate", "submit")
 
 
 class Client:
@@ -62,12 +63,13 @@ class Client:
 
     def request(self, method: str, **params: Any) -> Reply:
         """Any method of docs/protocol.md."""
+        timeout_s = LONG_TIMEOUT_S if method in _SLOW_METHODS else TIMEOUT_S
         try:
             connection = self._idle.pop()
         except IndexError:
             connection = Connection(self._find, self._id)
         try:
-            return connection.request(method, params)
+            return connection.request(method, params, timeout_s)
         finally:
             self._idle.append(connection)
 
@@ -76,6 +78,10 @@ class Client:
 
     def status(self) -> dict[str, Any]:
         return self.request("status").result
+
+    def check(self) -> dict[str, Any]:
+        """Try every device, and report all that is wrong."""
+        return self.request("check").result
 
     def estimate(self, plan: AnyPlan) -> dict[str, Any]:
         """The plan's shots, time and disk space. Nothing moves."""

@@ -13,6 +13,8 @@ from capture_station.client.protocol import VERSION, encode
 from capture_station.errors import InputError, NoDaemon, error_with_code
 
 TIMEOUT_S = 20.0
+LONG_TIMEOUT_S = 600.0
+"""For requests that move devices or choose shots."""
 RETRY_S = 2.0
 
 

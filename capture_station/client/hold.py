@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from capture_station.client.connection import Connection, Reply
+from capture_station.client.connection import LONG_TIMEOUT_S, Connection, Reply
 from capture_station.client.protocol import Picture
 
 Camera = Literal["still_camera", "video_camera"]
-STEP_TIMEOUT_S = 600.0
 
 
 class Hold:
@@ -18,7 +17,7 @@ class Hold:
         self.token: str = connection.request("hold", {}).result["hold"]
 
     def _step(self, method: str, **params: Any) -> Reply:
-        return self._connection.request(method, {"hold": self.token, **params}, STEP_TIMEOUT_S)
+        return self._connection.request(method, {"hold": self.token, **params}, LONG_TIMEOUT_S)
 
     def choices(self) -> dict[str, list[float]]:
         """The body's `f_numbers`, `exposures_s` and `isos`, and the steps' `focus_counts`."""

@@ -94,7 +94,10 @@ def load_bench(path: Path = DEFAULT_PATH) -> Bench:
         raise InputError(
             f"There is no bench file {path}. Name one with --config, or run `station init`."
         )
-    return validate(Bench, {**read_toml(path), "path": path.resolve()}, path)
+    tables = read_toml(path)
+    if "path" in tables:
+        raise InputError(f"{path}: unknown key 'path'. Did you mean 'data'?")
+    return validate(Bench, {**tables, "path": path.resolve()}, path)
 
 
 def example_bench() -> str:

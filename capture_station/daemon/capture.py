@@ -22,7 +22,7 @@ from capture_station.daemon.instruments import Instruments, roles_for
 from capture_station.daemon.jobs import Queue
 from capture_station.daemon.run import Control, Run
 from capture_station.errors import Aborted
-from capture_station.storage.files import require_unused
+from capture_station.storage.files import require_space, require_unused, size_on_disk
 from capture_station.storage.records import End
 from capture_station.storage.take import Take, is_take
 from capture_station.storage.writer import TakeWriter
@@ -94,7 +94,7 @@ class Capture:
 
     def _record(self, writer: TakeWriter) -> None:
         log.info("Capturing into %s", writer.take.path)
-        devices = self._instruments.devices
+        devices, self._room_unchecked = self._instruments.devices, True
         report = partial(self._report, take=str(writer.take.path))
         run = Run(self._bench, devices, writer, self.control, report, self._show)
         run.report_saved()
@@ -113,6 +113,14 @@ class Capture:
         if event == "saved":
             self.job.frames, self.job.planned = details["frames"], details["planned"]
         self._publisher.report(event, job=self.job.id, **details)
+        if event == "saved" and self.job.frames and self._room_unchecked:
+            self._room_unchecked = False
+            self._check_room(Path(details["take"]))
+
+    def _check_room(self, take: Path) -> None:
+        """As soon as real frames show their size, stop a take that cannot fit."""
+        each = size_on_disk(take) / self.job.frames
+        require_space(take, round(each * (self.job.planned - self.job.frames)))
 
     def _show(self, content: np.ndarray | bytes, facts: dict[str, Any]) -> None:
         self._publisher.show(Picture(content, {**facts, "camera": self._roles[0]}))

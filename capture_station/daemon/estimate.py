@@ -13,7 +13,7 @@ from capture_station.config.plan import Plan, StackPlan
 from capture_station.daemon.burst.exposure import ideal
 from capture_station.daemon.burst.shooting import FIRST_GUESS_S, base_f_number
 from capture_station.daemon.takes import Prepared, prepare
-from capture_station.storage.files import write_durably
+from capture_station.storage.files import size_on_disk, write_durably
 from capture_station.storage.records import End, Metering, PlannedShot, Settings
 from capture_station.storage.take import Take
 
@@ -112,7 +112,7 @@ def learn(bench: Bench, plan: Plan, take: Take) -> None:
     metered = isinstance(plan, StackPlan) and not plan.exposure_s
     history[key] = Experience(
         overhead_ratio=(before.overhead_ratio + ratio) / 2,
-        bytes_each=sum(file.stat().st_size for file in take.path.iterdir()) / max(take.saved, 1),
+        bytes_each=size_on_disk(take.path) / max(take.saved, 1),
         metered_brightness=(
             take.all(Metering)[-1].base.brightness if metered else before.metered_brightness
         ),

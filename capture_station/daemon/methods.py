@@ -193,6 +193,10 @@ class Methods:
         worker = self.station.worker
         return None if worker.capture else worker.do(worker.open_devices)
 
+    def check(self) -> Future[Json]:
+        self._require_current()
+        return self.station.worker.check()
+
     # Holding the bench
 
     def hold(self) -> Json:

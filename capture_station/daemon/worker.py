@@ -16,6 +16,7 @@ from capture_station.client.job import Job
 from capture_station.client.protocol import Picture
 from capture_station.config.bench import Bench
 from capture_station.daemon.capture import Capture
+from capture_station.daemon.check import check_bench
 from capture_station.daemon.events import Publisher
 from capture_station.daemon.failures import as_station_error
 from capture_station.daemon.film import watch
@@ -86,11 +87,23 @@ class Worker:
             elif job.state == "queued":
                 self._queue.end(job, Aborted("The job was cancelled."))
 
+    def _require_idle(self) -> None:
+        if self.capture or self.hold:
+            who = "A plan is running" if self.capture else "Another client holds the bench"
+            raise Busy(f"{who}. Wait for it to finish, or stop it with `station abort`.")
+
+    def check(self) -> Future[dict[str, Any]]:
+        def afresh() -> dict[str, Any]:
+            self._require_idle()
+            self.instruments.close(self._bench.devices)
+            return check_bench(self._bench, self.instruments.devices)
+
+        self._require_idle()
+        return self.do(afresh)
+
     def grant_hold(self, client: str) -> Manual:
         with self._queue.lock:
-            if self.capture or self.hold:
-                who = "A plan is running" if self.capture else "Another client holds the bench"
-                raise Busy(f"{who}. Wait for it to finish, or stop it with `station abort`.")
+            self._require_idle()
             self.hold = Manual(self._bench, self.instruments, client)
             self._watch_until = 0
             self._publisher.report("held")

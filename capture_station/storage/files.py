@@ -84,6 +84,11 @@ def empty(folder: Path) -> None:
             entry.unlink()
 
 
+def size_on_disk(folder: Path) -> int:
+    """In bytes, of the files directly in it."""
+    return sum(file.stat().st_size for file in folder.iterdir())
+
+
 def require_space(folder: Path, needed_bytes: int) -> None:
     existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     free = shutil.disk_usage(existing).free

@@ -11,7 +11,6 @@ from capture_station.daemon.run import Run
 from capture_station.errors import BenchError
 from capture_station.images.header import read_header
 from capture_station.storage import calibration
-from capture_station.storage.files import require_space
 from capture_station.storage.records import Metering, Reference, Settings, Shot, StoredFile
 from station_drivers.errors import LinkLost, NotConnected
 from station_drivers.interfaces import CameraFile, Exposure
@@ -50,9 +49,6 @@ class Burst:
         for done, number in enumerate(missing, 1):
             self._run.control.checkpoint(meanwhile=self._camera.keep_alive)
             self._save(number, settings[number], exposure.planned_gain(shots[number], base))
-            if done == 1:
-                size = sum(file.size for file in self._saved[number].files)
-                require_space(self._take.path, size * (len(missing) - 1))
             at_end_of_long_take = done == len(missing) and len(shots) >= REFERENCE_EVERY
             if done % REFERENCE_EVERY == 0 or at_end_of_long_take:
                 self._measure_drift()
