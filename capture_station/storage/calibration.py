@@ -118,6 +118,8 @@ class Lens(_Record):
     """How far the entrance pupil lies in front of the mark that distances were measured from."""
     blur_px_per_dioptre: Positive
     """Blur radius at f/1."""
+    stops_per_dioptre: float
+    """How the picture's centre brightens as focus comes nearer."""
     focus: list[FocusPoint] = Field(min_length=2)
     blurs: list[Blur]
     warps: list[WarpPoint] = Field(min_length=2)

@@ -102,7 +102,7 @@ class Guide:
         takes = list(by_name.values())
         match step.name:
             case "dots":
-                fits = self._fitter.warps(takes)
+                fits = self._fitter.chart(takes).warps
                 residual_px = max(fit.residual_px for fit in fits)
                 return f"Followed {len(fits[0].dots)} dots, to {residual_px:.3f} px RMS at worst."
             case "dark":

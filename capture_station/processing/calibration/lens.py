@@ -15,7 +15,12 @@ from capture_station.storage.take import Take
 from station_reconstruction.calibration.breathing import WarpFit, fit_breathing
 from station_reconstruction.calibration.defocus import FocusFit, fit_focus, measure_disc
 from station_reconstruction.calibration.dots import find_dots
-from station_reconstruction.calibration.light import find_hot_pixels, fit_dark, fit_vignetting
+from station_reconstruction.calibration.light import (
+    central_level,
+    find_hot_pixels,
+    fit_dark,
+    fit_vignetting,
+)
 from station_reconstruction.calibration.surfaces import block_means
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.errors import ReconstructionError
@@ -37,13 +42,21 @@ class _Sweep:
     discs: np.ndarray
 
 
+@dataclass(frozen=True)
+class _Chart:
+    """The dot chart through the focus range."""
+
+    warps: list[WarpFit]
+    levels: list[float]
+
+
 class LensFitter:
     """Fits what the given takes allow, and reads each take only once however often it is asked."""
 
     def __init__(self, progress: Progress = silent) -> None:
         self.progress = progress
         self._sweeps: dict[Path, _Sweep] = {}
-        self._warps: dict[Path, list[WarpFit]] = {}
+        self._charts: dict[Path, _Chart] = {}
         self._darks: dict[Path, Dark] = {}
         self._cards: dict[tuple[Path, Path], list[Vignetting]] = {}
 
@@ -65,11 +78,11 @@ class LensFitter:
             DISC_DIAMETER_MM / 2000,
         )
 
-    def warps(self, takes: Sequence[Take]) -> list[WarpFit]:
+    def chart(self, takes: Sequence[Take]) -> _Chart:
         take = charts.showing(takes, "dots")[-1]
-        if take.path not in self._warps:
-            self._warps[take.path] = _measure_warps(take, self.progress)
-        return self._warps[take.path]
+        if take.path not in self._charts:
+            self._charts[take.path] = _measure_chart(take, self.progress)
+        return self._charts[take.path]
 
     def dark(self, takes: Sequence[Take]) -> Dark:
         take = charts.showing(takes, "dark")[-1]
@@ -92,8 +105,8 @@ class LensFitter:
         charts.require_alike(used, "photo size", [_size(take) for take in used])
         ends = [(counts[0], counts[-1]) for counts in map(_counts, swept)]
         charts.require_alike(swept, "focus range", ends)
-        focus, warps = self.focus(takes), self.warps(takes)
-        misses = np.hstack([warps[0].dots, warps[0].misses])
+        focus, chart, counts = self.focus(takes), self.chart(takes), _counts(dots)
+        misses = np.hstack([chart.warps[0].dots, chart.warps[0].misses])
         return Lens(
             name=_name(dots),
             size=_size(dots),
@@ -102,6 +115,9 @@ class LensFitter:
             focal_px=focus.focal_px,
             pupil_offset_m=focus.pupil_offset_m,
             blur_px_per_dioptre=focus.blur_px_per_dioptre,
+            stops_per_dioptre=np.polyfit(
+                focus.dioptres(np.array(counts)), np.log2(chart.levels), 1
+            )[0],
             focus=[
                 FocusPoint(count=count, dioptres=focus.dioptres(count))
                 for count in np.linspace(*ends[0], _FOCUS_TABLE_ROWS)
@@ -111,7 +127,7 @@ class LensFitter:
                 for sweep, radii in zip(map(self.sweep, focus_takes), focus.blurs_px, strict=True)
                 for count, r in zip(sweep.counts, radii, strict=True)
             ],
-            warps=[_point(count, fit) for count, fit in zip(_counts(dots), warps, strict=True)],
+            warps=[_point(count, fit) for count, fit in zip(counts, chart.warps, strict=True)],
             misses=misses[:: -(-len(misses) // _MISSES_KEPT)].round(3).tolist(),
             vignetting=self.vignetting(takes),
             dark=self.dark(takes),
@@ -155,18 +171,20 @@ def _measure_sweep(take: Take, progress: Progress) -> _Sweep:
     return _Sweep(distance_m, take.shots[0].reported.f_number, counts, np.array(discs))
 
 
-def _measure_warps(take: Take, progress: Progress) -> list[WarpFit]:
+def _measure_chart(take: Take, progress: Progress) -> _Chart:
     _counts(take)
-    dots = []
+    dots, levels = [], []
     for shot, light in charts.photos(take, progress):
-        dots.append(find_dots(charts.grey(light)))
+        grey = charts.grey(light)
+        dots.append(find_dots(grey))
+        levels.append(central_level(grey))
         if not len(dots[-1]):
             raise InputError(
                 f"{take.path / shot.files[0].name} shows no dot chart. Fill the picture with it, "
                 "and if its dots blur together use a wider pitch."
             )
     with charts.naming(take.path):
-        return fit_breathing(dots, _size(take))
+        return _Chart(fit_breathing(dots, _size(take)), levels)
 
 
 def _measure_dark(take: Take, progress: Progress) -> Dark:

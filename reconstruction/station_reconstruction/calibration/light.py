@@ -1,4 +1,4 @@
-"""The dark frame, and vignetting by aperture."""
+"""The dark frame, vignetting by aperture, and brightness by focus."""
 
 from collections.abc import Sequence
 
@@ -39,6 +39,12 @@ def find_hot_pixels(darks: Sequence[np.ndarray]) -> np.ndarray:
     y, x = np.nonzero(excess > max(_HOT_SIGMAS * (high - usual), _LEAST_HOT))
     hottest = np.argsort(-excess[y, x])[:MOST_HOT_PIXELS]
     return np.column_stack([x, y, excess[y, x]])[hottest]
+
+
+def central_level(light: np.ndarray) -> float:
+    """A (y, x) picture's brightness about its centre, so softly bounded that blur leaves it be."""
+    down, across = (cv2.getGaussianKernel(side, min(light.shape) / 8) for side in light.shape)
+    return float(down.ravel() @ (light @ across.ravel().astype(np.float32)))
 
 
 def fit_vignetting(card: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, float]:
