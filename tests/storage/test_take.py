@@ -1,0 +1,139 @@
+import json
+import os
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from capture_station.errors import Busy, DamageError, Denied, InputError
+from capture_station.storage import tiff_pages
+from capture_station.storage.data_folder import inside
+from capture_station.storage.records import End, Gap, Phase, TakeManifest
+from capture_station.storage.take import INDEX, MANIFEST, Take
+from capture_station.storage.writer import TakeWriter, create_take
+
+EMPTY = TakeManifest(
+    kind="lightfield",
+    plan={},
+    bench={},
+    bench_file="",
+    devices={},
+    simulated=True,
+    planned=6,
+    codes=[[[0, 1]], [[1, 0]], [[1, 1]]],
+)
+
+
+def pixels(number, shape=(5, 7), dtype=np.uint16):
+    return np.random.default_rng(number).integers(0, 250, shape).astype(dtype)
+
+
+def film(folder, numbers, *records, **form):
+    writer = TakeWriter(folder)
+    for number in numbers:
+        writer.add_frame(number, number + 100, number / 25, pixels(number, **form))
+    writer.commit(*records)
+    writer.close()
+    return Take(folder)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    create_take(tmp_path / "take", EMPTY)
+    return tmp_path / "take"
+
+
+@pytest.mark.parametrize("shape", [(5, 7), (5, 7, 3)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_video_is_an_ordinary_tiff(folder, shape, dtype):
+    take = film(folder, range(3), shape=shape, dtype=dtype)
+    expected = [pixels(number, shape, dtype) for number in range(3)]
+    path = folder / take.frames[0].file
+    np.testing.assert_array_equal(tifffile.imread(path), expected)
+    np.testing.assert_array_equal(take.read_frame(2), expected[2])
+    with Image.open(path) as image:
+        assert image.n_frames == 3
+
+
+def test_a_full_tiff_is_followed_by_another(folder, monkeypatch):
+    monkeypatch.setattr(tiff_pages, "MAX_BYTES", 500)
+    take = film(folder, range(6), End("finished"))
+    assert len({frame.file for frame in take.frames.values()}) == 3
+    assert take.complete and not list(take.damage())
+
+
+def test_pixels_reach_the_disk_before_their_index_lines(folder, monkeypatch):
+    writer, synced = TakeWriter(folder), []
+    writer.add_frame(0, 0, 0.0, pixels(0))
+    assert writer.saved == Take(folder).saved == 0
+    monkeypatch.setattr(os, "fsync", lambda _: synced.append((folder / INDEX).stat().st_size > 0))
+    writer.commit()
+    assert synced == [False, True]
+    assert writer.saved == Take(folder).saved == 1
+    writer.close()
+
+
+def test_an_index_torn_at_any_byte_opens_as_partial_and_goes_on(folder):
+    film(folder, range(2))
+    whole = (folder / INDEX).read_bytes()
+    for length in range(len(whole)):
+        (folder / INDEX).write_bytes(whole[:length])
+        take = Take(folder)
+        assert (take.saved, take.complete) == (whole[:length].count(b"\n"), False)
+    take = film(folder, range(1, 6), End("finished"))
+    assert list(take.frames) == list(range(6))
+    assert not list(take.damage())
+
+
+def test_labels_follow_the_latest_phase_and_skip_what_was_lost(folder):
+    records = Gap(2, 3, "lost"), Phase(0, 6, 1), Phase(4, 5, None), Phase(5, 6, 2)
+    assert film(folder, [0, 1, 3, 4, 5], *records).labels.tolist() == [1, 2, -1, 1, -1, 2]
+
+
+def test_a_changed_pixel_is_damage(folder):
+    frame = film(folder, range(3)).frames[1]
+    with (folder / frame.file).open("r+b") as file:
+        file.seek(frame.offset + 1)
+        file.write(b"\xff")
+    assert ["frame 1" in fault for fault in Take(folder).damage()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("edit", "fault"), [(lambda lines: lines[1:], "lost"), (lambda lines: lines * 2, "twice")]
+)
+def test_missing_or_doubled_lines_are_damage(folder, edit, fault):
+    film(folder, range(6), End("finished"))
+    (folder / INDEX).write_text("".join(edit((folder / INDEX).read_text().splitlines(True))))
+    assert fault in next(Take(folder).damage())
+
+
+def test_an_index_cannot_name_a_file_elsewhere(folder):
+    film(folder, range(2))
+    (folder / INDEX).write_text((folder / INDEX).read_text().replace("video_", "../video_"))
+    with pytest.raises(DamageError, match="Line 1"):
+        Take(folder).summary()
+
+
+def test_a_newer_format_asks_for_an_upgrade(folder):
+    (folder / MANIFEST).write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="Upgrade"):
+        Take(folder)
+
+
+def test_a_take_is_never_overwritten_and_has_one_writer(folder):
+    with pytest.raises(InputError, match="not empty"):
+        create_take(folder, EMPTY)
+    writer = TakeWriter(folder)
+    with pytest.raises(Busy):
+        TakeWriter(folder)
+    writer.close()
+
+
+@pytest.mark.parametrize("path", ["..", "a/../../b", "/etc", "link/file", "a\0"])
+def test_nothing_outside_the_data_folder_is_inside(tmp_path, path):
+    (data := tmp_path / "data").mkdir()
+    (data / "link").symlink_to(tmp_path)
+    assert inside(data, "a/../b") == data / "b"
+    with pytest.raises(Denied):
+        inside(data, path)
