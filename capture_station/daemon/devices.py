@@ -17,7 +17,7 @@ from station_drivers.interfaces import Device, Modulator, Sequencer, StillCamera
 from station_drivers.registry import driver_class
 from station_drivers.simulated import LoadedOrder, Mounting, SimulatedBench, Simulation
 
-_KINDS: dict[str, Any] = {
+KINDS: dict[str, Any] = {
     "still_camera": StillCamera,
     "video_camera": VideoCamera,
     "modulator": Modulator,
@@ -82,7 +82,7 @@ def timed_panel(bench: Bench) -> Panel:
 
 def _real_device(bench: Bench, role: str, choice: DeviceChoice) -> Device:
     try:
-        driver = driver_class(choice.driver, _KINDS[role])
+        driver = driver_class(choice.driver, KINDS[role])
     except DeviceError as error:
         raise InputError(f"{bench.path} [{role}]: {error}") from None
     return driver(validate(driver.Options, choice.options, f"{bench.path} [{role}.options]"))

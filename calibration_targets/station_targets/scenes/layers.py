@@ -10,6 +10,7 @@ from station_targets.scenes.shapes import Drawing
 
 SUBPIXEL_BITS = 4
 GRAIN_TILE = 509
+ENDLESS = 1 << 20
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _LINEAR = np.where(_LEVELS < 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 
@@ -51,24 +52,15 @@ class Layer:
     """float32 (y, x, RGBA) in linear light, the colours multiplied by the opacity."""
     box: Box
     frame: Box
-    """The whole picture. Where its edge cuts the layer, the layer goes on in mirror image."""
+    """The whole picture."""
     depth_above: float
     depth_below: float
-
-    @property
-    def leans(self) -> bool:
-        return self.depth_above != self.depth_below
+    extent: Box
+    """Larger than `box` where the picture's edge cut the layer: there it goes on mirrored."""
 
     def depth_at(self, rows: np.ndarray | float) -> np.ndarray:
         down = (np.asarray(rows) - self.box.top) / self.box.size[1]
         return self.depth_above + (self.depth_below - self.depth_above) * down
-
-    @property
-    def extent(self) -> Box:
-        """`box`, endless on each side where the picture's edge cuts it."""
-        endless = self.frame.grown(1 << 20)
-        sides = zip(self.box, self.frame, endless, strict=True)
-        return Box(*(far if side == edge else side for side, edge, far in sides))
 
     def cut(self, box: Box) -> np.ndarray:
         """The pixels of any box, clear where the layer is not."""
@@ -76,7 +68,7 @@ class Layer:
         if covered.empty:
             return np.zeros((*box.size[::-1], 4), np.float32)
         overhang = max(abs(a - b) for a, b in zip(covered, covered.within(self.box), strict=True))
-        inner = covered.grown(overhang).within(self.box)
+        inner = covered.grown(2 * overhang).within(self.box)
         pixels = self.pixels[inner.moved(-self.box.left, -self.box.top).slices]
         return _refit(_refit(pixels, inner, covered, cv2.BORDER_REFLECT), covered, box)
 
@@ -112,7 +104,17 @@ def paint(drawing: Drawing, frame: Box, rng: np.random.Generator) -> Layer | Non
     if drawing.glow <= 1:
         np.minimum(pixels, 1, out=pixels)
     below = drawing.depth if drawing.depth_below is None else drawing.depth_below
-    return Layer(pixels, box, frame, float(drawing.depth), float(below))
+    left, right = _mirrored(box.left, box.right, frame.right)
+    top, bottom = _mirrored(box.top, box.bottom, frame.bottom)
+    extent = Box(left, top, right, bottom)
+    return Layer(pixels, box, frame, float(drawing.depth), float(below), extent)
+
+
+def _mirrored(start: int, stop: int, size: int) -> tuple[int, int]:
+    """A span together with its mirror images in those of the picture's edges that it touches."""
+    if start == 0:
+        return (-ENDLESS, ENDLESS) if stop == size else (-stop, stop)
+    return start, 2 * size - start if stop == size else stop
 
 
 def _rasterise(drawing: Drawing, box: Box, height: int) -> np.ndarray:

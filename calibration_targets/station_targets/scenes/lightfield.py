@@ -1,7 +1,5 @@
 """A scene in motion, seen from each cell of an aperture grid."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -134,14 +132,15 @@ def _lanczos(shift: float, reach: int = LOBES) -> np.ndarray:
 def _shifted(layer: Layer, shift: complex, lean: complex = 0) -> tuple[Box, np.ndarray]:
     """The layer with its top moved by `shift` px, and its bottom by `lean` more."""
     x, y = round(shift.real), round(shift.imag)
-    margin = LOBES + int(np.ceil(abs(lean)))
+    slope, seen = lean / layer.box.size[1], layer.frame.moved(-x, -y).within(layer.extent)
+    farthest_row = max(abs(seen.top - layer.box.top), abs(seen.bottom - layer.box.top))
+    margin = LOBES + int(np.ceil(abs(slope) * farthest_row))
     box = layer.extent.grown(margin).moved(x, y).within(layer.frame)
     if box.empty:
         return Box(0, 0, 0, 0), np.zeros((0, 0, 4), np.float32)
     source = box.moved(-x, -y).grown(margin)
     pixels, rest = layer.cut(source), shift - complex(x, y)
     if lean:
-        slope = lean / layer.box.size[1]
         rest += slope * (source.top - layer.box.top)
         matrix = np.array([[1, slope.real, rest.real], [0, 1 + slope.imag, rest.imag]])
         flags, border = cv2.INTER_LANCZOS4, cv2.BORDER_REPLICATE
@@ -158,7 +157,9 @@ def _streaked(layer: Layer, streak: complex) -> Layer:
     reach, moments = LOBES + int(abs(streak) / 2), 4 + int(2 * abs(streak))
     path = streak * ((np.arange(moments) + 0.5) / moments - 0.5)
     kernel = np.mean([np.outer(_lanczos(p.imag, reach), _lanczos(p.real, reach)) for p in path], 0)
-    box = layer.box.grown(reach).within(layer.frame)
+    extent = layer.extent.grown(reach)
+    sides = zip(layer.box, layer.extent, extent, strict=True)
+    box = Box(*(grown if side == end else side for side, end, grown in sides))
     pixels = cv2.filter2D(layer.cut(box), -1, kernel, borderType=cv2.BORDER_REFLECT)
     above, below = layer.depth_at(np.array([box.top, box.bottom]))
-    return replace(layer, pixels=pixels, box=box, depth_above=above, depth_below=below)
+    return Layer(pixels, box, layer.frame, above, below, extent)

@@ -9,7 +9,7 @@ from station_targets.scenes.layers import Layer
 from station_targets.scenes.scene import Scene
 
 RADII_PX = np.linspace(0, 8, 25) ** 2
-"""Each layer is blurred once by each of these. Others are interpolated; larger count as the last."""
+"""Each layer is blurred once by each. Radii between are interpolated, larger ones cut short."""
 
 
 def pixel_profiles(

@@ -9,7 +9,7 @@ import numpy as np
 from station_targets.scenes.collage import collage
 from station_targets.scenes.defocus import defocused
 from station_targets.scenes.garden import garden
-from station_targets.scenes.layers import Box, Layer, lay_over, paint
+from station_targets.scenes.layers import ENDLESS, Box, Layer, lay_over, paint
 from station_targets.scenes.shapes import Drawing, hsv, oval
 from station_targets.scenes.tabletop import tabletop
 
@@ -74,9 +74,8 @@ def flat_scene(picture: np.ndarray, depth: float, depth_below: float | None = No
     pixels = np.ones((*picture.shape[:2], 4), np.float32)
     pixels[..., :3] = np.atleast_3d(picture)
     frame = Box(0, 0, picture.shape[1], picture.shape[0])
-    return Scene(
-        (Layer(pixels, frame, frame, depth, depth if depth_below is None else depth_below),)
-    )
+    below = depth if depth_below is None else depth_below
+    return Scene((Layer(pixels, frame, frame, depth, below, frame.grown(ENDLESS)),))
 
 
 def _lamps(rng: np.random.Generator, width: float) -> Drawing:

@@ -25,7 +25,8 @@ CONFIRMATIONS = 12
 DOUBTFUL_WINDOWS = 3
 """Filming stops when this many windows' worth of frames in a row prove nothing."""
 HURRIED_LEAD_OUT_S = 1.5
-_CAMERA_SLACK_S, _LONGEST_WAIT_S = 0.1, 2.0
+LONGEST_WAIT_S = 2.0
+_CAMERA_SLACK_S = 0.1
 
 
 def film(run: Run, plan: LightFieldPlan) -> None:
@@ -97,7 +98,7 @@ class _Segment:
                 self._show(arrival, None)
                 if self._capped or self._tracker.proofs_in_a_row >= CONFIRMATIONS:
                     return arrival
-                self._check_doubts(arrival, self._tracker.frames - self._tracker.signature.window)
+                self._check_doubts(arrival, self._tracker.verdicts)
         return None
 
     def _keep(self, arrival: Arrival) -> None:
@@ -108,7 +109,7 @@ class _Segment:
         if number < planned:
             # Only a frame that is ahead of its time can wait for the disk without costing others.
             spare_s = self._epoch_s + arrival.timestamp_s + _CAMERA_SLACK_S - time.monotonic()
-            self._recorder.save(number, arrival, min(max(spare_s, 0), _LONGEST_WAIT_S))
+            self._recorder.save(number, arrival, min(max(spare_s, 0), LONGEST_WAIT_S))
             self._show(arrival, number)
         self._filmed = min(number + 1, planned)
         self._labeller.add(arrival.proven, self._filmed)
@@ -117,7 +118,7 @@ class _Segment:
     def _lead_out(self) -> None:
         tracker, started = self._tracker, time.monotonic()
         while not self._capped and (
-            (tracker.judged or 0) + self._offset < self._filmed - 1
+            tracker.judged + self._offset < self._filmed - 1
             or 0 < tracker.doubts_in_a_row <= tracker.longest_bridge
         ):
             if self._run.control.interrupted and time.monotonic() - started > HURRIED_LEAD_OUT_S:
@@ -126,7 +127,7 @@ class _Segment:
                 self._labeller.add(arrival.proven, self._filmed)
 
     def _check_doubts(self, arrival: Arrival, frames: int) -> None:
-        if frames > DOUBTFUL_WINDOWS * self._tracker.signature.window and not self._capped:
+        if frames > DOUBTFUL_WINDOWS * self._tracker.signature.span and not self._capped:
             raise BenchError(
                 f"The last {frames} frames do not show the code set {self._plan.codes!r}. "
                 + self._stream.doubt(arrival)

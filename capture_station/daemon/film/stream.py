@@ -62,19 +62,19 @@ class Stream:
 
     def doubt(self, arrival: Arrival) -> str:
         """Why the newest frames prove nothing, and the remedy."""
-        numbers, ticks, brightness = self.tracker.window
+        window = self.tracker.window()
         signature, levels, video = self.tracker.signature, self._levels, self.video
-        if brightness.max() < 0.005 * (video.white - video.black):
+        if window.brightness.max() < 0.005 * (video.white - video.black):
             return "They are black. Check the lens cap and the light, or raise gain_db."
         if np.mean(arrival.pixels >= video.white) > 0.3:
             return "They are mostly clipped. Lower exposure_s or gain_db, or dim the light."
-        if signature.scaled(brightness).std() < 0.2 * signature.expected.std():
+        if signature.scaled(window.brightness).std() < 0.2 * signature.expected.std():
             return (
                 "Their brightness does not follow any codes, so the panel is not stepping. "
                 "Check its power and the strobe cable, and run `station check`."
             )
         inverse = Signature(levels.max() + levels.min() - levels, video.rate_hz)
-        if not signature.probe and inverse.phase(numbers, ticks, brightness) is not None:
+        if not signature.probe and inverse.phase(window) is not None:
             return (
                 "They show the codes' inverse. Change white_is_open under [panel], "
                 "and load the file that `station repertoire` then writes."

@@ -6,7 +6,8 @@ window is projected out, and the rest must match one shift of the signature, on 
 frame. A *phase* is what to add to a frame's number to get its code, modulo the number of codes.
 """
 
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -21,7 +22,30 @@ _CHANCE = 1e-5
 """A bound on how often unrelated brightness fits one shift well enough."""
 _MOST_UNEXPLAINED = 0.35
 _RIVAL_MARGIN = 2.0
+_DETOUR_MARGIN = 3.0
 _LEAST_CONTRAST = 0.15
+
+
+@dataclass(frozen=True)
+class Window:
+    """Frames in the order of their arrival. Each array is (frame,)."""
+
+    numbers: np.ndarray
+    """These skip lost frames."""
+    ticks: np.ndarray
+    """Times in whole frame periods, which skip missed triggers too."""
+    brightness: np.ndarray
+    """The mean above black."""
+
+    @property
+    def middle(self) -> int:
+        return int(self.numbers[len(self.numbers) // 2])
+
+    @cached_property
+    def pattern(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Numbers and ticks from the first frame's, which most windows have in common."""
+        steps, beats = self.numbers - self.numbers[0], self.ticks - self.ticks[0]
+        return tuple(steps.tolist()), tuple(beats.tolist())
 
 
 class Signature:
@@ -34,25 +58,22 @@ class Signature:
     def __init__(self, levels: np.ndarray, rate_hz: float, probe: bool = False) -> None:
         self.length, self.rate_hz, self.probe = len(levels), rate_hz, probe
         # A probe's window has to hold a marker on each side of its middle.
-        self.window = 2 * self.length + 1 if probe else max(self.length, SHORTEST_WINDOW) | 1
+        self.span = 2 * self.length + 1 if probe else max(self.length, SHORTEST_WINDOW) | 1
+        """The frames in a window."""
         self._sparse = probe or np.min(levels) < np.max(levels) / 8
         self.expected = self.scaled(np.asarray(levels, float))
         self._shifts = lru_cache(64)(self._project_shifts)
         self._rivals = lru_cache(4 * SHORTEST_WINDOW)(self._project_rivals)
+        self._detours = lru_cache(4 * SHORTEST_WINDOW)(self._project_detours)
 
     def scaled(self, brightness: np.ndarray) -> np.ndarray:
         """Logarithms, which turn lighting into a sum, unless some codes are nearly dark."""
         relative = brightness / max(brightness.max(), 1e-12)
         return relative if self._sparse else np.log(np.maximum(relative, 1e-3))
 
-    def phase(self, numbers: np.ndarray, ticks: np.ndarray, brightness: np.ndarray) -> int | None:
-        """The phase of a window's middle frame, or None if the window proves none.
-
-        Each argument is (window,): frame numbers, which skip lost frames; times in whole frame
-        periods, which also skip missed triggers; and mean brightness above black.
-        """
-        steps, beats = tuple((numbers - numbers[0]).tolist()), tuple((ticks - ticks[0]).tolist())
-        seen = self.scaled(brightness)
+    def phase(self, window: Window) -> int | None:
+        """The phase of a window's middle frame, or None if the window proves none."""
+        (steps, beats), seen = window.pattern, self.scaled(window.brightness)
         for lamp_hz in LAMP_FLICKERS_HZ:
             keep, shifts, sizes = self._shifts(steps, beats, lamp_hz)
             rest = keep @ seen
@@ -68,12 +89,30 @@ class Signature:
             ):
                 rival = np.max(sign * self._rivals(steps, beats, lamp_hz, best) @ rest, initial=0)
                 if 1 - (rival / size) ** 2 > _RIVAL_MARGIN * unexplained + 1e-6:
-                    return int(best - numbers[0]) % self.length
+                    phase = int(best - window.numbers[0]) % self.length
+                    return None if self.shows_detour(window, phase) else phase
         return None
+
+    def shows_detour(self, window: Window, phase: int) -> bool:
+        """Whether a run of frames through the middle fits far better one code early or late.
+
+        A stray strobe and a missed one leave such a run, with the same phase on both sides.
+        """
+        if self.probe:
+            return False
+        (steps, beats), seen = window.pattern, self.scaled(window.brightness)
+        shift = int(window.numbers[0] + phase) % self.length
+        for lamp_hz in LAMP_FLICKERS_HZ:
+            keep, shifts, _ = self._shifts(steps, beats, lamp_hz)
+            rest = _unit(keep @ seen)
+            detour = np.max(self._detours(steps, beats, lamp_hz, shift) @ rest)
+            if 1 - (shifts[shift] @ rest) ** 2 > _DETOUR_MARGIN * (1 - detour**2) + 1e-4:
+                return True
+        return False
 
     def strength(self) -> float:
         """The least RMS change in brightness that any slip of phase makes to a frame's window."""
-        steps, least = tuple(range(self.window)), np.inf
+        steps, least = tuple(range(self.span)), np.inf
         for lamp_hz in LAMP_FLICKERS_HZ:
             keep, shifts, sizes = self._shifts(steps, steps, lamp_hz)
             for shift in range(self.length):
@@ -103,6 +142,16 @@ class Signature:
         rivals = [others, np.where(side <= 0, others, own), np.where(side >= 0, others, own)]
         return _unit(np.concatenate(rivals) @ self._shifts(steps, beats, lamp_hz)[0].T)
 
+    def _project_detours(
+        self, steps: tuple[int, ...], beats: tuple[int, ...], lamp_hz: float, shift: int
+    ) -> np.ndarray:
+        shifts, side = self._shifted(steps), np.arange(len(steps)) - len(steps) // 2
+        reach = np.arange(SHORTEST_WINDOW // 2 + 1)[:, None]
+        runs = ((side >= -reach)[:, None] & (side <= reach)).reshape(-1, len(steps))
+        slipped = (shifts[(shift + slip) % self.length] for slip in (-1, 1))
+        detours = np.concatenate([np.where(runs, other, shifts[shift]) for other in slipped])
+        return _unit(detours @ self._shifts(steps, beats, lamp_hz)[0].T)
+
 
 def signature_strength(open_counts: np.ndarray, rate_hz: float = 25.0) -> float:
     """How surely codes with these counts, in this order, can be proven: see `GOOD_STRENGTH`."""
@@ -110,7 +159,7 @@ def signature_strength(open_counts: np.ndarray, rate_hz: float = 25.0) -> float:
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)
+    return rows / (np.sqrt(np.sum(rows * rows, axis=-1, keepdims=True)) + 1e-12)
 
 
 @lru_cache(64)

@@ -1,15 +1,13 @@
 """Following the phase through a stream of frames, in constant memory."""
 
 from collections import deque
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.signature import Signature
+from station_reconstruction.lightfield.signature import Signature, Window
 
 LONGEST_BRIDGE_WINDOWS = 2
-_DETOUR_EVIDENCE = 3.0
 
 
 class Proven(NamedTuple):
@@ -29,67 +27,38 @@ class PhaseTracker:
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
-        self.frames = 0
-        self.judged: int | None = None
+        self.longest_bridge = 0 if signature.probe else LONGEST_BRIDGE_WINDOWS * signature.span
+        self.verdicts = self.proofs_in_a_row = self.doubts_in_a_row = 0
+        self.judged = -1
         """The last frame to have had its verdict."""
-        self.proofs_in_a_row = 0
-        self.doubts_in_a_row = 0
         self._latest: Proven | None = None
-        self.longest_bridge = LONGEST_BRIDGE_WINDOWS * signature.window
-        self._history: deque[tuple[int, float]] = deque(maxlen=2 * self.longest_bridge)
-        self._counts = np.zeros((2, signature.window), int)
-        self._brightness = np.zeros(signature.window)
+        self._detour = False
+        self._frames: deque[tuple[int, int, float]] = deque(maxlen=signature.span)
 
     @property
     def phase(self) -> int | None:
         """What the newest window proves."""
         return self._latest.phase if self._latest and self.proofs_in_a_row else None
 
-    @property
-    def window(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The newest frames, as `Signature.phase` takes them."""
-        return self._counts[0], self._counts[1], self._brightness
+    def window(self) -> Window:
+        """The newest frames."""
+        return Window(*map(np.array, zip(*self._frames, strict=True)))
 
     def add(self, number: int, tick: int, brightness: float) -> Proven | None:
-        """The frames that this one proves, if any. The arguments are as in `Signature.phase`."""
-        self._counts[:, :-1], self._brightness[:-1] = self._counts[:, 1:], self._brightness[1:]
-        self._counts[:, -1], self._brightness[-1] = (number, tick), brightness
-        self._history.append((number, brightness))
-        self.frames += 1
-        if self.frames < self.signature.window:
+        """The frames that this one proves, if any. The arguments are as in a `Window`."""
+        self._frames.append((number, tick, brightness))
+        if len(self._frames) < self.signature.span:
             return None
-        first = self.judged = int(self._counts[0, self.signature.window // 2])
-        phase, latest = self.signature.phase(*self.window), self._latest
+        window, latest = self.window(), self._latest
+        self.judged, self.verdicts = window.middle, self.verdicts + 1
+        phase = self.signature.phase(window)
         if phase is None:
             self.proofs_in_a_row, self.doubts_in_a_row = 0, self.doubts_in_a_row + 1
+            if latest and self.doubts_in_a_row <= self.longest_bridge:
+                self._detour |= self.signature.shows_detour(window, latest.phase)
             return None
-        if latest and latest.phase == phase and self._bridges(latest, first):
-            first = latest.stop
+        bridged = self.doubts_in_a_row <= self.longest_bridge and not self._detour
+        first = latest.stop if latest and latest.phase == phase and bridged else self.judged
         self.proofs_in_a_row, self.doubts_in_a_row = self.proofs_in_a_row + 1, 0
-        self._latest = Proven(first, self.judged + 1, phase)
+        self._latest, self._detour = Proven(first, self.judged + 1, phase), False
         return self._latest
-
-    def _bridges(self, latest: Proven, end: int) -> bool:
-        if not self.doubts_in_a_row:
-            return True
-        if self.signature.probe or self.doubts_in_a_row > self.longest_bridge:
-            return False
-        stretch = [frame for frame in self._history if latest.stop - 1 <= frame[0] <= end]
-        numbers, brightness = map(np.array, zip(*stretch, strict=True))
-        return not _shows_detour(self.signature, numbers + latest.phase, brightness)
-
-
-def _shows_detour(signature: Signature, codes: np.ndarray, brightness: np.ndarray) -> bool:
-    """Whether a run of frames fits the next or the previous codes better than its own.
-
-    A stray strobe and a missed one would leave such a run. Changes from frame to frame are
-    compared, with each misfit capped, so that a flash speaks for neither.
-    """
-    seen = np.diff(signature.scaled(brightness))
-
-    def misfit(shift: int) -> np.ndarray:
-        expected = np.diff(signature.expected[(codes + shift) % signature.length])
-        return np.minimum((seen - expected) ** 2 / signature.expected.var(), 1)
-
-    runs = (accumulate(misfit(0) - misfit(shift), lambda a, b: max(a, 0) + b) for shift in (-1, 1))
-    return any(max(run) > _DETOUR_EVIDENCE for run in runs)
