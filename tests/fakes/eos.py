@@ -67,13 +67,16 @@ class Eos:
     def number(self, prop):
         return struct.unpack("<I", self.values[prop])[0]
 
+    @property
+    def exposure(self):
+        return Exposure(*(self._scales[p][self.number(p)] for p in (APERTURE, SHUTTER, ISO)))
+
     def expose(self):
-        exposure = Exposure(*(self._scales[p][self.number(p)] for p in (APERTURE, SHUTTER, ISO)))
-        self.camera.set_exposure(exposure)
+        self.camera.set_exposure(self.exposure)
         self.camera.set_format(
             next(k for k, v in FORMATS.items() if v == self.values[IMAGE_FORMAT])
         )
-        self.photos.append(exposure)
+        self.photos.append(self.exposure)
         self._previewed = False
         for file in self.camera.shoot():
             kind, code, name = (
@@ -89,6 +92,7 @@ class Eos:
 
     def _describe_camera(self):
         identity, offered = self.camera.open(), self.camera.choices()
+        self.camera.preview()  # The first takes longer than the host would wait.
         self._scales = {
             APERTURE: _by_code(offered.f_numbers, lambda code: 2 ** ((code - 8) / 16)),
             SHUTTER: _by_code(offered.exposures_s, lambda code: 2 ** ((56 - code) / 8)),

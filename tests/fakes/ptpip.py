@@ -104,6 +104,10 @@ def _send(link, kind, payload):
 
 
 def _receive(link):
+    if hasattr(
+        socket, "TCP_QUICKACK"
+    ):  # The host holds back data until its request is acknowledged.
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
     header = link.recv(8, socket.MSG_WAITALL)
     if len(header) < 8:
         raise Hangup

@@ -29,7 +29,6 @@ class Body:
         self.sensor = source.configure(VideoSettings(25, 0.01))
         self.initialised = self.streaming = self.left_streaming = self.claimed_elsewhere = False
         self.unplugged = None
-        """The error code that it then gives."""
         self.faults, self.incomplete = [], []
         self.triggers_hz = 25.0
         self.held_images = 0
@@ -51,6 +50,13 @@ class Body:
 
     def __getitem__(self, name):
         return self.nodes[name].value
+
+    def unplug(self, code):
+        """From now on the camera gives this error code."""
+        self.unplugged = code
+
+    def plug_in(self):
+        self.unplugged = None
 
     def is_locked(self):
         return self.streaming or self.left_streaming
@@ -87,16 +93,12 @@ class Body:
         starved = self.held_images >= self.stream["StreamBufferCountManual"].value
         if starved or self.unplugged == -1011:
             time.sleep(timeout_ms / 1000)
-            raise SpinnakerException(
-                -1011, "Failed waiting for EventData on NEW_BUFFER_DATA event."
-            )
+            raise SpinnakerException(-1011, "Failed waiting for EventData.")
         self.check_link()
         if self.stream["StreamBufferHandlingMode"].value != "OldestFirst":
             self.source.next_frame(timeout_ms / 1000)
         if (frame := self.source.next_frame(timeout_ms / 1000)) is None:
-            raise SpinnakerException(
-                -1011, "Failed waiting for EventData on NEW_BUFFER_DATA event."
-            )
+            raise SpinnakerException(-1011, "Failed waiting for EventData.")
         whole = frame.pixels is not None and not (self.incomplete and self.incomplete.pop(0))
         return Image(self, frame, self._encode(frame.pixels) if whole else None)
 

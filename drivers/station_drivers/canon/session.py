@@ -57,7 +57,7 @@ class Session:
         self._camera.set_single_config(name, widget)
 
     def preview(self) -> bytes:
-        return bytes(self._camera.capture_preview().get_data_and_size())
+        return _content(self._camera.capture_preview())
 
     def trigger(self) -> None:
         self._camera.trigger_capture()
@@ -72,11 +72,15 @@ class Session:
                 return path.name, self._fetch(path.folder, path.name)
 
     def _fetch(self, folder: str, name: str) -> bytes:
-        file = self._camera.file_get(folder, name, gp.GP_FILE_TYPE_NORMAL)
-        content = bytes(file.get_data_and_size())
+        content = _content(self._camera.file_get(folder, name, gp.GP_FILE_TYPE_NORMAL))
         if folder == "/":  # The library's copy in memory. Files on the card are the user's.
             self._camera.file_delete(folder, name)
         return content
+
+
+def _content(file: Any) -> bytes:
+    """The library's buffer is freed with `file`, so that must be held during the copy."""
+    return bytes(file.get_data_and_size())
 
 
 def serve(parent: Connection) -> None:

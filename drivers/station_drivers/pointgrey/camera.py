@@ -18,18 +18,14 @@ from station_drivers.interfaces import (
 )
 from station_drivers.pointgrey import setup
 from station_drivers.pointgrey.setup import PointGreyOptions
-from station_drivers.pointgrey.spinnaker import TIMEOUT, Connection, error_code, translated
+from station_drivers.pointgrey.spinnaker import TIMEOUT, Connection, error_code, forget, translated
 
 log = logging.getLogger(__name__)
 
 USB_MEMORY_FILE = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")
 _AMPLE_USB_MEMORY_MB = 1000
 _LONGEST_WAIT_S = 0.2  # Ctrl-C cannot interrupt PySpin, so it waits in slices.
-_SLOW_FRAMES = 8  # This many late frames in a row are no accident.
 _COUNTERS = ("StreamLostFrameCount", "StreamDroppedFrameCount", "StreamIncompleteFrameCount")
-_CHECK_LINK = (
-    "Check the cable, the link's bandwidth, and the trigger's wiring and rate if one is used."
-)
 
 
 class PointGreyCamera(VideoCamera):
@@ -43,8 +39,6 @@ class PointGreyCamera(VideoCamera):
         self._format: VideoFormat | None = None
         self._crop = slice(None), slice(None)
         self._chunks = self._streaming = False
-        self._previous: VideoFrame | None = None
-        self._late_frames = 0
         self._waited_s = 0.0
 
     @classmethod
@@ -94,7 +88,7 @@ class PointGreyCamera(VideoCamera):
         with self._doing("start"):
             if self._format is None or self._streaming:
                 raise WrongState("Stop and configure the video camera before starting it.")
-            self._previous, self._late_frames, self._waited_s = None, 0, 0.0
+            self._waited_s = 0.0
             self._streaming = True  # Even if interrupted, so that `stop` makes sure.
             self._connection.camera.BeginAcquisition()
 
@@ -106,8 +100,7 @@ class PointGreyCamera(VideoCamera):
             while (frame := self._fetch(deadline, self._format.rate_hz)) is None:
                 if time.monotonic() >= deadline:
                     return None
-        self._watch_rate(frame, self._format.rate_hz)
-        return frame
+            return frame
 
     def stop(self) -> None:
         if self._streaming:
@@ -171,7 +164,8 @@ class PointGreyCamera(VideoCamera):
         # An unplugged camera may do nothing but time out.
         if self._waited_s > self._options.timeout_s + 1 / rate_hz:
             raise LinkLost(
-                f"The video camera sent no whole frame for {self._waited_s:.1f} s. {_CHECK_LINK}"
+                f"The video camera sent no whole frame for {self._waited_s:.1f} s. Check the cable, "
+                "the link's bandwidth, and the trigger's wiring if one is used."
             )
         return frame
 
@@ -181,6 +175,7 @@ class PointGreyCamera(VideoCamera):
         except self._connection.spin.SpinnakerException as error:
             if error_code(error) != TIMEOUT:
                 raise
+            forget(error)
             return None
         try:
             return self._copy(image)
@@ -197,19 +192,6 @@ class PointGreyCamera(VideoCamera):
             return None
         chunk = image.GetChunkData()
         return VideoFrame(chunk.GetFrameID(), chunk.GetTimestamp() / 1e9, pixels)
-
-    def _watch_rate(self, frame: VideoFrame, rate_hz: float) -> None:
-        """A camera that misses triggers skips no ids: only its clock tells."""
-        previous, self._previous = self._previous, VideoFrame(frame.id, frame.timestamp_s, None)
-        if previous is None or frame.id != previous.id + 1:
-            return
-        interval_s = frame.timestamp_s - previous.timestamp_s
-        self._late_frames = self._late_frames + 1 if interval_s > 1.5 / rate_hz else 0
-        if self._late_frames >= _SLOW_FRAMES:
-            raise WrongState(
-                f"The video camera films at {1 / interval_s:.3g} Hz, not {rate_hz:g}. "
-                f"Shorten the exposure or lower the rate. {_CHECK_LINK}"
-            )
 
     def _log_losses(self) -> None:
         stream = self._connection.stream

@@ -60,17 +60,20 @@ def error_code(error: BaseException) -> int | None:
     return int(found[1]) if (found := re.search(r"\[(-\d+)\]\s*$", str(error))) else None
 
 
+def forget(error: BaseException | None) -> None:
+    """Clear a traceback's variables: PySpin aborts if a camera is alive at the release."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
+
+
 @contextlib.contextmanager
 def translated(spin: Any, doing: str) -> Iterator[None]:
     """Turn PySpin's errors into ours. `doing` completes "The video camera could not ..."."""
     try:
         yield
     except BaseException as error:
-        # A traceback keeps the camera alive, and PySpin aborts if it is alive at the release.
-        link: BaseException | None = error
-        while link is not None:
-            traceback.clear_frames(link.__traceback__)
-            link = link.__context__
+        forget(error)
         if not isinstance(error, spin.SpinnakerException):
             raise
         kind, remedy = _MEANINGS.get(error_code(error), (DeviceError, _GONE[1]))

@@ -1,11 +1,11 @@
 """What a still camera must do. It should be looking at something lit and textured."""
 
 import io
+from dataclasses import astuple
 
-import exifread
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from station_drivers.errors import Unsupported
 from station_drivers.interfaces import Exposure, FileFormat, StillCamera
@@ -16,6 +16,11 @@ def _exposure(camera: StillCamera, aperture: int, about_s: float) -> Exposure:
     offered = camera.choices()
     exposure_s = min(offered.exposures_s, key=lambda seconds: abs(seconds - about_s))
     return Exposure(offered.f_numbers[aperture], exposure_s, offered.isos[0])
+
+
+def _reported(jpeg: bytes) -> tuple[float, ...]:
+    exif, tag = Image.open(io.BytesIO(jpeg)).getexif().get_ifd(ExifTags.IFD.Exif), ExifTags.Base
+    return tuple(float(exif[name]) for name in (tag.FNumber, tag.ExposureTime, tag.ISOSpeedRatings))
 
 
 def _live_view(camera: StillCamera) -> np.ndarray:
@@ -43,12 +48,7 @@ class StillCameraSuite(DeviceSuite):
             opened.set_exposure(asked)
             opened.keep_alive()
             (photo,) = opened.shoot()
-            tags = exifread.process_file(io.BytesIO(photo.data), details=False)
-            names = ("FNumber", "ExposureTime", "ISOSpeedRatings")
-            reported = [float(tags[f"EXIF {name}"].values[0]) for name in names]
-            assert reported == pytest.approx(
-                [asked.f_number, asked.exposure_s, asked.iso], rel=0.06
-            )
+            assert _reported(photo.data) == pytest.approx(astuple(asked), rel=0.06)
 
     def test_delivers_every_file_of_each_format(self, opened: StillCamera) -> None:
         opened.set_exposure(_exposure(opened, 0, 1 / 250))

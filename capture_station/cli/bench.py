@@ -1,0 +1,107 @@
+"""Setting up a bench: what is attached, whether it works, and what its modulator must hold."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from capture_station.cli.options import BENCH_FILE, Config, Remote, client_for
+from capture_station.cli.output import AsJson, remark, say, say_json
+from capture_station.cli.tree import app
+from capture_station.errors import BenchError, Busy, InputError
+
+if TYPE_CHECKING:
+    from capture_station.client import Client
+
+
+@app.command()
+def devices(as_json: AsJson = False) -> None:
+    """List what is attached, as lines to paste into station.toml."""
+    from capture_station.daemon.attached import find_attached
+
+    report = find_attached()
+    if as_json:
+        return say_json(report)
+    roles = set()
+    for device in report["devices"]:
+        # A role takes one device, so further candidates come as comments.
+        say(_as_toml(device, prefix="# " * (device["role"] in roles)))
+        roles.add(device["role"])
+    for failure in report["problems"]:
+        remark(f"{failure['driver']}: {failure['problem']}")
+    if not roles:
+        remark("No device was found. Switch them on, and check their cables.")
+
+
+def _as_toml(device: dict[str, Any], prefix: str) -> str:
+    import tomlkit
+
+    table = {"driver": device["driver"]}
+    if device["options"]:
+        table["options"] = tomlkit.inline_table()
+        table["options"].update(device["options"])
+    lines = tomlkit.dumps({device["role"]: table}).splitlines()
+    heading = f"# {' '.join(device['description'].split())}"
+    return "\n".join([heading, *(prefix + line for line in lines), ""])
+
+
+@app.command()
+def check(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJson = False) -> None:
+    """Try every device, and report all problems with their remedies.
+
+    This moves the lens, takes two photos, and films to measure code contrast.
+    """
+    with client_for(config, remote, start=True) as client:
+        report = _ask_for_check(client)
+    say_json(report) if as_json else _say_check(report)
+    if not report["ready"]:
+        count = sum(len(device["problems"]) for device in report["devices"].values())
+        raise BenchError(f"The bench is not ready: {count} problem{'s' * (count > 1)}.")
+
+
+def _ask_for_check(client: "Client") -> dict[str, Any]:
+    try:
+        return client.check()
+    except Busy as error:
+        states = client.status()["devices"].items()
+        lines = [f"{role}: {d['state']} {d['problem'] or ''}".rstrip() for role, d in states]
+        raise Busy("\n".join([str(error), "The daemon last saw:", *lines])) from None
+
+
+def _say_check(report: dict[str, Any]) -> None:
+    for role, device in report["devices"].items():
+        name = device["identity"]["model"] if device["identity"] else device["driver"]
+        say(f"{'FAIL' if device['problems'] else 'ok  '}  {role}: {name}")
+        for problem in device["problems"]:
+            say(f"      - {problem}")
+    if report["contrast"]:
+        say("\nExposure  Code contrast")
+        for point in report["contrast"]:
+            say(f"{1000 * point['exposure_s']:5.1f} ms  {point['contrast']:5.2f}")
+    if safe_s := report["longest_safe_exposure_s"]:
+        say(f"Longest safe exposure: {1000 * safe_s:.1f} ms")
+    if report["ready"]:
+        say(f"\nThe {'SIMULATED ' * report['simulated']}bench is ready.")
+
+
+@app.command()
+def repertoire(
+    out: Annotated[Path, typer.Option(help="The .repz file to write.")] = Path("station.repz"),
+    config: Config = BENCH_FILE,
+    sequence: Annotated[
+        Path | None, typer.Option(help="The vendor's .seq3 file, if the bench file names none.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Write the bench's aperture codes as a repertoire for the modulator."""
+    from capture_station.config.bench import load_bench
+    from capture_station.daemon.repertoire import write_repertoire
+
+    if out.suffix.lower() != ".repz":
+        raise InputError(f"MetroCon opens only .repz files. Name {out} so.")
+    if out.exists() and not force:
+        raise InputError(f"{out} exists. Name another file, or add --force to replace it.")
+    orders = write_repertoire(load_bench(config), out, sequence)
+    for number, order in enumerate(orders):
+        say(f"{number:3}  {order.name}: {len(order.codes)} codes")
+    say(f"Wrote {out}. Load it into the board with MetroCon, then run `station check`.")

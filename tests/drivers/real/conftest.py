@@ -1,0 +1,115 @@
+"""Each real driver, not yet opened, with a fake at the far end of its wire."""
+
+import sys
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+import pytest
+
+from station_drivers.arduino import ArduinoOptions, ArduinoSequencer
+from station_drivers.canon.camera import CanonCamera, CanonOptions
+from station_drivers.forthdd.modulator import ForthDDModulator, ForthDDOptions
+from station_drivers.pointgrey.camera import PointGreyCamera, PointGreyOptions
+from station_drivers.simulated import LoadedOrder, SimulatedBench, Simulation, stage
+from tests.fakes import pyspin
+from tests.fakes.eos import Eos
+from tests.fakes.serial_devices import Arduino, ForthDD
+
+_scene_made_once = cache(stage.make_scene)
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """libgphoto2 writes a settings file."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+
+
+@pytest.fixture
+def simulated(monkeypatch):
+    monkeypatch.setattr(stage, "make_scene", _scene_made_once)
+    small = {"paced": False, "still": {"size": (96, 64)}, "video": {"size": (64, 48), "speed": 0}}
+    orders = [LoadedOrder(np.ones((2, 5, 5), np.uint8))] * 4
+    return SimulatedBench(Simulation.model_validate(small), orders)
+
+
+@pytest.fixture
+def eos(request, simulated):
+    with closing(Eos(simulated.still_camera, getattr(request, "param", "Canon EOS R5"))) as body:
+        yield body
+
+
+@pytest.fixture
+def make_canon(eos):
+    made = []
+
+    def make(**changes):
+        quick = {"address": eos.address, "step_pause_s": 0, "busy_pause_s": 0}
+        made.append(CanonCamera(CanonOptions(**quick | changes)))
+        return made[-1]
+
+    yield make
+    for camera in made:
+        camera.close()
+
+
+@pytest.fixture
+def body(request, simulated):
+    simulated.modulator.open()
+    simulated.modulator.play(0)
+    return pyspin.Body(simulated.video_camera, **getattr(request, "param", {}))
+
+
+@pytest.fixture
+def spin(body, monkeypatch):
+    monkeypatch.setitem(sys.modules, "PySpin", module := pyspin.module(body))
+    return module
+
+
+@pytest.fixture
+def make_pointgrey(spin, body):
+    """However a test ends, closing must leave PySpin with nothing held."""
+    made = []
+
+    def make(**options):
+        made.append(PointGreyCamera(PointGreyOptions(**options)))
+        return made[-1]
+
+    yield make
+    for camera in made:
+        camera.close()
+    assert (spin.System.users, spin.System.aborts, body.held_images) == (0, 0, 0)
+    assert not body.streaming
+
+
+@pytest.fixture
+def board(tmp_path, simulated):
+    with closing(ForthDD(tmp_path / "slm", simulated.modulator)) as board:
+        yield board
+    assert board.forbidden == []
+
+
+@pytest.fixture
+def make_forthdd(board):
+    made = []
+
+    def make(**changes):
+        made.append(ForthDDModulator(ForthDDOptions(**{"port": str(board.port)} | changes)))
+        return made[-1]
+
+    yield make
+    for modulator in made:
+        modulator.close()
+
+
+@pytest.fixture
+def arduino(request, tmp_path):
+    with closing(Arduino(tmp_path / "arduino", getattr(request, "param", 5))) as arduino:
+        yield arduino
+
+
+@pytest.fixture
+def sequencer(arduino):
+    with closing(ArduinoSequencer(ArduinoOptions(port=str(arduino.port), reset_s=0))) as sequencer:
+        yield sequencer

@@ -1,0 +1,112 @@
+"""From the command line, through the daemon and the real drivers, to the fakes."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+
+from capture_station.images.read import read_picture
+from capture_station.storage.take import Take, is_take
+from station_drivers.simulated.dslr import brightness
+from station_reconstruction.common import to_linear
+from tests.fakes import eos as ptp
+from tests.fakes.bench import canon_bench, light_field_bench
+from tests.fakes.ptpip import BUSY, Hangup, Refusal
+
+pytestmark = pytest.mark.slow
+STILL, VIDEO = {"size": (192, 128)}, {"size": (64, 48), "sensor": "mono", "speed": 0}
+
+
+@pytest.fixture
+def capture(station, tmp_path):
+    def run(bench, plan, **options):
+        (tmp_path / "plan.toml").write_text(plan)
+        words = "capture", "plan.toml", "--out", "take"
+        return station(*words, cwd=tmp_path, env=bench.env, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(("model", "kind"), [("Canon EOS R5", "raw"), ("Canon EOS 40D", "jpeg")])
+def test_a_stack_survives_a_rough_link_and_reconstructs(capture, station, tmp_path, model, kind):
+    with canon_bench(tmp_path, model, still=STILL, lens={"breathing": 0, "distortion": 0}) as bench:
+        eos, found = bench.eos, bench.eos.exposure
+        release = ptp.PLAIN_RELEASE if "40D" in model else ptp.PRESS
+        eos.faults[release] = [None] * 4 + [Refusal(BUSY)] * 2 + [None] * 4 + [Hangup()]
+        capture(bench, f'kind = "stack"\nshots = 16\nformat = "{kind}"\nexposure_s = 0.008')
+        assert (eos.exposure, eos.autofocused) == (found, False)
+    take = Take(tmp_path / "take")
+    assert (take.complete, take.saved, take.manifest.simulated) == (True, 16, False)
+    assert "Reconnected" in take.summary()["remarks"][0]
+
+    station("reconstruct", "stack", "take", "--out", "result", cwd=tmp_path)
+    focus = next(f for f in range(20, 45) if f not in {shot.focus for shot in take.shots})
+    words = "--focus", focus, "--f-number", 2.8, "--out", "photo.png"
+    station("export", "photo", "result", *words, cwd=tmp_path)
+    picture, camera = read_picture(tmp_path / "photo.png"), bench.truth.still_camera
+    light = to_linear(picture.as_float()) if picture.transfer == "srgb" else picture.as_float()
+    scene = bench.truth.stage.scene(STILL["size"])
+    truth = camera.optics.image(scene, take.manifest.focus_counts[focus], 2.8)
+    truth *= brightness(take.shots[0].asked)
+    print("PSNR", -10 * np.log10(np.mean((light - truth) ** 2)))
+    assert -10 * np.log10(np.mean((light - truth) ** 2)) > 33
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda eos: setattr(eos, "lens_moves", False), "lens did not move"),
+        (lambda eos: eos.ignored.add(ptp.APERTURE), "EXIF says aperture f/8"),
+        (lambda eos: eos.turn(ptp.MODE_DIAL, 2), "dial is on AV"),
+    ],
+    ids=["stuck lens", "ignored aperture", "wrong mode"],
+)
+def test_a_disobedient_body_stops_the_run_early(capture, tmp_path, spoil, reason):
+    with canon_bench(tmp_path, still={"size": (96, 64)}) as bench:
+        spoil(bench.eos)
+        failed = capture(bench, 'kind = "stack"\nshots = 16\nexposure_s = 0.008', fails=True)
+    assert reason in failed.stderr
+    assert len(bench.eos.photos) <= 2
+    assert not is_take(tmp_path / "take") or not Take(tmp_path / "take").complete
+
+
+def test_a_film_is_labelled_across_a_wrap_and_losses(capture, station, tmp_path):
+    faults = {"first_id": 65480, "lost_frames": [55], "incomplete_frames": [60]}
+    with light_field_bench(tmp_path, video=VIDEO | faults) as bench:
+        capture(bench, 'kind = "lightfield"\nframes = 50')
+        assert (bench.board.states, bench.arduino.armed) == ([0x52], False)
+        assert (bench.arduino.length, bench.board.forbidden) == (25, [])
+    take = Take(tmp_path / "take")
+    assert (take.complete, take.saved, take.manifest.simulated) == (True, 48, False)
+    for number, frame in take.frames.items():
+        exposures_before = round(frame.timestamp_s * 25) - 1
+        assert take.labels[number] == exposures_before % 25
+
+    words = "take", "--out", "result", "--method", "demultiplex", "--frames", "37:38"
+    station("reconstruct", "lightfield", *words, cwd=tmp_path)
+    station("export", "views", "result", "--frame", 37, "--out", "views", cwd=tmp_path)
+    seen = read_picture(tmp_path / "views" / "view_00_04.png").as_float().ravel()
+    views = bench.truth.video_camera.relay.scene.views(0).mean(axis=-1).reshape(25, -1)
+    assert np.argmax([np.corrcoef(seen, view)[0, 1] for view in views]) == 4
+
+
+def test_check_passes_on_the_real_light_field_drivers(station, tmp_path):
+    with light_field_bench(tmp_path, video=VIDEO) as bench:
+        report = json.loads(station("check", "--json", cwd=tmp_path, env=bench.env).stdout)
+    assert (report["ready"], report["simulated"]) == (True, False)
+    assert 0.019 < report["longest_safe_exposure_s"] <= 0.0195
+
+
+def test_check_explains_a_bench_with_nothing_attached(station, tmp_path):
+    (tmp_path / "PySpin.py").write_text("raise ModuleNotFoundError('No module named PySpin')")
+    (tmp_path / "station.toml").write_text(
+        'still_camera.driver = "canon"\nvideo_camera.driver = "pointgrey"\n'
+        'modulator = {driver = "forthdd", options = {port = "absent"}}\n'
+    )
+    # This variable swaps libgphoto2's USB for a virtual bus without a Canon on it.
+    env = {"VCAMERADIR": str(tmp_path), "PYTHONPATH": str(tmp_path)}
+    failed = station("check", cwd=tmp_path, env=os.environ | env, fails=True)
+    for cause in ("No Canon camera", "spinnaker_python wheel", "on absent", "positive_s"):
+        assert cause in failed.stdout
+    assert (failed.returncode, "4 problems" in failed.stderr) == (4, True)

@@ -1,0 +1,84 @@
+"""Short captures, judged from their pictures. Aim both cameras at a still, lit, textured scene."""
+
+import cv2
+import numpy as np
+import pytest
+
+from capture_station.client import connect
+from capture_station.daemon.burst.looks import Look
+from capture_station.daemon.check.light_field import LEAST_CONTRAST, rate_and_limit
+from capture_station.storage.take import Take
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+@pytest.fixture(scope="module")
+def client(bench):
+    with connect(bench.path) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def report(client):
+    return client.check()
+
+
+@pytest.fixture
+def capture(client, tmp_path_factory):
+    def run(**plan):
+        take = Take(client.capture(plan, tmp_path_factory.mktemp("take")).out)
+        assert take.complete
+        assert list(take.damage()) == []
+        return take
+
+    return run
+
+
+def test_the_bench_passes_its_check(report, record_property):
+    record_property("devices", report["devices"])
+    assert [p for device in report["devices"].values() for p in device["problems"]] == []
+
+
+def test_codes_show_with_good_contrast(requires, report, record_property):
+    requires("video_camera", "modulator")
+    record_property("contrast", report["contrast"])
+    record_property("longest_safe_exposure_s", report["longest_safe_exposure_s"])
+    assert max((point["contrast"] for point in report["contrast"]), default=0) >= LEAST_CONTRAST
+
+
+def test_a_short_film_has_every_frame_and_code(requires, bench, capture, record_property):
+    requires("video_camera", "modulator")
+    rate_hz, limit_s = rate_and_limit(bench)
+    take = capture(kind="lightfield", frames=100, rate_hz=rate_hz, exposure_s=limit_s / 2)
+    record_property("take", take.summary())
+    assert (take.saved, int((take.labels >= 0).sum())) == (100, 100)
+
+
+def test_a_short_stack_keeps_its_brightness(requires, capture, record_property):
+    requires("still_camera")
+    take = capture(kind="stack", shots=4, format="both")
+    record_property("take", take.summary())
+    brightness = np.array([Look.of(take.read_file(shot.files[0])).mean for shot in take.shots])
+    record_property("brightness", brightness.round(4).tolist())
+    assert brightness.max() / brightness.min() < 1.5
+
+
+def test_focus_comes_back_to_within_half_a_step(requires, bench, capture, record_property):
+    requires("still_camera")
+    middle = bench.lens.focus_steps // 2
+    reach = min(2, bench.lens.focus_steps - 1 - middle)
+
+    def photos(*steps):
+        """Each take homes the lens anew."""
+        shots, widest = [{"focus": step} for step in steps], bench.lens.f_numbers[0]
+        take = capture(kind="stack", shots=shots, f_number=widest, format="jpeg")
+        greys = (Look.of(take.read_file(shot.files[0])).grey for shot in take.shots)
+        return [cv2.GaussianBlur(grey, (0, 0), 1).ravel() for grey in greys]
+
+    nearer, first, farther = photos(middle - reach, middle, middle + reach)
+    per_step = (farther - nearer) / (2 * reach)
+    errors = [
+        float((photos(middle)[0] - first) @ per_step / (per_step @ per_step)) for _ in range(3)
+    ]
+    record_property("focus_errors_steps", np.round(errors, 3).tolist())
+    assert np.abs(errors).max() < 0.5
