@@ -55,13 +55,12 @@ def design_codes(
     report = designs.describe_codes(codes) | {"seed": seed}
     if as_json:
         return say_json(report)
-    return say(
-        "Wrote {codes} codes to {out}, with {fewest_open} to {most_open} cells open (seed {seed}).\n"
+    summary = (
+        "{codes} codes with {fewest_open} to {most_open} cells open, from seed {seed}.\n"
         "Expected error {expected_error_db:.1f} dB, condition number {condition:.0f}, signature "
-        "strength {signature_strength:.3f}, viewpoint step {viewpoint_step_cells:.2f} cells.".format(
-            out=out, **report
-        )
+        "strength {signature_strength:.3f}, viewpoint step {viewpoint_step_cells:.2f} cells."
     )
+    return say(f"Wrote {out}: {summary.format(**report)}")
 
 
 @train.command("dictionary")

@@ -7,7 +7,6 @@ import numpy as np
 from station_reconstruction.lightfield.dictionary.pursuit import Pursuit, SparseCode
 
 PATCH_PX = 8
-ATOMS_PER_PATCH = 8
 _LEAST_CONTRAST = 0.01
 
 
@@ -40,16 +39,19 @@ def first_atoms(patches: np.ndarray, count: int, random: np.random.Generator) ->
     return patches[random.choice(len(patches), count, replace=False)]
 
 
-def improve(atoms: np.ndarray, patches: np.ndarray) -> tuple[np.ndarray, float]:
-    """One round of K-SVD: better atoms (atom, value), and the share of energy they leave out."""
-    code = Pursuit(atoms).code(patches, ATOMS_PER_PATCH, least_gain=1e-3)
+def improve(atoms: np.ndarray, patches: np.ndarray, sparsity: int = 8) -> tuple[np.ndarray, float]:
+    """One round of K-SVD: better atoms (atom, value), and the share of energy they leave out.
+
+    Each patch may use `sparsity` atoms.
+    """
+    code = Pursuit(atoms).code(patches, sparsity, least_gain=1e-3)
     residuals = code.combine(atoms)
     np.subtract(patches, residuals, out=residuals)
     worst_first = iter(np.argsort(-np.einsum("pv,pv->p", residuals, residuals)))
     atoms = atoms.copy()
     for atom, places in zip(atoms, _places_of_each_atom(code, len(atoms)), strict=True):
         if len(places):
-            users = places // ATOMS_PER_PATCH
+            users = places // sparsity
             residuals[users] = _refit(atom, code.weights.flat[places], residuals[users])
         else:
             atom[:] = patches[next(worst_first)]

@@ -5,10 +5,11 @@ import numpy as np
 
 from station_reconstruction.lightfield.film import Film
 
-_REACHES = (-11, -4, 4, 11)
+_REACHES = (-10, -4, 4, 10)
 """Frames to compare with: near ones follow fast motion, far ones reveal slow motion."""
+_MIXED = 5
 _BLUR_PX = 1.5
-_PARALLAX_PX = 0.25
+_PARALLAX_PX = 0.15
 """What is left, after blurring, of the shift in viewpoint from code to code."""
 
 
@@ -27,8 +28,17 @@ def measure_speed(film: Film, number: int) -> np.ndarray:
 
 
 def _blurred(film: Film, number: int) -> tuple[float, np.ndarray]:
-    """The time and the grey picture of three frames together, whose viewpoints even out."""
-    used = film.nearest(number, 3)
-    grey = np.sum([film.read(n).mean(-1) for n in used], 0)
-    grey *= 128 / max(float(grey.mean()), 1e-6)
-    return float(used.mean()), cv2.GaussianBlur(grey, (0, 0), _BLUR_PX)
+    """The time and the grey picture of a few frames, mixed so that their viewpoints cancel."""
+    used = film.nearest(number, _MIXED)
+    codes = film.codes[film.labels[used]]
+    light = codes.sum((1, 2))
+    cells = np.indices(codes.shape[1:]) - (np.reshape(codes.shape[1:], (2, 1, 1)) - 1) / 2
+    viewpoints = np.tensordot(codes, cells, ([1, 2], [1, 2])) / np.maximum(light, 1e-3)[:, None]
+    shares = np.linalg.solve(
+        viewpoints @ viewpoints.T + 0.01 * np.eye(len(used)), np.ones(len(used))
+    )
+    shares /= shares.sum()
+    greys = [film.read(n).mean(-1) for n in used]
+    # Each by its own mean, since lamps flicker.
+    grey = sum(float(128 * s / max(g.mean(), 1e-6)) * g for s, g in zip(shares, greys, strict=True))
+    return float(shares @ used), cv2.GaussianBlur(grey, (0, 0), _BLUR_PX)
