@@ -26,7 +26,7 @@ class ShotDetails(BaseModel):
 
 
 class Metric(BaseModel):
-    """What a calibration knows: the distance of each focus step, and the size of pixels and blur."""
+    """From a calibration: the distance of each focus step, and the size of pixels and blur."""
 
     near_dioptres: float
     dioptres_per_step: float

@@ -129,7 +129,7 @@ def export_depth(
 def export_cloud(
     result: StackResult, out: Path, least_confidence: float = 0.2, shrink: int = 1
 ) -> int:
-    """A binary PLY in metres from the entrance pupil: x right, y down, z away. Counts its points."""
+    """A binary PLY, in metres from the pupil: x right, y down, z away. Returns its point count."""
     if out.suffix.lower() != ".ply":
         raise InputError(f"{out} names no point cloud. End the name in .ply.")
     require_new(out)

@@ -16,9 +16,9 @@ from station_reconstruction.stack.burst import Arrays
 FORMAT = 1
 MOST_FOCUS_NODES = 48
 MOST_APERTURE_NODES = 18
-SCENES = 9
+SCENES = 6
 SCENE_SIZE = (240, 160)
-PIXELS_PER_SCENE = 2000
+PIXELS_PER_SCENE = 3000
 BLUR_RANGE_PX = (6, 60)
 """The blur radius, at the widest aperture, of one end of the focus range seen from the other."""
 
@@ -33,7 +33,7 @@ def read_prior(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.load(file) as stored:
             arrays = dict(stored)
-        newer, _ = arrays["format"] > FORMAT, arrays["focus_steps"]
+        newer = arrays["format"] > FORMAT
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a prior. Make one with `station train prior`.") from error
     if newer:

@@ -1,4 +1,4 @@
-"""Fully captured stacks, too large to store again: aligned on small copies, then read one by one."""
+"""Full stacks, too large to store again: aligned on small copies, then read shot by shot."""
 
 import tempfile
 from dataclasses import dataclass

@@ -107,7 +107,7 @@ class PointwiseStack:
 def equally_exposed(burst: Burst, region: Region, shrink: int = 1) -> np.ndarray:
     """(shot, y, x, channel) at the result's brightness.
 
-    A clipped value of a bracketed shot is only a lower bound, which a darker shot may raise.
+    A clipped value of a bracketed shot is only a lower bound, which the nearest darker one may raise.
     """
     shots = burst.photos.read(region, shrink)
     gains = np.array(burst.gains, np.float32)
@@ -115,11 +115,11 @@ def equally_exposed(burst: Burst, region: Region, shrink: int = 1) -> np.ndarray
         return shots
     encoded = burst.transfer == "srgb"
     light = (to_linear(shots) if encoded else shots) / gains[:, None, None, None]
-    darker = None
+    places = np.array(burst.settings)
     for shot in np.argsort(gains):
-        if darker is not None:
-            np.maximum(light[shot], darker, out=light[shot], where=shots[shot] > CLIPPED)
-        darker = light[shot]
+        if (darker := np.flatnonzero(gains < gains[shot])).size:
+            nearest = darker[np.linalg.norm(places[darker] - places[shot], axis=1).argmin()]
+            np.maximum(light[shot], light[nearest], out=light[shot], where=shots[shot] > CLIPPED)
     return to_srgb(light) if encoded else light
 
 
