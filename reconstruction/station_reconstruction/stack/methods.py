@@ -7,7 +7,7 @@ from typing import cast
 from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.stack.burst import Arrays, Method, Setting
 
-METHODS = ("spline", "pixel")
+METHODS = ("defocus", "pixel", "spline")
 DEFAULT_METHOD = METHODS[0]
 
 

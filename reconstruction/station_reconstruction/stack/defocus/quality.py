@@ -1,0 +1,47 @@
+"""How good a result is, without knowing the truth, and which shot would improve it most."""
+
+import numpy as np
+
+from station_reconstruction.stack.burst import Quality, Setting
+from station_reconstruction.stack.defocus import bands, design
+from station_reconstruction.stack.defocus.lens import to_steps
+from station_reconstruction.stack.defocus.overview import Layout
+from station_reconstruction.stack.defocus.stack import Optics
+
+LEFT_OUT = 3
+FEWEST_SHOTS = 3
+
+
+def assess(optics: Optics, layout: Layout) -> Quality | None:
+    if optics.shots.count < FEWEST_SHOTS:
+        return None
+    return Quality(left_out_psnr_db(optics, layout), next_shot(optics, layout))
+
+
+def left_out_psnr_db(optics: Optics, layout: Layout) -> float:
+    """Over a few shots inside the focus range, each predicted from the others at overview size."""
+    inner = np.argsort(optics.settings[:, 0], kind="stable")[1:-1]
+    places = (np.arange(LEFT_OUT) + 0.5) / LEFT_OUT * len(inner)
+    errors = []
+    for shot in np.unique(inner[places.astype(int)]):
+        target = optics.settings[[shot]]
+        chosen = optics.nearest(target)
+        view, index = optics.overview(chosen), chosen.index(shot)
+        predicted, seen = view.photo(layout, target, without=index), view.shot(index)
+        errors.append(np.mean((bands.from_working(predicted) - bands.from_working(seen)) ** 2))
+    return float(-10 * np.log10(np.mean(errors) + 1e-10))
+
+
+def next_shot(optics: Optics, layout: Layout) -> Setting:
+    """The setting, among the apertures used, that leaves the least doubt at this scene's depths."""
+    taken = optics.shots.settings
+    offered = design.grid(design.focus_marks(optics.steps), np.unique(taken[:, 1]))
+    depths = to_steps(layout.extremes[0, ::8, ::8], optics.steps).ravel()
+    doubt = design.Doubt(
+        optics.lens.shrunk(optics.shrink), np.vstack([offered, taken]), optics.steps, depths
+    )
+    new = np.flatnonzero(~(offered[:, None] == taken).all(2).any(1))
+    best = doubt.best(
+        len(offered) + np.arange(len(taken)), new if len(new) else np.arange(len(offered))
+    )
+    return Setting(*offered[best].tolist())
