@@ -96,7 +96,8 @@ def _walk(guide: Guide, redo: list[str]) -> Installed:
             for number, name in enumerate(names):
                 step = guide.steps()[number]
                 remark(f"\nStep {number + 1} of {len(names)} ({name}): {step.title}")
-                remark(_review(guide, step) if name in kept else _perform(client, guide, step))
+                seen = _review_earlier(guide, step) if name in kept else None
+                remark(seen or _perform(client, guide, step))
         return guide.finish()
     except BaseException:
         remark(f"To go on: station calibrate --resume {guide.folder} [--redo STEP]")
@@ -131,6 +132,14 @@ def _wait_for_operator(step: Step) -> Step:
 def _review(guide: Guide, step: Step) -> str:
     with progress_bar() as progress:
         return guide.review(step, progress)
+
+
+def _review_earlier(guide: Guide, step: Step) -> str | None:
+    try:
+        return _review(guide, step)
+    except InputError as error:
+        remark(f"Its earlier take cannot be used. {error}")
+        return None
 
 
 def _announce(installed: Installed, as_json: bool) -> None:

@@ -92,18 +92,15 @@ class FocusScale:
         wanted = self.near_dioptres - step * self.dioptres_per_step
         return round(float(np.interp(-wanted, dioptres, counts)))
 
-    def step(self, count: float) -> float:
-        return (self.near_dioptres - self.lens.dioptres(count)) / self.dioptres_per_step
-
-    def metres(self, steps: np.ndarray) -> np.ndarray:
-        """Distance along the axis from the lens's entrance pupil; NaN at infinity and beyond."""
-        dioptres = self.near_dioptres - steps * self.dioptres_per_step
-        return 1 / np.where(dioptres > 0, dioptres, np.nan)
-
     @property
     def blur_per_step(self) -> float:
         """Blur radius in px for each focus step at f/1."""
         return self.lens.blur_px_per_dioptre * self.dioptres_per_step
+
+    @property
+    def stops_per_step(self) -> float:
+        """How the picture brightens towards far."""
+        return -self.lens.stops_per_dioptre * self.dioptres_per_step
 
 
 class Lens(_Record):

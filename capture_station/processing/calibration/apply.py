@@ -55,11 +55,6 @@ def _vignetting(lens: Lens, f_number: float) -> np.ndarray:
     return np.tensordot(weights, np.array([measured.ratio for measured in lens.vignetting]), 1)
 
 
-def focus_brightness(lens: Lens, count: float) -> float:
-    """How bright the lens makes a photo at this count, against one at its farthest."""
-    return 2 ** (lens.stops_per_dioptre * (lens.dioptres(count) - lens.focus[-1].dioptres))
-
-
 def focus_warp(lens: Lens, count: float, far_count: float) -> Warp:
     """Where a photo focused at `count` shows each pixel of one focused at `far_count`."""
     return _warp_at(lens, count).against(_warp_at(lens, far_count))

@@ -94,9 +94,9 @@ def require_unclipped(light: np.ndarray, remedy: str) -> None:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(where: Path | str) -> Iterator[None]:
     """Say which take or photo a fit could not use."""
     try:
         yield
     except ReconstructionError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{where}: {error}") from None

@@ -32,7 +32,6 @@ from capture_station.storage.files import read_versioned, write_durably
 from capture_station.storage.take import Take
 from station_reconstruction.calibration.defocus import FocusFit
 from station_reconstruction.common import Progress, silent
-from station_reconstruction.errors import ReconstructionError
 
 FILE_NAME = "guide.json"
 FORMAT = 1
@@ -82,7 +81,7 @@ class Guide:
             return rig_steps(self.bench, self.request)
         try:
             focus = self._focus()
-        except (InputError, ReconstructionError):
+        except InputError:
             focus = None
         return lens_steps(self.bench, self.request, focus)
 
@@ -117,7 +116,8 @@ class Guide:
             case "orientation":
                 return report.orientation_line(fit_rig(takes))
         sweep = self._fitter.sweep(by_name[step.name])
-        self._focus()
+        if step.name == f"focus{len(self.request.distances_m)}":
+            self._focus()
         blurs = sweep.discs[:, 1]
         sharpest = sweep.counts[int(np.argmin(blurs))]
         return f"Sharpest near count {sharpest}; the blur's radius reaches {blurs.max():.1f} px."
@@ -134,5 +134,4 @@ class Guide:
         takes = [take for name, take in self.takes().items() if name.startswith("focus")]
         if len(takes) < len(self.request.distances_m):
             return None
-        with charts.naming(self.folder):
-            return self._fitter.focus(takes)
+        return self._fitter.focus(takes)

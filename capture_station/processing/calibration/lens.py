@@ -70,13 +70,15 @@ class LensFitter:
         sweeps = [self.sweep(take) for take in takes]
         charts.require_alike(takes, "focus counts", [sweep.counts for sweep in sweeps])
         charts.require_alike(takes, "f-number", [sweep.f_number for sweep in sweeps])
-        return fit_focus(
-            np.array(sweeps[0].counts),
-            np.array([sweep.distance_m for sweep in sweeps]),
-            np.array([sweep.discs for sweep in sweeps]),
-            sweeps[0].f_number,
-            DISC_DIAMETER_MM / 2000,
-        )
+        given = (f"{take.path.name} at {charts.target_of(take).distance_m} m" for take in takes)
+        with charts.naming(", ".join(given)):
+            return fit_focus(
+                np.array(sweeps[0].counts),
+                np.array([sweep.distance_m for sweep in sweeps]),
+                np.array([sweep.discs for sweep in sweeps]),
+                sweeps[0].f_number,
+                DISC_DIAMETER_MM / 2000,
+            )
 
     def chart(self, takes: Sequence[Take]) -> _Chart:
         take = charts.showing(takes, "dots")[-1]
@@ -106,6 +108,7 @@ class LensFitter:
         ends = [(counts[0], counts[-1]) for counts in map(_counts, swept)]
         charts.require_alike(swept, "focus range", ends)
         focus, chart, counts = self.focus(takes), self.chart(takes), _counts(dots)
+        drift = np.polyfit(focus.dioptres(np.array(counts)), np.log2(chart.levels), 1)[0]
         misses = np.hstack([chart.warps[0].dots, chart.warps[0].misses])
         return Lens(
             name=_name(dots),
@@ -115,9 +118,7 @@ class LensFitter:
             focal_px=focus.focal_px,
             pupil_offset_m=focus.pupil_offset_m,
             blur_px_per_dioptre=focus.blur_px_per_dioptre,
-            stops_per_dioptre=np.polyfit(
-                focus.dioptres(np.array(counts)), np.log2(chart.levels), 1
-            )[0],
+            stops_per_dioptre=drift,
             focus=[
                 FocusPoint(count=count, dioptres=focus.dioptres(count))
                 for count in np.linspace(*ends[0], _FOCUS_TABLE_ROWS)

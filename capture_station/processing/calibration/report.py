@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from capture_station.processing.calibration.apply import focus_brightness
 from capture_station.storage.calibration import Calibration, Lens, Pupil, Rig, Vignetting
 from station_reconstruction.calibration.surfaces import draw_surface
 
@@ -28,7 +27,7 @@ def lens_summary(lens: Lens) -> list[str]:
         f"Focal length {lens.focal_px:.0f} px; blur radius {lens.blur_px_per_dioptre:.1f} px per "
         "dioptre at f/1.",
         f"Near focus changes size by {lens.warps[0].magnification - 1:+.2%} and brightness by "
-        f"{focus_brightness(lens, near.count) - 1:+.1%}.",
+        f"{lens.stops_per_dioptre * (near.dioptres - far.dioptres):+.2f} stops.",
         f"The warps miss the dots by {_worst_miss(lens):.3f} px RMS at worst.",
         vignetting_line(lens.vignetting),
     ]

@@ -107,7 +107,9 @@ def _average(take: Take) -> _Probed:
         for number in np.flatnonzero(film.labels >= 0):
             light = film.read(number)
             with charts.naming(take.path):
-                charts.require_unclipped(light, "Dim the lamp, or give a shorter --exposure.")
+                charts.require_unclipped(
+                    light, "Dim the lamp, or start again with a shorter exposure."
+                )
             cv2.accumulate(shrunk(charts.grey(light), factor), sums[film.labels[number]])
     frames = np.bincount(take.labels[take.labels >= 0], minlength=len(sums))
     if not frames.all():

@@ -58,5 +58,6 @@ def corrections_for(take: Take, header: Header) -> Corrections | None:
         dioptres_per_step=scale.dioptres_per_step,
         focal_px=focal_px(lens, counts[-1]),
         blur_per_step=scale.blur_per_step,
+        stops_per_step=scale.stops_per_step,
     )
     return Corrections(lens, counts[-1], metric)

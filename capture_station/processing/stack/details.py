@@ -32,6 +32,8 @@ class Metric(BaseModel):
     dioptres_per_step: float
     focal_px: float
     blur_per_step: float
+    stops_per_step: float = 0
+    """How the lens brightens the picture towards far."""
 
 
 class Details(BaseModel):

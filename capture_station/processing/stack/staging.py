@@ -73,7 +73,8 @@ def find_adjustments(
     warps: list[np.ndarray | None] = [None] * len(burst.settings)
     if align:
         warps = estimate_warps(burst.photos, burst.settings, progress, transfer=burst.transfer)
-    gains = level_gains(burst.photos, burst.settings, burst.transfer, burst.gains, warps)
+    drift = details.metric.stops_per_step if details.metric else None
+    gains = level_gains(burst.photos, burst.settings, burst.transfer, burst.gains, warps, drift)
     return [Adjustment(warp, gain) for warp, gain in zip(warps, gains, strict=True)]
 
 

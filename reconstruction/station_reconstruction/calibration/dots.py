@@ -103,6 +103,6 @@ def _largest_grid(blobs: np.ndarray) -> np.ndarray:
     links = coo_array((np.ones(len(middles)), (middles, near[middles, sides])), (len(blobs),) * 2)
     groups = connected_components(links, directed=False)[1]
     largest = groups == np.bincount(groups).argmax()
-    # Specks fall into rows by chance, but most of a chart's dots lie on two rows or more.
-    crossings = np.count_nonzero(in_row[largest].sum(axis=1) >= 4)
+    # Specks fall into rows by chance, but most of a chart's dots lie on three rows or more.
+    crossings = np.count_nonzero(in_row[largest].sum(axis=1) >= 6)
     return blobs[largest] if crossings >= (np.sqrt(largest.sum()) - 2) ** 2 / 2 else blobs[:0]
