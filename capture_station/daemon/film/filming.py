@@ -87,7 +87,7 @@ class _Segment:
             missed_triggers = self._stream.clock.missed_triggers - missed_before
             self._lead_out()
         finally:
-            self._labeller.flush()
+            self._labeller.add(self._tracker.catch_up(), self._filmed)
         self._sum_up(first, missed_triggers)
         return self._filmed
 
@@ -124,7 +124,7 @@ class _Segment:
             if self._run.control.interrupted and time.monotonic() - started > HURRIED_LEAD_OUT_S:
                 return
             if arrival := self._stream.fetch():
-                self._labeller.add(arrival.proven, self._filmed)
+                self._labeller.add(arrival.proven + tracker.catch_up(), self._filmed)
 
     def _check_doubts(self, arrival: Arrival, frames: int) -> None:
         if frames > DOUBTFUL_WINDOWS * self._tracker.signature.span and not self._capped:

@@ -23,7 +23,7 @@ class Arrival(NamedTuple):
     pixels: np.ndarray
     after_incomplete: bool
     """Whether any frames missing just before this one arrived in part."""
-    proven: Proven | None
+    proven: list[Proven]
     """Earlier frames whose proof this one completes."""
 
 

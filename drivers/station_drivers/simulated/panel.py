@@ -43,13 +43,14 @@ class SimulatedPanel(SimulatedDevice, Modulator):
         self.transmission = self._rng.uniform(1 - spread, 1 + spread, mounting.grid)
         """(row, column) on the panel."""
         self._areas = self._overlap(Layout(0, 0, WIDTH_PX, HEIGHT_PX), (1, 1))[..., 0, 0]
-        self._playing: np.ndarray | None = None
+        self._playing: list[np.ndarray] = []
+        self._closed, self._open_wide = self._views_of(0 * self._areas), self._views_of(self._areas)
         self._strobes = 0
         self._unplug_at = self._options.unplug_at
 
     @property
     def view_grid(self) -> tuple[int, int]:
-        rows, columns = self._as_views(self.transmission).shape
+        rows, columns = self._closed.shape
         return rows, columns
 
     def order_count(self) -> int:
@@ -63,14 +64,15 @@ class SimulatedPanel(SimulatedDevice, Modulator):
                 f"The board holds {len(self._orders)} running orders, so it has no number {order}. "
                 "Load the repertoire that `station repertoire` writes."
             )
-        self._playing, self._strobes = self._lit_areas(self._orders[order]), 0
+        self._playing = [self._views_of(lit) for lit in self._lit_areas(self._orders[order])]
+        self._strobes = 0
 
     def stop(self) -> None:
         self._require_link()
-        self._playing = None
+        self._playing = []
 
     def close(self) -> None:
-        self._playing = None
+        self._playing = []
         super().close()
 
     def strobe(self) -> None:
@@ -81,15 +83,16 @@ class SimulatedPanel(SimulatedDevice, Modulator):
 
     def passed(self, exposure_s: float) -> np.ndarray:
         """The share of each view (row, column) that reaches the exposure since the last strobe."""
-        lit = np.zeros_like(self._areas)
-        if self._playing is not None:
-            lit = self._playing[(self._strobes - 1 + self._options.codes_off) % len(self._playing)]
-            inverse = 1 - min(self._mounting.positive_s / exposure_s, 1)
-            lit = lit + inverse * (self._areas - 2 * lit)
-        leaked = self._options.leakage * (self._areas - lit)
-        return self._as_views((lit + leaked) * self.transmission)
+        if not self._playing:
+            return self._closed
+        shown = self._playing[(self._strobes - 1 + self._options.codes_off) % len(self._playing)]
+        if exposure_s <= self._mounting.positive_s:
+            return shown
+        positive = self._mounting.positive_s / exposure_s
+        return positive * shown + (1 - positive) * (self._open_wide + self._closed - shown)
 
-    def _as_views(self, cells: np.ndarray) -> np.ndarray:
+    def _views_of(self, lit: np.ndarray) -> np.ndarray:
+        cells = (lit + self._options.leakage * (self._areas - lit)) * self.transmission
         unmirrored = np.fliplr(cells) if self._options.mirrored else cells
         return np.rot90(unmirrored, self._options.quarter_turns)
 

@@ -12,7 +12,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 LAMP_FLICKERS_HZ = (100.0, 120.0)
-SHORTEST_WINDOW = 25
+SHORTEST_WINDOW, LONGEST_WINDOW = 25, 49
+STRIDE = 11
+"""A window looks for detours in this many frames, up to its middle one."""
 GOOD_STRENGTH = 0.06
 """What code design must keep: enough for cells whose transmissions differ by 20%."""
 LEAST_STRENGTH = 0.005
@@ -57,8 +59,9 @@ class Signature:
 
     def __init__(self, levels: np.ndarray, rate_hz: float, probe: bool = False) -> None:
         self.length, self.rate_hz, self.probe = len(levels), rate_hz, probe
+        cycle = min(max(self.length, SHORTEST_WINDOW), LONGEST_WINDOW) | 1
         # A probe's window has to hold a marker on each side of its middle.
-        self.span = 2 * self.length + 1 if probe else max(self.length, SHORTEST_WINDOW) | 1
+        self.span = 2 * self.length + 1 if probe else cycle
         """The frames in a window."""
         self._sparse = probe or np.min(levels) < np.max(levels) / 8
         self.expected = self.scaled(np.asarray(levels, float))
@@ -94,7 +97,7 @@ class Signature:
         return None
 
     def shows_detour(self, window: Window, phase: int) -> bool:
-        """Whether a run of frames through the middle fits far better one code early or late.
+        """Whether a run of frames near the middle fits far better one code early or late.
 
         A stray strobe and a missed one leave such a run, with the same phase on both sides.
         """
@@ -146,8 +149,9 @@ class Signature:
         self, steps: tuple[int, ...], beats: tuple[int, ...], lamp_hz: float, shift: int
     ) -> np.ndarray:
         shifts, side = self._shifted(steps), np.arange(len(steps)) - len(steps) // 2
-        reach = np.arange(SHORTEST_WINDOW // 2 + 1)[:, None]
-        runs = ((side >= -reach)[:, None] & (side <= reach)).reshape(-1, len(steps))
+        starts, ends = np.array(np.triu_indices(SHORTEST_WINDOW)) - SHORTEST_WINDOW // 2
+        near = (starts <= 0) & (ends > -STRIDE)
+        runs = (side >= starts[near, None]) & (side <= ends[near, None])
         slipped = (shifts[(shift + slip) % self.length] for slip in (-1, 1))
         detours = np.concatenate([np.where(runs, other, shifts[shift]) for other in slipped])
         return _unit(detours @ self._shifts(steps, beats, lamp_hz)[0].T)

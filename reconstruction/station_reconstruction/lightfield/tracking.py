@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.signature import Signature, Window
+from station_reconstruction.lightfield.signature import STRIDE, Signature, Window
 
 LONGEST_BRIDGE_WINDOWS = 2
 
@@ -19,7 +19,9 @@ class Proven(NamedTuple):
 
 
 class PhaseTracker:
-    """Gives each frame its verdict half a window after it was added.
+    """Gives each frame its verdict soon after the window around it is full.
+
+    While the phase holds, one window speaks for `STRIDE` frames. Otherwise each has its own.
 
     A flash or a passing hand spoils every window that it falls in. Frames in such a stretch still
     count as proven if it is short, has one phase at both ends and shows no detour in between.
@@ -33,25 +35,38 @@ class PhaseTracker:
         """The last frame to have had its verdict."""
         self._latest: Proven | None = None
         self._detour = False
-        self._frames: deque[tuple[int, int, float]] = deque(maxlen=signature.span)
+        self._frames: deque[tuple[int, int, float]] = deque(maxlen=signature.span + STRIDE)
+        self._waiting = 0
 
     @property
     def phase(self) -> int | None:
-        """What the newest window proves."""
+        """What the latest verdict proves."""
         return self._latest.phase if self._latest and self.proofs_in_a_row else None
 
-    def window(self) -> Window:
-        """The newest frames."""
-        return Window(*map(np.array, zip(*self._frames, strict=True)))
+    def window(self, age: int = 0) -> Window:
+        """The newest frames but `age`."""
+        frames = list(self._frames)[-self.signature.span - age : -age or None]
+        return Window(*map(np.array, zip(*frames, strict=True)))
 
-    def add(self, number: int, tick: int, brightness: float) -> Proven | None:
-        """The frames that this one proves, if any. The arguments are as in a `Window`."""
+    def add(self, number: int, tick: int, brightness: float) -> list[Proven]:
+        """The frames that are proven by now, and were not before. Arguments are as in `Window`."""
         self._frames.append((number, tick, brightness))
-        if len(self._frames) < self.signature.span:
-            return None
-        window, latest = self.window(), self._latest
-        self.judged, self.verdicts = window.middle, self.verdicts + 1
-        phase = self.signature.phase(window)
+        self._waiting += len(self._frames) >= self.signature.span
+        return self.catch_up() if self.phase is None or self._waiting == STRIDE else []
+
+    def catch_up(self) -> list[Proven]:
+        """Judge every frame whose window is full."""
+        waiting, self._waiting = self._waiting, 0
+        if waiting > 1 and self.signature.phase(window := self.window()) == self.phase:
+            verdicts = [self._judge(window, self.phase, waiting)]
+        else:
+            windows = map(self.window, reversed(range(waiting)))
+            verdicts = [self._judge(window, self.signature.phase(window), 1) for window in windows]
+        return [proven for proven in verdicts if proven]
+
+    def _judge(self, window: Window, phase: int | None, frames: int) -> Proven | None:
+        latest = self._latest
+        self.judged, self.verdicts = window.middle, self.verdicts + frames
         if phase is None:
             self.proofs_in_a_row, self.doubts_in_a_row = 0, self.doubts_in_a_row + 1
             if latest and self.doubts_in_a_row <= self.longest_bridge:
@@ -59,6 +74,6 @@ class PhaseTracker:
             return None
         bridged = self.doubts_in_a_row <= self.longest_bridge and not self._detour
         first = latest.stop if latest and latest.phase == phase and bridged else self.judged
-        self.proofs_in_a_row, self.doubts_in_a_row = self.proofs_in_a_row + 1, 0
+        self.proofs_in_a_row, self.doubts_in_a_row = self.proofs_in_a_row + frames, 0
         self._latest, self._detour = Proven(first, self.judged + 1, phase), False
         return self._latest

@@ -17,9 +17,9 @@ FRAMES = np.arange(100)
 def phases(brightness):
     """The proven phase of each frame that has a whole window, or -1."""
     tracker, found = PhaseTracker(SIGNATURE), np.full(len(brightness), -1)
-    for number, value in enumerate(brightness):
-        if proven := tracker.add(number, number, value):
-            found[proven.first : proven.stop] = proven.phase
+    proofs = [proven for n, value in enumerate(brightness) for proven in tracker.add(n, n, value)]
+    for proven in proofs + tracker.catch_up():
+        found[proven.first : proven.stop] = proven.phase
     return found[12:-12]
 
 
