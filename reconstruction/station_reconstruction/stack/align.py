@@ -1,20 +1,43 @@
-"""Undoing focus breathing and tripod shift, with one affine map for each shot."""
+"""Undoing focus breathing and tripod shift, with one affine map for each shot.
 
-from collections.abc import Callable, Sequence
+Each shot is matched to the one most like it, in small copies and with their difference in blur
+modelled. A stack in which no motion is proven is left alone. Parallax, lopsided bokeh and camera
+tone curves can leave no single true map, which shows as dissent among the picture's parts; the
+maps are then those under which neighbouring shots look most alike.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from station_reconstruction.common import Progress, Transfer, silent
-from station_reconstruction.stack.align_pair import TILE, Match, in_pixels, match, motion_matrix
+from station_reconstruction.stack.align_pair import (
+    TILE,
+    Match,
+    in_pixels,
+    match,
+    most_alike,
+    motion_matrix,
+)
 from station_reconstruction.stack.burst import Photos, Setting
+from station_reconstruction.stack.dust import free_of_dust
 from station_reconstruction.stack.neighbours import link_shots, read_light, shrink_to
 
 _WORKING_SIDE = 700
 _NEGLIGIBLE_PX = 0.05
-_DUST_SHOTS, _DUST_SIDE_PX = 8, 21
+_DUST_SHOTS = 5
+_LANCZOS_UP_TO_PIXELS = 2_000_000
+_CERTAIN = 5
+"""Standard deviations. Rendered stacks that do not move stay under 3."""
+_KINDS = np.array(["shift", "shift", "magnification", "turn", "skew", "skew"])
+_DISSENT = (1.15, 1.45)
+"""From where to where correlation takes over. Through an ideal lens, dissent stays about 1."""
+
+T = TypeVar("T")
 
 
 def estimate_warps(
@@ -32,23 +55,16 @@ def estimate_warps(
     if count < 2 or min(height, width) // shrink < 2 * TILE:
         return [None] * count
 
-    @lru_cache(maxsize=2 * _DUST_SHOTS)
+    @lru_cache(maxsize=16)
     def grey(shot: int) -> np.ndarray:
         light = read_light(photos, shot, shrink, transfer)
         return light @ np.full(light.shape[-1], 1 / light.shape[-1], np.float32)
 
     links = link_shots(settings)
-    clean = _free_of_dust(grey, settings)
-    matches = []
-    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        for found in pool.map(lambda link: match(grey(link[0]), grey(link[1]), clean), links):
-            matches.append(found)
-            progress("Aligning", len(matches), len(links))
-
     maps = {links[0][0]: np.eye(3)}
-    for (known, new), motion in zip(links, _credible(matches), strict=True):
+    for (known, new), motion in zip(links, _motions(grey, settings, links, progress), strict=True):
         maps[new] = motion_matrix(motion) @ maps[known]
-    size = clean.shape[1] * shrink, clean.shape[0] * shrink
+    size = width // shrink * shrink, height // shrink * shrink
     warps = (in_pixels(maps[shot], *size) for shot in range(count))
     return [warp if _reach_px(warp, *size) > _NEGLIGIBLE_PX else None for warp in warps]
 
@@ -57,37 +73,59 @@ def warp_picture(pixels: np.ndarray, warp: np.ndarray | None) -> np.ndarray:
     """A shot (y, x, channel) as the middle one sees the scene. Type and size stay."""
     if warp is None:
         return pixels
-    flags = cv2.INTER_LANCZOS4 | cv2.WARP_INVERSE_MAP
     size = pixels.shape[1::-1]
+    # Lanczos takes five times as long, and pays only in small photos, which are sharp to the pixel.
+    small = size[0] * size[1] <= _LANCZOS_UP_TO_PIXELS
+    flags = (cv2.INTER_LANCZOS4 if small else cv2.INTER_CUBIC) | cv2.WARP_INVERSE_MAP
     warped = cv2.warpAffine(pixels, warp, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
     return warped.reshape(pixels.shape)
+
+
+def _motions(
+    grey: Callable[[int], np.ndarray],
+    settings: Sequence[Setting],
+    links: Sequence[tuple[int, int]],
+    progress: Progress,
+) -> np.ndarray:
+    """(link, 6): the motion from each link's first shot to its second."""
+
+    def each_link(stage: str, work: Callable[[np.ndarray, np.ndarray, int], T]) -> Iterator[T]:
+        with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+            found = pool.map(
+                lambda n: work(grey(links[n][0]), grey(links[n][1]), n), range(len(links))
+            )
+            for done, answer in enumerate(found, 1):
+                progress(stage, done, len(links))
+                yield answer
+
+    by_focus = sorted(range(len(settings)), key=settings.__getitem__)
+    sample = {by_focus[round(n)] for n in np.linspace(0, len(settings) - 1, _DUST_SHOTS)}
+    clean = free_of_dust([grey(shot) for shot in sample])
+    directions = np.sign([settings[new].focus - settings[known].focus for known, new in links])
+    matches = list(each_link("Aligning", lambda one, other, _: match(one, other, clean)))
+    motions = _beyond_doubt(matches, directions, radius_px=np.hypot(*clean.shape) / 2)
+    share = np.interp(np.mean([found.dissent for found in matches]), _DISSENT, (0, 1))
+    if not (share and motions.any()):
+        return motions
+    alike = each_link("Refining", lambda one, other, n: most_alike(one, other, clean, motions[n]))
+    return motions + share * (np.array(list(alike)) - motions)
+
+
+def _beyond_doubt(matches: Sequence[Match], directions: np.ndarray, radius_px: float) -> np.ndarray:
+    """The motions, without any kind of motion that errors of matching could account for.
+
+    `directions` is 1 for a link toward a later focus step, and -1 for one toward an earlier.
+    """
+    motions = np.array([found.motion for found in matches])
+    errors = np.array([found.errors for found in matches])
+    jumps = (abs(motions) > _CERTAIN * errors).any(axis=0)
+    # In a dense stack, steps too small to prove one by one still add up.
+    total, total_error = abs(directions @ motions), np.sqrt((errors**2).sum(axis=0))
+    creep = total > np.maximum(_CERTAIN * total_error, 0.5 / radius_px)
+    return motions * np.isin(_KINDS, _KINDS[jumps | creep])
 
 
 def _reach_px(warp: np.ndarray, width: int, height: int) -> float:
     """How far the map moves the corner that it moves most."""
     corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
     return float(np.hypot(*(warp @ corners - corners[:2])).max())
-
-
-def _free_of_dust(grey: Callable[[int], np.ndarray], settings: Sequence[Setting]) -> np.ndarray:
-    """0 around small dark spots that neither move nor blur as focus changes, and else 1."""
-    by_focus = sorted(range(len(settings)), key=settings.__getitem__)
-    sample = {by_focus[round(n)] for n in np.linspace(0, len(settings) - 1, _DUST_SHOTS)}
-    around = np.ones((_DUST_SIDE_PX, _DUST_SIDE_PX), np.uint8)
-    darkness = []
-    for shot in sample:
-        smooth = cv2.GaussianBlur(np.maximum(grey(shot), 0), (5, 5), 1) + 1e-3
-        darkness.append(1 - smooth / cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, around))
-    least, most = np.min(darkness, axis=0), np.max(darkness, axis=0)
-    spots = ((least > 0.03) & (least > 0.6 * most)).astype(np.uint8)
-    dust = cv2.dilate(spots, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9)))
-    # So much that stays the same is the scene itself, hardly moving or blurring.
-    return np.float32(1) - dust if dust.mean() < 0.5 else np.ones(dust.shape, np.float32)
-
-
-def _credible(matches: Sequence[Match]) -> np.ndarray:
-    """(link, 6): the motions without what the errors of matching could have caused alone."""
-    motions = np.array([found.motion for found in matches])
-    errors = np.sqrt([np.diag(found.covariance) for found in matches])
-    moved = (abs(motions / errors) > 6).any()
-    return motions * moved

@@ -13,12 +13,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station_reconstruction.common import to_srgb
+
 TILE = 16
 _COARSEST_SIDE = 40
 _SMOOTHING_PX = 0.8
 _BLUR_LADDER_PX = (1.2, 2.4, 4.8)
 _TILE_ERROR_PX = 0.05
 """No tile is trusted beyond this, so that a few crisp ones cannot outvote the rest."""
+_PIXELS_PER_SAMPLE = 16
+"""Smoothing makes neighbouring pixels' errors alike."""
+_STRENGTH_OF_NOISE = 0.6
+"""Squared slope over squared value in smoothed noise, which tells nothing of a shift."""
+_CORRELATION_REACH = 0.015
 _PLAUSIBLE_MOTION = np.array([0.1, 0.1, 0.05, 0.02, 0.003, 0.003])
 
 _GENERATORS = np.array(
@@ -36,7 +43,17 @@ _GENERATORS = np.array(
 
 class Match(NamedTuple):
     motion: np.ndarray
-    covariance: np.ndarray
+    errors: np.ndarray
+    """The standard deviation of each of the motion's numbers."""
+    dissent: float
+    """How far the tiles miss the motion, in their own errors: about 1 or less if it is all."""
+
+
+class _Shifts(NamedTuple):
+    pixels: np.ndarray
+    """(tile, xy)"""
+    precisions: np.ndarray
+    """(tile, xy, xy). A tile with one straight edge knows its shift in one direction only."""
 
 
 def motion_matrix(motion: np.ndarray) -> np.ndarray:
@@ -46,8 +63,7 @@ def motion_matrix(motion: np.ndarray) -> np.ndarray:
 
 def in_pixels(matrix: np.ndarray, width: float, height: float) -> np.ndarray:
     """A 3x3 map in a motion's units as a 2x3 map between pixel positions."""
-    radius = np.hypot(width, height) / 2
-    frame = np.array([[radius, 0, (width - 1) / 2], [0, radius, (height - 1) / 2], [0, 0, 1]])
+    frame = _frame(width, height)
     return (frame @ matrix @ np.linalg.inv(frame))[:2]
 
 
@@ -62,17 +78,42 @@ def match(fixed: np.ndarray, moving: np.ndarray, clean: np.ndarray) -> Match:
     for level in range(halvings, -1, -1):
         size = width / 2**level, height / 2**level
         one, other, usable = (_halved(picture, level) for picture in (fixed, moving, clean))
-        ladder = _ladder(one)
+        ladder, jacobians = _ladder(one), _tile_jacobians(one.shape, size)
         for _ in range(8 if level else 3):
             warp = in_pixels(motion_matrix(motion), *size)
             weights = usable * _warped(usable, warp, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
             warped = _warped(other, warp, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-            shifts = _tile_shifts(ladder, _ladder(warped), weights)
-            step, covariance = _vote(*shifts, _tile_jacobians(one.shape, size), motion)
-            motion = motion + step
-            if abs(step).sum() * np.hypot(*size) / 2 < 0.05:
+            found = _vote(_tile_shifts(ladder, _ladder(warped), weights), jacobians, motion)
+            step_px = abs(jacobians @ (found.motion - motion)).max()
+            motion = found.motion
+            if step_px < 0.06:
                 break
-    return Match(motion, covariance)
+    return found
+
+
+def most_alike(
+    fixed: np.ndarray, moving: np.ndarray, clean: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """The motion near `start` under which the shots correlate best, blur and all."""
+    height, width = fixed.shape
+    one, other = (cv2.GaussianBlur(to_srgb(light), (0, 0), 1.5) for light in (fixed, moving))
+    warp = in_pixels(motion_matrix(start), width, height).astype(np.float32)
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-6)
+    try:
+        _, warp = cv2.findTransformECC(
+            one, other, warp, cv2.MOTION_AFFINE, stop, clean.astype(np.uint8), 1
+        )
+    except cv2.error:  # It did not converge.
+        return start
+    frame = _frame(width, height)
+    change = (np.linalg.inv(frame) @ np.vstack([warp, [0, 0, 1]]) @ frame - np.eye(3))[:2]
+    motion = np.linalg.solve(_GENERATORS.reshape(6, 6).T, change.ravel())
+    return motion if abs(motion - start).max() < _CORRELATION_REACH else start
+
+
+def _frame(width: float, height: float) -> np.ndarray:
+    radius = np.hypot(width, height) / 2
+    return np.array([[radius, 0, (width - 1) / 2], [0, radius, (height - 1) / 2], [0, 0, 1]])
 
 
 def _halved(picture: np.ndarray, times: int) -> np.ndarray:
@@ -121,39 +162,42 @@ def _ladder(picture: np.ndarray) -> np.ndarray:
     return tiles
 
 
-def _tile_shifts(
-    fixed: np.ndarray, moving: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each tile's shift in pixels (tile, xy) and its precision (tile, xy, xy), from two ladders."""
+def _tile_shifts(fixed: np.ndarray, moving: np.ndarray, weights: np.ndarray) -> _Shifts:
+    """What is left to move in each tile, from the ladders of two shots."""
     weights = _tiles(weights)
     swapped = _sharpness(moving) > _sharpness(fixed)
-    pick = swapped[:, None, None]
-    blurry, sharp = (
-        np.where(pick, fixed[:, :3], moving[:, :3]),
-        np.where(pick, moving[:, 2:], fixed[:, 2:]),
+    left = _unexplained(
+        blurry=np.where(swapped[:, None, None], fixed[:, :3], moving[:, :3]),
+        sharp=np.where(swapped[:, None, None], moving[:, 2:], fixed[:, 2:]),
+        weights=weights,
     )
-    y, x = np.mgrid[:TILE, :TILE].reshape(2, -1) / TILE - 0.5
-    shading = np.broadcast_to(np.float32([x, y, x * 0 + 1]), (len(weights), 3, TILE * TILE))
-    terms = np.concatenate([blurry, sharp, shading], axis=1) * weights[:, None]
-    gram = (terms @ terms.swapaxes(1, 2)).astype(float)
-
-    # What is left of the blurry tile and its slopes, once blur and shading explain all they can.
-    known = gram[:, 3:, 3:] * (1 + 1e-5 * np.eye(gram.shape[1] - 3)) + 1e-12 * np.eye(
-        gram.shape[1] - 3
-    )
-    left = gram[:, :3, :3] - gram[:, :3, 3:] @ np.linalg.solve(known, gram[:, 3:, :3])
-    slopes = left[:, :2, :2] + (1e-4 * np.trace(left[:, :2, :2], axis1=1, axis2=2) + 1e-12)[
-        :, None, None
-    ] * np.eye(2)
-    shifts = -np.linalg.solve(slopes, left[:, :2, 2:])[..., 0]
-    unexplained = np.maximum(left[:, 2, 2] + (shifts * left[:, :2, 2]).sum(axis=1), 0) + 1e-8
-    # Noise alone has slopes too: about this much for each unit that it leaves unexplained.
-    strengths, directions = np.linalg.eigh(slopes / unexplained[:, None, None])
-    samples = np.maximum((weights**2).sum(axis=1) / 16 - 4, 0)[:, None]
-    precisions = np.maximum(strengths - 0.6, 0) * samples
+    slopes, pull = _ridged(left[:, :2, :2], 1e-4), left[:, :2, 2]
+    shifts = -np.linalg.solve(slopes, pull[..., None])[..., 0]
+    noise = np.maximum(left[:, 2, 2] + (shifts * pull).sum(axis=1), 0) + 1e-8
+    strengths, directions = np.linalg.eigh(slopes / noise[:, None, None])
+    samples = np.maximum((weights**2).sum(axis=1) / _PIXELS_PER_SAMPLE - 4, 0)
+    precisions = np.maximum(strengths - _STRENGTH_OF_NOISE, 0) * samples[:, None]
     precisions /= 1 + precisions * _TILE_ERROR_PX**2
     shifts[swapped] *= -1
-    return shifts, directions * precisions[:, None] @ directions.swapaxes(1, 2)
+    return _Shifts(shifts, directions * precisions[:, None] @ directions.swapaxes(1, 2))
+
+
+def _unexplained(blurry: np.ndarray, sharp: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(tile, 3, 3): products of the blurry slopes and picture, less what blur and light explain."""
+    y, x = np.mgrid[:TILE, :TILE].reshape(2, -1) / TILE - 0.5
+    shading = np.array([x, y, np.ones_like(x)], np.float32)
+    # On a sloping surface, blur changes across the tile.
+    sloping_blur = sharp[:, 2:3] * shading[:2]
+    terms = np.hstack([blurry, sharp, sloping_blur, np.tile(shading, (len(sharp), 1, 1))])
+    terms *= weights[:, None]
+    gram = (terms @ terms.swapaxes(1, 2)).astype(float)
+    blends = np.linalg.solve(_ridged(gram[:, 3:, 3:], 1e-5), gram[:, 3:, :3])
+    return gram[:, :3, :3] - gram[:, :3, 3:] @ blends
+
+
+def _ridged(matrices: np.ndarray, share: float) -> np.ndarray:
+    """Matrices that can be inverted even for a blank tile."""
+    return matrices + np.eye(matrices.shape[-1]) * (share * abs(matrices) + 1e-12)
 
 
 def _sharpness(ladder: np.ndarray) -> np.ndarray:
@@ -162,19 +206,19 @@ def _sharpness(ladder: np.ndarray) -> np.ndarray:
     return energy[:, 0] / (energy.sum(axis=1) + 1e-12)
 
 
-def _vote(
-    shifts: np.ndarray, precisions: np.ndarray, jacobians: np.ndarray, motion: np.ndarray
-) -> Match:
-    """The step from `motion` that most tiles agree on, and its covariance by their scatter."""
+def _vote(shifts: _Shifts, jacobians: np.ndarray, start: np.ndarray) -> Match:
+    """The motion that most tiles agree on, given their shifts from `start`."""
     prior = np.diag(_PLAUSIBLE_MOTION**-2)
-    pulls = jacobians.swapaxes(1, 2) @ precisions
-    information = pulls @ jacobians
-    trust, misses = np.ones(len(shifts)), shifts
-    step = np.zeros(6)
+    pulls = jacobians.swapaxes(1, 2) @ shifts.precisions
+    information, forces = pulls @ jacobians, np.einsum("tmi,ti->tm", pulls, shifts.pixels)
+    trust = np.ones(len(pulls))
     for _ in range(8):
         spread = np.linalg.inv(np.tensordot(trust, information, 1) + prior)
-        step = spread @ (np.einsum("t,tmi,ti->m", trust, pulls, shifts) - prior @ motion)
-        misses = shifts - jacobians @ step
-        trust = 1 / (1 + np.einsum("ti,tij,tj->t", misses, precisions, misses) / 4)
-    forces = np.einsum("t,tmi,ti->tm", trust, pulls, misses)
-    return Match(step, spread + 2 * spread @ forces.T @ forces @ spread)
+        step = spread @ (trust @ forces - prior @ start)
+        misses = shifts.pixels - jacobians @ step
+        misfits = np.einsum("ti,tij,tj->t", misses, shifts.precisions, misses)
+        trust = 1 / (1 + misfits / 4)
+    scatter = (trust[:, None] * (forces - information @ step)) @ spread
+    errors = np.sqrt(np.diag(spread) + 2 * (scatter**2).sum(axis=0))
+    say = np.trace(shifts.precisions, axis1=1, axis2=2) + 1e-9
+    return Match(start + step, errors, float(np.average(np.minimum(misfits, 10), weights=say)))

@@ -16,8 +16,12 @@ from station_reconstruction.stack.neighbours import link_shots, read_light, shri
 _WORKING_SIDE = 400
 _BLOCKS_ALONG = 24
 _DARK, _BRIGHT = 0.004, 0.9
+_PROOF_OF_JUMPS = 0.015
+"""In log light, as are all levels here. Blur alone, at occlusions, can change a shot by less."""
 _LEAST_JUMP = 0.005
-"""In log light, as are all levels here. A smaller jump cannot be told from a change of blur."""
+_MOST_DEGREES = 3
+_DEGREE_COST = 6
+"""As much as a jump of 10%, so that the curve does not bend for the sake of one shot."""
 
 
 def level_gains(
@@ -26,14 +30,22 @@ def level_gains(
     transfer: Transfer,
     gains: Sequence[float],
     warps: Sequence[np.ndarray | None] | None = None,
+    stops_per_step: float | None = None,
 ) -> tuple[float, ...]:
     """For each shot, the factor on linear light that brings it to its neighbours' level.
 
     `gains` are the brightnesses that a bracket intended, which are kept. `warps` are those of
-    `estimate_warps`, if the photos are not yet aligned.
+    `estimate_warps`, if the photos are not yet aligned. `stops_per_step` is the lens's drift, where
+    a calibration knows it: all else is then a jump.
     """
     levels = measure_levels(photos, settings, transfer, warps) - np.log(gains)
-    jumps = levels - _drift(np.array([setting.focus for setting in settings], float), levels)
+    focus = np.array([setting.focus for setting in settings], float)
+    if stops_per_step is not None:
+        jumps = levels - np.log(2) * stops_per_step * focus
+        return tuple(np.exp(np.median(jumps) - jumps).tolist())
+    jumps = levels - _drift(focus, levels)
+    if abs(jumps).max() < _PROOF_OF_JUMPS:
+        return (1.0,) * len(settings)
     return tuple(np.exp(-np.where(abs(jumps) > _LEAST_JUMP, jumps, 0)).tolist())
 
 
@@ -88,14 +100,20 @@ def _log_ratio(one: np.ndarray, other: np.ndarray, vignetting: bool) -> float:
     )
     usable = (np.minimum(mean, other_mean) > _DARK) & (np.maximum(peak, other_peak) < _BRIGHT)
     if usable.sum() < 12:
-        return float(np.log(max(one.mean(), 1e-6) / max(other.mean(), 1e-6)))
-    mean, other_mean = mean[usable], other_mean[usable]
-    texture = np.maximum(spread[usable] / mean, other_spread[usable] / other_mean)
-    y, x, _ = np.nonzero(usable)
-    rows, columns, _ = usable.shape
+        return float(np.log(max(one.mean(), _DARK / 4) / max(other.mean(), _DARK / 4)))
+    mean, other_mean = np.maximum(mean, _DARK), np.maximum(other_mean, _DARK)
+    texture, other_texture = spread / mean, other_spread / other_mean
+    both = np.sqrt(mean * other_mean)
+    inflow = np.log(cv2.blur(both, (3, 3)).reshape(both.shape) / both)
+    y, x, _ = np.indices(both.shape)
+    rows, columns, _ = both.shape
     radius2 = ((2 * y + 1 - rows) ** 2 + (2 * x + 1 - columns) ** 2) / (rows**2 + columns**2)
-    terms = np.vander(radius2, 3 if vignetting else 1, increasing=True)
-    return float(_robust_fit(terms, np.log(mean / other_mean), 0.002 + 0.1 * texture)[0])
+    # Shrinking on the sRGB curve darkens a block by as much as it has sharp detail.
+    terms = [np.ones(both.shape), inflow, texture**2 - other_texture**2]
+    terms += [radius2] if vignetting else []
+    errors = 0.002 + 0.1 * np.maximum(texture, other_texture) + 0.1 * abs(inflow)
+    ratios = np.log(mean / other_mean)
+    return float(_robust_fit(np.stack(terms, axis=-1)[usable], ratios[usable], errors[usable])[0])
 
 
 def _blocks(light: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -120,8 +138,12 @@ def _robust_fit(terms: np.ndarray, values: np.ndarray, errors: np.ndarray) -> np
 
 
 def _drift(focus: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The smooth part of the levels: a curve along focus that most of them lie on."""
-    steps = len(set(focus))
-    degree = min(3, (steps - 2) // 2) if steps > 2 else 0
-    terms = np.vander((focus - focus.mean()) / (np.ptp(focus) or 1), degree + 1)
-    return terms @ _robust_fit(terms, levels, np.full(len(levels), _LEAST_JUMP))
+    """The smooth part of the levels: the plainest curve along focus that most of them lie on."""
+    along = (focus - focus.mean()) / (np.ptp(focus) or 1)
+    errors = np.full(len(levels), _LEAST_JUMP)
+    curves, costs = [], []
+    for degree in range(min(_MOST_DEGREES, max(len(set(focus)) - 2, 0)) + 1):
+        terms = np.vander(along, degree + 1)
+        curves.append(terms @ _robust_fit(terms, levels, errors))
+        costs.append(np.log1p(((levels - curves[-1]) / errors) ** 2).sum() + _DEGREE_COST * degree)
+    return curves[np.argmin(costs)]
