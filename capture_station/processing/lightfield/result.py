@@ -14,7 +14,7 @@ from capture_station.storage.result import MANIFEST, ResultManifest, read_manife
 from station_reconstruction.lightfield.refocus import Viewpoint, refocus
 from station_reconstruction.lightfield.sweep import WIDEST_DISPARITY, sweep_disparity
 
-_ROUGH_WIDTH_PX = 200
+_ROUGH_WIDTH_PX = 160
 
 
 class StretchRecord(BaseModel):

@@ -10,6 +10,7 @@ from station_reconstruction.errors import ReconstructionError
 Viewpoint = tuple[float, float]
 """(down, right) from the middle of the grid, in views."""
 
+_LAST_RESORT = np.float32(1e-7)
 _SAMPLES = 8
 """Points along each side of a cell, to find how much of it an aperture covers."""
 
@@ -55,14 +56,26 @@ def refocus(
     """
     weights = aperture_weights(grid, diameter, viewpoint)
     down, right = _offsets(grid, viewpoint)
-    total = seen = np.zeros((), np.float32)
-    for row, column in np.argwhere(weights):
-        picture = view(int(row), int(column))
-        dy, dx = disparity * down[row], disparity * right[column]
-        inside = np.outer(_inside(picture.shape[0], dy), _inside(picture.shape[1], dx))
-        share = weights[row, column] * inside[..., None]
-        total, seen = total + share * shifted(picture, dy, dx), seen + share
-    return total / seen
+    # Where the shifts leave a pixel unseen, the most central view stands in for all.
+    central = view(*map(int, np.unravel_index(weights.argmax(), grid)))
+    total, seen = central * _LAST_RESORT, np.full(central.shape[:2], _LAST_RESORT)
+    for row, column in np.argwhere(weights).tolist():
+        dy, dx, weight = disparity * down[row], disparity * right[column], weights[row, column]
+        (ys, from_ys), (xs, from_xs) = map(_overlap, seen.shape, (dy, dx))
+        total[ys, xs] += _nudged(view(row, column), dy, dx, weight)[from_ys, from_xs]
+        seen[ys, xs] += weight
+    return total / seen[..., None]
+
+
+def shifted(picture: np.ndarray, dy: float, dx: float) -> np.ndarray:
+    """The picture, (y, x) or (y, x, channel), at (y + dy, x + dx). Its border is repeated."""
+    if dy == dx == 0:
+        return picture
+    matrix = np.array([[1, 0, -round(dx)], [0, 1, -round(dy)]], float)
+    flags, border = cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+    fine = _nudged(picture, dy, dx)
+    moved = cv2.warpAffine(fine, matrix, picture.shape[1::-1], flags=flags, borderMode=border)
+    return moved.reshape(picture.shape)
 
 
 def _offsets(grid: tuple[int, int], viewpoint: Viewpoint) -> tuple[np.ndarray, np.ndarray]:
@@ -71,21 +84,18 @@ def _offsets(grid: tuple[int, int], viewpoint: Viewpoint) -> tuple[np.ndarray, n
     return down, right
 
 
-def _inside(length: int, offset: float) -> np.ndarray:
-    """1 where a shifted sample falls in the picture; elsewhere enough to be a last resort."""
-    at = np.arange(length) + offset
-    return np.where((at > -1) & (at < length), 1, 1e-4).astype(np.float32)
+def _overlap(length: int, offset: float) -> tuple[slice, slice]:
+    """The pixels i for which i + offset, rounded, is in the picture; and those they reach."""
+    step = round(offset)
+    first, count = max(-step, 0), max(length - abs(step), 0)
+    return slice(first, first + count), slice(first + step, first + step + count)
 
 
-def shifted(picture: np.ndarray, dy: float, dx: float) -> np.ndarray:
-    """The picture at (y + dy, x + dx), through a three-lobe Lanczos filter."""
-    if dy == dx == 0:
-        return picture
+def _nudged(picture: np.ndarray, dy: float, dx: float, gain: float = 1) -> np.ndarray:
+    """Shifted by what rounding leaves of (dy, dx), through a three-lobe Lanczos filter."""
     taps = [np.arange(-3, 4) - (d - round(d)) for d in (dy, dx)]
     down, across = (np.sinc(t) * np.sinc(t / 3) * (abs(t) < 3) for t in taps)
-    border = cv2.BORDER_REPLICATE
-    fine = cv2.sepFilter2D(picture, -1, across / across.sum(), down / down.sum(), borderType=border)
-    matrix = np.array([[1, 0, -round(dx)], [0, 1, -round(dy)]], float)
-    size = picture.shape[1::-1]
-    moved = cv2.warpAffine(fine, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border)
-    return moved.reshape(picture.shape)
+    kernels = across * gain / across.sum(), down / down.sum()
+    return cv2.sepFilter2D(picture, -1, *kernels, borderType=cv2.BORDER_REPLICATE).reshape(
+        picture.shape
+    )

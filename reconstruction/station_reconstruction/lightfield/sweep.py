@@ -8,7 +8,7 @@ import numpy as np
 from station_reconstruction.lightfield.refocus import shifted
 
 WIDEST_DISPARITY = 8
-_STEPS_EACH_WAY = 32
+_STEPS_EACH_WAY = 24
 _NEIGHBOURHOOD_PX = 7
 
 
@@ -23,7 +23,7 @@ def sweep_disparity(
     rows, columns = grid
     cross = {(rows // 2, c) for c in range(columns)} | {(r, columns // 2) for r in range(rows)}
     greys = {
-        (r - (rows - 1) / 2, c - (columns - 1) / 2): view(r, c).mean(-1) for r, c in sorted(cross)
+        (r - (rows - 1) / 2, c - (columns - 1) / 2): _grey(view(r, c)) for r, c in sorted(cross)
     }
     # Closer steps near zero, where most of a focused scene lies.
     steps = np.linspace(-1, 1, 2 * _STEPS_EACH_WAY + 1)
@@ -36,6 +36,10 @@ def sweep_disparity(
     typical = costs.mean(0)
     confidence = ((typical - at) / (typical + at + 1e-8)).clip(0, 1)
     return np.where(confidence > 0.01, disparity, 0).astype(np.float32), confidence
+
+
+def _grey(picture: np.ndarray) -> np.ndarray:
+    return picture @ np.full(picture.shape[-1], 1 / picture.shape[-1], np.float32)
 
 
 def _disagreement(greys: dict[tuple[float, float], np.ndarray], disparity: float) -> np.ndarray:
