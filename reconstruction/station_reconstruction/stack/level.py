@@ -40,13 +40,12 @@ def level_gains(
     """
     levels = measure_levels(photos, settings, transfer, warps) - np.log(gains)
     focus = np.array([setting.focus for setting in settings], float)
-    if stops_per_step is not None:
+    if stops_per_step is None:
+        jumps = _proven_jumps(focus, levels)
+    else:
         jumps = levels - np.log(2) * stops_per_step * focus
-        return tuple(np.exp(np.median(jumps) - jumps).tolist())
-    jumps = levels - _drift(focus, levels)
-    if abs(jumps).max() < _PROOF_OF_JUMPS:
-        return (1.0,) * len(settings)
-    return tuple(np.exp(-np.where(abs(jumps) > _LEAST_JUMP, jumps, 0)).tolist())
+        jumps -= np.median(jumps)
+    return tuple(np.exp(-jumps).tolist())
 
 
 def apply_gain(pixels: np.ndarray, gain: float, transfer: Transfer) -> np.ndarray:
@@ -135,6 +134,15 @@ def _robust_fit(terms: np.ndarray, values: np.ndarray, errors: np.ndarray) -> np
         coefficients = np.linalg.lstsq(terms * weights[:, None], values * weights, rcond=None)[0]
         misses = values - terms @ coefficients
     return coefficients
+
+
+def _proven_jumps(focus: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """What each level has beyond the drift, or zeros if the shots may be even as they are."""
+    drift = _drift(focus, levels)
+    jumps = levels - drift
+    # The faster it drifts from shot to shot, the less is known of the curve between them.
+    proof = _PROOF_OF_JUMPS + np.ptp(drift) / len(levels) / 2
+    return jumps * (abs(jumps) > _LEAST_JUMP) * (abs(jumps).max() > proof)
 
 
 def _drift(focus: np.ndarray, levels: np.ndarray) -> np.ndarray:
