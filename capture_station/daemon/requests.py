@@ -32,6 +32,15 @@ def _parameters(name: str) -> type[BaseModel]:
 PARAMETERS = {name: _parameters(name) for name in vars(Methods) if not name.startswith("_")}
 
 
+class _Key(NamedTuple):
+    """What a retry has in common with its first copy."""
+
+    remote: bool
+    client: str
+    method: str
+    id: str
+
+
 class Pending(NamedTuple):
     id: str | None
     method: str
@@ -41,19 +50,19 @@ class Pending(NamedTuple):
 class Dispatcher:
     def __init__(self, station: Station) -> None:
         self._station = station
-        self._acted_on: OrderedDict[tuple[bool, str, str], Future[Any]] = OrderedDict()
-        self._pictures: list[tuple[bool, str, str]] = []
+        self._acted_on: OrderedDict[_Key, Future[Any]] = OrderedDict()
+        self._pictures: list[_Key] = []
 
     def accept(self, parts: list[bytes], remote: bool) -> Pending:
         try:
             request = decode_request(parts)
         except StationError as error:
             return Pending(id_of(parts), "", _failed(error))
-        key = remote, request.client, request.id
+        key = _Key(remote, request.client, request.method, request.id)
         if (outcome := self._acted_on.get(key)) is None:
             outcome = self._act(request, remote)
             if request.method in PARAMETERS.keys() - _HARMLESS:
-                self._remember(key, request.method, outcome)
+                self._remember(key, outcome)
         return Pending(request.id, request.method, outcome)
 
     def _act(self, request: Request, remote: bool) -> Future[Any]:
@@ -83,11 +92,11 @@ class Dispatcher:
                 "Look at `station queue list` before you repeat it."
             )
 
-    def _remember(self, key: tuple[bool, str, str], method: str, outcome: Future[Any]) -> None:
+    def _remember(self, key: _Key, outcome: Future[Any]) -> None:
         self._acted_on[key] = outcome
         if len(self._acted_on) > REMEMBERED_REQUESTS:
             self._acted_on.popitem(last=False)
-        if method == "snap":
+        if key.method == "snap":
             self._pictures.append(key)
             if len(self._pictures) > REMEMBERED_PICTURES:
                 gone = InputError("That snap was taken earlier, and its picture is no longer kept.")
