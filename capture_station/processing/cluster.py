@@ -3,6 +3,9 @@
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -42,24 +45,30 @@ def run_jobs(
         yield from _gather(client, work, iter(jobs), list(shared))
 
 
-def _connect(scheduler: str) -> "Client":
+@contextmanager
+def _connect(scheduler: str) -> Iterator["Client"]:
     from distributed import Client
+    from distributed.comm import get_address_host
 
-    try:
-        return Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler} ({error}). Give the address that "
-            "`dask scheduler` printed, or leave out --scheduler to work on this machine."
-        ) from error
+    with ExitStack() as undo:
+        # Dask logs a traceback for each failure that is explained here in a sentence.
+        for chatter in map(logging.getLogger, ("distributed", "distributed.client")):
+            undo.callback(chatter.setLevel, chatter.level)
+            chatter.setLevel(logging.CRITICAL)
+        try:
+            get_address_host(scheduler)
+            client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {scheduler} ({error}). Give the address that "
+                "`dask scheduler` printed, or leave out --scheduler to work on this machine."
+            ) from error
+        yield undo.enter_context(client)
 
 
 def _gather(
     client: "Client", work: Callable[[Job], Outcome], jobs: Iterator[Job], shared: list[Path]
 ) -> Iterator[tuple[Job, Outcome]]:
-    from concurrent.futures import CancelledError
-    from functools import partial
-
     from distributed import KilledWorker, as_completed
 
     submitted, finishing = {}, as_completed(loop=client.loop)

@@ -11,7 +11,7 @@ import numpy as np
 
 from capture_station.errors import InputError
 from capture_station.images.bayer import demosaic
-from capture_station.images.header import read_common_header
+from capture_station.images.header import MIN_SIDE, read_common_header
 from capture_station.images.read import read_picture
 from capture_station.storage.folders import read_lightfield_folder
 from capture_station.storage.records import Segment
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from capture_station.storage.calibration import Rig
 
 ASSUMED_RATE_HZ = 25.0
+MOST_VALUES = 1_000_000_000
+"""In the views of one frame: 4 GB, or 5x5 colour views of 13 megapixels."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,32 @@ class Footage:
     remarks: tuple[str, ...] = ()
     """What the user should hear before the work starts."""
 
+    @property
+    def grid(self) -> tuple[int, int]:
+        _, rows, columns = self.stretches[0].film.codes.shape
+        return rows, columns
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.stretches[0].film.shape
+
 
 def open_footage(source: Path) -> Footage:
-    return _from_take(Take(source)) if is_take(source) else _from_folder(source)
+    footage = _from_take(Take(source)) if is_take(source) else _from_folder(source)
+    if any(stretch.film.shape != footage.shape for stretch in footage.stretches):
+        raise InputError(f"The segments of {source} differ in frame size. Film it again.")
+    (rows, columns), (height, width, channels) = footage.grid, footage.shape
+    if min(height, width) < MIN_SIDE:
+        raise InputError(
+            f"{source} has frames of only {width}x{height} pixels. "
+            f"Film a region of at least {MIN_SIDE} a side."
+        )
+    if rows * columns * height * width * channels > MOST_VALUES:
+        raise InputError(
+            f"{rows}x{columns} views of {width}x{height} pixels are beyond the limit of "
+            f"{MOST_VALUES:,} values for one frame. Crop or shrink the frames."
+        )
+    return footage
 
 
 def take_stretches(take: Take, rig: "Rig | None" = None) -> list[Stretch]:

@@ -19,12 +19,9 @@ class Ledger:
 
     def __init__(self, out: Path, source: Path, footage: Footage, recipe: Recipe) -> None:
         self.out, self.source, self.recipe = out, source, recipe
-        film = footage.stretches[0].film
-        if any(stretch.film.shape != film.shape for stretch in footage.stretches):
-            raise InputError(f"The segments of {source} differ in frame size. Film it again.")
         self._details = Details(
-            grid=film.codes.shape[1:],
-            shape=film.shape,
+            grid=footage.grid,
+            shape=footage.shape,
             white=WHITE,
             rate_hz=footage.rate_hz,
             calibrated=footage.calibrated,

@@ -19,6 +19,7 @@ from capture_station.processing.lightfield.read_ahead import read_ahead
 from capture_station.processing.lightfield.recipe import Recipe, Survey
 from capture_station.processing.lightfield.result import LightFieldResult
 from capture_station.storage.files import empty, require_space
+from capture_station.storage.result import is_result
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.lightfield.methods import DEFAULT_METHOD
 
@@ -50,8 +51,7 @@ def reconstruct(
     ledger = Ledger(out, source, footage, recipe)
     work = _still_to_do(footage, frames or slice(None), out)
     total = sum(len(numbers) for _, numbers in work)
-    film = footage.stretches[0].film
-    require_space(out, total * frame_files.frame_bytes(film.codes.shape[1:], film.shape))
+    require_space(out, total * frame_files.frame_bytes(footage.grid, footage.shape))
     for remark in footage.remarks:
         log.warning(remark)
     with _kept_if_begun(out):
@@ -104,12 +104,12 @@ def _within_reach(stretch: Stretch, span: range) -> list[int]:
 @contextmanager
 def _kept_if_begun(out: Path) -> Iterator[None]:
     """A failure keeps finished frames for a resume. With none, it leaves nothing in the way."""
-    existed = out.exists()
+    existed, resumed = out.exists(), is_result(out)
     out.mkdir(parents=True, exist_ok=True)
     try:
         yield
     except BaseException:
-        if not frame_files.numbers_in(out):
+        if not resumed and not frame_files.numbers_in(out):
             empty(out)
             if not existed:
                 out.rmdir()

@@ -158,6 +158,13 @@ def test_a_failure_before_the_first_frame_leaves_nothing(tmp_path, out):
     assert not out.exists()
 
 
+def test_frames_beyond_the_limit_are_refused(tmp_path, out):
+    folder = write_folder(tmp_path / "frames", plane(grid=(16, 16)), 1, np.ones((1, 16, 16), "u1"))
+    cv2.imwrite(str(folder / "0.png"), np.zeros((2000, 2000), np.uint8))
+    with pytest.raises(InputError, match="16x16 views of 2000x2000 pixels are beyond the limit"):
+        demultiplex(folder, out)
+
+
 def test_a_newer_result_is_refused(folder, out):
     demultiplex(folder, out, frames=slice(0, 1))
     replace_in(out / "result.json", '"format": 1', '"format": 2')
