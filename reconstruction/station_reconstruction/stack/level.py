@@ -3,8 +3,8 @@
 Real lenses also brighten or darken smoothly as they focus. That belongs to the photos, and stays.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
 
 import cv2
 import numpy as np
@@ -43,6 +43,8 @@ def level_gains(
     if stops_per_step is None:
         jumps = _proven_jumps(focus, levels)
     else:
+        if transfer == "linear":
+            levels += _total_light_correction(photos, levels + np.log(gains), warps)
         jumps = levels - np.log(2) * stops_per_step * focus
         jumps -= np.median(jumps)
     return tuple(np.exp(-jumps).tolist())
@@ -77,6 +79,33 @@ def measure_levels(
         vignetting = settings[known].f_number != settings[new].f_number
         levels[new] = levels[known] + _log_ratio(light(new), light(known), vignetting)
     return levels
+
+
+def _total_light_correction(
+    photos: Photos, levels: np.ndarray, warps: Sequence[np.ndarray | None] | None
+) -> np.ndarray:
+    """A small correction to the levels of shots that are free of vignetting.
+
+    Blur keeps the total of light, away from the border and from what is clipped. That total is the
+    finer measure, but anything that moves spoils it: so it counts only where it nearly agrees.
+    """
+    shrink = shrink_to(photos, _WORKING_SIDE)
+
+    def lights() -> Iterator[np.ndarray]:
+        for shot in range(len(levels)):
+            pixels = read_light(photos, shot, shrink, "linear")
+            yield _aligned(pixels, warps[shot] if warps else None, shrink)
+
+    unsure = reduce(np.maximum, lights()).max(axis=2) > _BRIGHT
+    unsure[[0, -1]] = unsure[:, [0, -1]] = True
+    reach = 1 + max(unsure.shape) // _BLOCKS_ALONG
+    clear = 1 - cv2.dilate(unsure.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8))
+    if clear.mean() < 1 / 3:
+        return np.zeros_like(levels)
+    weights = cv2.GaussianBlur(clear, (0, 0), 0.7 * reach)[..., None]
+    beyond = np.log([max(np.mean(light * weights), 1e-6) for light in lights()]) - levels
+    beyond -= np.median(beyond)
+    return np.where(abs(beyond) < _PROOF_OF_JUMPS, beyond, 0)
 
 
 def _aligned(light: np.ndarray, warp: np.ndarray | None, shrink: int) -> np.ndarray:
