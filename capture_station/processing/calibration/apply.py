@@ -41,11 +41,14 @@ def subtract_dark(light: np.ndarray, dark: Dark, exposure_s: float, iso: float) 
 
 
 def _fill_in(photo: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
-    # Demosaicing spreads a hot pixel over 3x3, so only a wider median is clear of it.
-    down, across = np.mgrid[-2:3, -2:3].reshape(2, -1, 1)
+    """Give these pixels the mean of sound ones nearby. Demosaicing makes patches of them."""
+    sound = np.ones(photo.shape[:2], bool)
+    sound[y, x] = False
+    down, across = np.mgrid[-3:4, -3:4].reshape(2, -1, 1)
     rows = np.clip(y + down, 0, photo.shape[0] - 1)
     columns = np.clip(x + across, 0, photo.shape[1] - 1)
-    photo[y, x] = np.median(photo[rows, columns], axis=0)
+    weights = (sound[rows, columns] / (1 + down**2 + across**2) ** 2 + 1e-9)[..., None]
+    photo[y, x] = np.sum(weights * photo[rows, columns], axis=0) / weights.sum(axis=0)
 
 
 def _vignetting(lens: Lens, f_number: float) -> np.ndarray:

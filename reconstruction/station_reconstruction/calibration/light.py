@@ -34,7 +34,7 @@ def fit_dark(short: np.ndarray, long: np.ndarray, exposures_s: tuple[float, floa
 def find_hot_pixels(darks: Sequence[np.ndarray]) -> np.ndarray:
     """(pixel, x y excess) of what stands out in each of several capped (y, x, channel) photos."""
     steady = np.min([dark.max(axis=2) for dark in darks], axis=0)
-    excess = steady - cv2.medianBlur(steady, 5)
+    excess = steady - cv2.resize(cv2.medianBlur(block_means(steady), 5), steady.shape[::-1])
     usual, high = np.percentile(excess[::3, ::3], (50, 84))
     y, x = np.nonzero(excess > max(_HOT_SIGMAS * (high - usual), _LEAST_HOT))
     hottest = np.argsort(-excess[y, x])[:MOST_HOT_PIXELS]

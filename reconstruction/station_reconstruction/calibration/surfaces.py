@@ -6,7 +6,8 @@ from numpy.polynomial.chebyshev import chebvander
 
 from station_reconstruction.common import Region
 
-_BLOCKS = 96
+_BLOCKS = (24, 96)
+_BLOCK_PX = 12
 
 
 def _basis(pixels: int, terms: int) -> np.ndarray:
@@ -16,8 +17,7 @@ def _basis(pixels: int, terms: int) -> np.ndarray:
 
 def block_means(picture: np.ndarray) -> np.ndarray:
     """A float32 (y, x) picture shrunk to all that a surface can follow."""
-    height, width = picture.shape
-    size = min(width, _BLOCKS), min(height, _BLOCKS)
+    size = [min(side, int(np.clip(side // _BLOCK_PX, *_BLOCKS))) for side in picture.shape[::-1]]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
