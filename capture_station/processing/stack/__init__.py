@@ -1,5 +1,7 @@
 """Stack results: making them from takes and folders, rendering them, exporting from them."""
 
+from typing import TYPE_CHECKING, Any
+
 from capture_station.processing.stack.export import (
     Form,
     export_cloud,
@@ -8,7 +10,6 @@ from capture_station.processing.stack.export import (
     export_sharp,
     export_stack,
 )
-from capture_station.processing.stack.pipeline import reconstruct
 from capture_station.processing.stack.result import StackResult
 
 __all__ = [
@@ -21,3 +22,15 @@ __all__ = [
     "export_stack",
     "reconstruct",
 ]
+
+if TYPE_CHECKING:
+    from capture_station.processing.stack.pipeline import reconstruct
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Decoders and alignment would be a third of an export's start-up, so they load late."""
+        if name != "reconstruct":
+            raise AttributeError(name)
+        from capture_station.processing.stack.pipeline import reconstruct
+
+        return reconstruct

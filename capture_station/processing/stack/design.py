@@ -26,7 +26,7 @@ def best_shots(
 ) -> list[Setting]:
     """What is not said of the grid comes from the prior, or else from the reference bench."""
     trained = read_prior(prior) if prior else None
-    focus_steps = focus_steps or (int(trained["focus_steps"]) if trained else REFERENCE_FOCUS_STEPS)
+    focus_steps = focus_steps or (len(trained["focus"]) if trained else REFERENCE_FOCUS_STEPS)
     f_numbers = f_numbers or (trained["f_numbers"].tolist() if trained else REFERENCE_F_NUMBERS)
     if count > MAX_CHOSEN_SHOTS or focus_steps * len(f_numbers) > LARGEST_GRID:
         raise InputError(

@@ -1,6 +1,8 @@
 """From a result's own values to what users see: colour, transfer curve, bits and which way up."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -22,9 +24,20 @@ class Look:
         """float32 (y, x, channel) as stored, in this look."""
         if self.colour:
             pixels = self.colour.to_linear_srgb(pixels)
-        if self.transfer != self.stored_transfer:
-            pixels = to_srgb(pixels) if self.transfer == "srgb" else to_linear(pixels)
-        return pixels if self.bits == 32 else as_integers(pixels, self.bits)
+        if self.transfer == self.stored_transfer:
+            return pixels if self.bits == 32 else as_integers(pixels, self.bits)
+        curve = to_srgb if self.transfer == "srgb" else to_linear
+        return (
+            curve(pixels)
+            if self.bits == 32
+            else _table(curve, self.bits).take(as_integers(pixels, 16))
+        )
+
+
+@cache
+def _table(curve: Callable[[np.ndarray], np.ndarray], bits: int) -> np.ndarray:
+    """The curve at every 16-bit value: looking it up is several times quicker than computing."""
+    return as_integers(curve(np.linspace(0, 1, 2**16))[None], bits)[0]
 
 
 def on_sensor(region: Region, size: tuple[int, int], orientation: int) -> Region:

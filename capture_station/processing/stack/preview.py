@@ -10,7 +10,6 @@ from capture_station.processing.stack.result import StackResult
 
 MOST_SHOTS = 16
 SHOT_COLUMNS = 8
-COMPUTED = 4
 
 
 def write_preview(result: StackResult) -> None:
@@ -33,16 +32,15 @@ def _given(result: StackResult) -> Row:
 
 
 def _computed(result: StackResult) -> Row:
-    """Photos that were not shot, focused on what the scene holds."""
+    """Photos that were not shot, focused on the scene's near and far parts."""
     depths = result.depth(None, result.shrink_for(64))
-    near, far = np.quantile(depths, [0.05, 0.95])
     every = [result.setting(step) for step in range(result.focus_steps)]
     offered = [setting for setting in every if setting not in result.settings] or every
-    wanted = np.linspace(near, far, COMPUTED)
+    wanted = np.quantile(depths, [0.1, 0.9])
     settings = sorted({min(offered, key=lambda s: abs(s.focus - focus)) for focus in wanted})
-    photos = result.photos(settings, None, result.shrink_for(WIDTH // 6), bits=8)
+    photos = result.photos(settings, None, result.shrink_for(WIDTH // 3), bits=8)
     cells = [Cell(photo, result.describe(s)) for photo, s in zip(photos, settings, strict=True)]
-    return Row("Photos computed", cells, COMPUTED)
+    return Row("Photos computed", cells, 2)
 
 
 def _depth_and_sharp(result: StackResult) -> Row:

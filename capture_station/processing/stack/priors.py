@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -33,14 +34,15 @@ def read_prior(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.load(file) as stored:
             arrays = dict(stored)
-        newer = arrays["format"] > FORMAT
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a prior. Make one with `station train prior`.") from error
-    if newer:
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile):
+        arrays = {}
+    if arrays.get("format", 0) > FORMAT:
         raise InputError(
             f"{path} has format {arrays['format']}, and this station reads up to {FORMAT}. "
             "Upgrade station."
         )
+    if not arrays.keys() >= {"format", "focus", "f_numbers"}:
+        raise InputError(f"{path} is not a prior. Make one with `station train prior`.")
     return arrays
 
 
@@ -55,12 +57,7 @@ def learned_for(
     if prior is None:
         return _default_prior(focus_steps, f_numbers, progress) if method == "pixel" else None
     arrays = read_prior(prior)
-    if arrays["focus_steps"] != focus_steps:
-        raise InputError(
-            f"{prior} was trained on {arrays['focus_steps']} focus steps, and this stack has "
-            f"{focus_steps}. Use the same steps (--focus-steps), or train another prior."
-        )
-    if len(arrays["f_numbers"]) == 1 < len(f_numbers):
+    if method == "pixel" and len(arrays["f_numbers"]) == 1 < len(f_numbers):
         raise InputError(
             f"{prior} was trained at one aperture, and this stack has several. "
             "Train on takes that have every aperture."
@@ -83,7 +80,8 @@ def _default_prior(focus_steps: int, f_numbers: Sequence[float], progress: Progr
     except (OSError, InputError):
         profiles = rendered_profiles(focus, apertures, progress)
         arrays = train_prior(profiles, focus, apertures, progress).arrays()
-        write_prior(cached, {**arrays, "focus_steps": np.array(len(focus))})
+        with suppress(OSError):  # With no cache to write to, it is only slower.
+            write_prior(cached, arrays)
     return {**arrays, "f_numbers": apertures * widest}
 
 
@@ -99,7 +97,7 @@ def rendered_profiles(focus: np.ndarray, f_numbers: np.ndarray, progress: Progre
     grid_focus, grid_f = (axis.ravel() for axis in np.meshgrid(focus, f_numbers, indexing="ij"))
     for seed in range(SCENES):
         columns, rows, channels = rng.integers((*SCENE_SIZE, 3), size=(PIXELS_PER_SCENE, 3)).T
-        blur_px = np.exp(rng.uniform(*np.log(BLUR_RANGE_PX), (PIXELS_PER_SCENE, 1)))
+        blur_px = np.geomspace(*BLUR_RANGE_PX, num=PIXELS_PER_SCENE)[:, None]
         filled = rng.uniform(0.5, 1.2, blur_px.shape) * rng.choice([-1, 1], blur_px.shape)
         middle = rng.uniform(0.25, 0.75, blur_px.shape)
         depths = (0.5 + (grid_focus - middle) / filled).astype(np.float32)

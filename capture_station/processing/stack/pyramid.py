@@ -10,16 +10,22 @@ from capture_station.images.pixels import as_float, block_means
 from station_reconstruction.common import Region
 
 LEVELS = (1, 4, 16)
+_BAND_ROWS = 64
 
 
 def write_pyramid(stem: Path, pixels: np.ndarray) -> None:
     """Store (y, x, channel) pixels: uint8, uint16, or float32 with white at 1."""
-    _save(_level_file(stem, 1), pixels)
-    # A mean of many pixels is finer than 8 bits can hold.
-    small = np.multiply(pixels, 257, dtype=np.uint16) if pixels.dtype == np.uint8 else pixels
-    for level in LEVELS[1:]:
-        small = block_means(small, 4)
-        _save(_level_file(stem, level), small)
+    for level in LEVELS:
+        _save(_level_file(stem, level), pixels)
+        pixels = _quartered(pixels)
+
+
+def _quartered(pixels: np.ndarray) -> np.ndarray:
+    """In bands that stay in the cache, and by halves, for which OpenCV has its quickest code."""
+    bands = (pixels[top : top + _BAND_ROWS] for top in range(0, len(pixels), _BAND_ROWS))
+    if pixels.dtype == np.uint8:  # A mean of many pixels is finer than 8 bits can hold.
+        bands = (np.multiply(band, 257, dtype=np.uint16) for band in bands)
+    return np.concatenate([block_means(block_means(band, 2), 2) for band in bands])
 
 
 def _save(path: Path, pixels: np.ndarray) -> None:
@@ -42,11 +48,11 @@ class _Level:
             mapped = np.load(path, mmap_mode="r")
         except (OSError, ValueError, EOFError) as error:
             raise DamageError(f"{path} is missing or damaged. Reconstruct again.") from error
-        self.shape = mapped.shape
-        self._layout = path, mapped.dtype, "r", mapped.offset, mapped.shape
+        self.shape: tuple[int, int, int] = mapped.shape
+        self._path, self._dtype, self._offset = path, mapped.dtype, mapped.offset
 
     def map(self) -> np.ndarray:
-        return np.asarray(np.memmap(*self._layout))
+        return np.asarray(np.memmap(self._path, self._dtype, "r", self._offset, self.shape))
 
 
 class Pyramid:

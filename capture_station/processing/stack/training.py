@@ -61,7 +61,7 @@ def train(
     profiles = seen.reshape(len(seen), steps, len(f_numbers))
     prior = pixel.train_prior(profiles, np.linspace(0, 1, steps), np.array(f_numbers), progress)
     report = _report(prior, held_out, grid)
-    write_prior(out, {**prior.arrays(), **lens, "focus_steps": np.array(steps)})
+    write_prior(out, {**prior.arrays(), **lens})
     return report
 
 

@@ -107,7 +107,7 @@ class PointwiseStack:
 def equally_exposed(burst: Burst, region: Region, shrink: int = 1) -> np.ndarray:
     """(shot, y, x, channel) at the result's brightness.
 
-    A clipped value of a bracketed shot is only a lower bound, which the nearest darker one may raise.
+    In a bracket a clipped value is only a lower bound, which the nearest darker shot may raise.
     """
     shots = burst.photos.read(region, shrink)
     gains = np.array(burst.gains, np.float32)

@@ -26,7 +26,7 @@ def test_a_pyramid_reads_block_means(shrink, dtype, tmp_path):
     part = Pyramid(tmp_path / "p").read(Region(128, 128, 263, 127), shrink)
     assert part.shape == (-(-127 // shrink), -(-263 // shrink), 3)
     expected = block_means(pixels[128:256, 128:384] / white, shrink)
-    np.testing.assert_allclose(part[:, : 256 // shrink], expected[: len(part)], atol=2e-5)
+    np.testing.assert_allclose(part[:, : 256 // shrink], expected[: len(part)], atol=4e-5)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -37,8 +37,7 @@ def test_a_trained_prior_beats_the_spline_and_serves_design(full_take, result, t
     trained = reconstruct(take, tmp_path / "r", method="pixel", align=False, prior=prior)
     assert psnr_db(trained.photo(6, 4), photo(6, 4)) > psnr_db(result.photo(6, 4), photo(6, 4)) + 1
     assert np.median(abs(trained.depth() - scene().depth() * (STEPS - 1))) < 1
-    with pytest.raises(InputError, match="trained on 13 focus steps"):
-        best_shots(6, "pixel", prior, focus_steps=20)
+    assert max(best_shots(6, "pixel", prior, focus_steps=50)).focus > 40
     with pytest.raises(InputError, match="already exists"):
         train([full_take], prior)
 
