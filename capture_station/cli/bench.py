@@ -20,8 +20,10 @@ def devices(as_json: AsJson = False) -> None:
     from capture_station.daemon.attached import find_attached
 
     report = find_attached()
-    if as_json:
-        return say_json(report)
+    say_json(report) if as_json else _say_attached(report)
+
+
+def _say_attached(report: dict[str, Any]) -> None:
     roles = set()
     for device in report["devices"]:
         # A role takes one device, so further candidates come as comments.

@@ -108,7 +108,7 @@ class Eos:
         listed = {prop: list(scale) for prop, scale in self._scales.items()}
         listed[ISO].insert(0, 0)  # Auto
         listed[SHUTTER].insert(0, 0x0C)  # Bulb
-        listed |= {DESTINATION: [2, 4], WHITE_BALANCE: [0, 1, 2]}
+        listed |= {DESTINATION: [2, 4], WHITE_BALANCE: [0, 1, 2], EVF_MODE: [0, 1]}
         self.choices = {prop: [words(code) for code in codes] for prop, codes in listed.items()}
         self.choices[IMAGE_FORMAT] = list(FORMATS.values())
 

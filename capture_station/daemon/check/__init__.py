@@ -86,8 +86,12 @@ class _Check:
         bench, devices = self._bench, self._devices
         if not (devices.video_camera and devices.modulator):
             return
-        if not any(map(self._problems.get, FILMING_ROLES)):
+        if any(map(self._problems.get, FILMING_ROLES)):
+            return
+        with self._blaming("video_camera"):
+            self._contrasts = light_field.measure_contrasts(bench, devices)
+        if self._contrasts:
             with self._blaming("modulator") as problems:
-                self._contrasts = light_field.measure_contrasts(bench, devices)
+                light_field.require_contrast(self._contrasts)
                 problems += light_field.timing_problems(bench, self._contrasts)
-                light_field.try_code_sets(bench, devices, self._contrasts)
+                light_field.try_code_sets(bench, devices, min(self._contrasts))

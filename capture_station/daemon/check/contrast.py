@@ -7,7 +7,7 @@ image. Negative contrast means that the polarity is wrong.
 import numpy as np
 
 SAFE_SHARE = 0.97
-"""Of the best contrast. An exposure that is 1.5% too long falls to this."""
+"""Of the contrast before. An exposure that is 1.5% too long falls to this."""
 _LEAST_FIT = 0.8
 _LEAST_UNCLIPPED = 0.02
 
@@ -34,7 +34,13 @@ def contrast(frames: np.ndarray, numbers: np.ndarray, open_shares: np.ndarray) -
 
 
 def longest_safe_exposure_s(contrasts: dict[float, float]) -> float | None:
-    """Among the measured exposures."""
-    best = max(contrasts.values(), default=0)
-    safe = [seconds for seconds, value in contrasts.items() if value >= SAFE_SHARE * best > 0]
-    return max(safe, default=None)
+    """The last of the measured exposures before contrast falls.
+
+    Each is compared only with its neighbour, since an inexact black level tilts the whole curve.
+    """
+    safe_s, before = None, 0.0
+    for exposure_s, value in sorted(contrasts.items()):
+        if value <= SAFE_SHARE * before:
+            break
+        safe_s, before = exposure_s, value
+    return safe_s

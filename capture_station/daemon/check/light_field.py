@@ -25,7 +25,7 @@ _RELOAD = "load the file that `station repertoire` writes"
 def try_order_count(bench: Bench, modulator: Modulator) -> None:
     if (held := modulator.order_count()) != (wanted := len(repertoire(bench))):
         raise BenchError(
-            f"The modulator holds {held} running orders, and the bench file has {wanted}: {_RELOAD}."
+            f"The modulator holds {held} running orders, not the bench's {wanted}: {_RELOAD}."
         )
 
 
@@ -41,15 +41,13 @@ def measure_contrasts(bench: Bench, devices: Devices) -> dict[float, float]:
         plan = LightFieldPlan(frames=1, rate_hz=rate_hz, exposure_s=exposure_s, codes=CELL_PROBE)
         if (value := _contrast(Rig(permissive, devices, plan))) is not None:
             found[round(exposure_s, 6)] = round(value, 3)
+    if not found:
+        raise BenchError("The frames are clipped at every exposure. Dim the light.")
     return found
 
 
-def timing_problems(bench: Bench, contrasts: dict[float, float]) -> list[str]:
-    """Raises where the codes show too poorly for timing to be judged."""
-    strongest = max(contrasts.values(), key=abs, default=None)
-    if strongest is None:
-        raise BenchError("The frames are clipped at every exposure. Dim the light.")
-    if strongest == 0:
+def require_contrast(contrasts: dict[float, float]) -> None:
+    if not any(contrasts.values()):
         raise BenchError(
             "The frames show no codes. Take off the lens cap, light the scene, check the strobe "
             f"cable and the panel's power, and {_RELOAD}."
@@ -58,11 +56,14 @@ def timing_problems(bench: Bench, contrasts: dict[float, float]) -> list[str]:
         raise BenchError(
             f"The codes show inverted. Change white_is_open under [panel], and {_RELOAD}."
         )
-    if strongest < LEAST_CONTRAST:
+    if (best := max(contrasts.values())) < LEAST_CONTRAST:
         raise BenchError(
-            f"Code contrast is only {strongest:.2f}: closed cells pass too much light. Cross the "
+            f"Code contrast is only {best:.2f}: closed cells pass too much light. Cross the "
             "polarisers, and check centre_px, cell_px, light and positive_s under [panel]."
         )
+
+
+def timing_problems(bench: Bench, contrasts: dict[float, float]) -> list[str]:
     safe_s, limit_s = longest_safe_exposure_s(contrasts), rate_and_limit(bench)[1]
     if safe_s and any(safe_s < exposure_s <= limit_s for exposure_s in contrasts):
         return [
@@ -72,15 +73,12 @@ def timing_problems(bench: Bench, contrasts: dict[float, float]) -> list[str]:
     return []
 
 
-def try_code_sets(bench: Bench, devices: Devices, contrasts: dict[float, float]) -> None:
+def try_code_sets(bench: Bench, devices: Devices, exposure_s: float) -> None:
     """No call reads the board's images back, so only pictures can tell an outdated set."""
-    for order in repertoire(bench):
-        if not order.probe:
-            rate_hz, exposure_s = rate_and_limit(bench)[0], min(contrasts)
-            plan = LightFieldPlan(
-                frames=1, rate_hz=rate_hz, exposure_s=exposure_s, codes=order.name
-            )
-            _prove(Rig(bench, devices, plan))
+    rate_hz, _ = rate_and_limit(bench)
+    for name in [order.name for order in repertoire(bench) if not order.probe]:
+        plan = LightFieldPlan(frames=1, rate_hz=rate_hz, exposure_s=exposure_s, codes=name)
+        _prove(Rig(bench, devices, plan))
 
 
 def rate_and_limit(bench: Bench) -> tuple[float, float]:
@@ -114,7 +112,7 @@ def _contrast(rig: Rig) -> float | None:
 def _prove(rig: Rig) -> None:
     with rig.running() as video:
         stream = Stream(rig.camera, video, rig.order.codes.sum(axis=(1, 2)), probe=False)
-        for _ in range(3 * stream.tracker.signature.window):
+        for _ in range(3 * stream.tracker.signature.span):
             arrival = _next(stream)
             if stream.tracker.proofs_in_a_row >= 5:
                 return

@@ -59,7 +59,7 @@ class CanonCamera(StillCamera):
         self._open_link: Link | None = None
         self._serial = ""
         # Kept when a close fails, so that after reconnecting we still restore the owner's values.
-        self._found: dict[tuple[str, str], str] = {}
+        self._found: dict[tuple[str, str], str | int] = {}
         self._format: FileFormat | None = None
         self._exposure_s = 0.0
         self._live = False
@@ -210,11 +210,14 @@ class CanonCamera(StillCamera):
         self._patiently(lambda: self._link.call(f"set {name} to {value}", "write", name, value))
 
     def _change(self, name: str, label: str) -> None:
-        """Write a setting, noting first what to put back."""
+        self._note(name)
+        self._write(name, label)
+
+    def _note(self, name: str) -> None:
+        """Remember the owner's value, to be put back."""
         key = self._serial, name
         if key not in self._found and (old := self._read(name)) and old.value in old.choices:
             self._found[key] = old.value
-        self._write(name, label)
 
     def _restore(self) -> None:
         for serial, name in reversed(list(self._found)):
@@ -226,12 +229,12 @@ class CanonCamera(StillCamera):
                 except DeviceError as error:
                     log.warning("%s Its %s was not put back.", error, name)
                 del self._found[serial, name]
-        if self._serial and self._read("viewfinder"):
-            self._write("viewfinder", 0)
 
     def _enter_live_view(self) -> None:
         """Focus steps are ignored until a preview has been fetched, after every photo anew."""
         if not self._live:
+            self._note("evfmode")  # The menu's live view switch, which a preview turns on.
+            self._found[self._serial, "viewfinder"] = 0
             self._write("viewfinder", 1)
             self._fetch_preview()
             self._live = True

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 from station_drivers.errors import (
@@ -69,6 +70,7 @@ class Link:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "station_drivers.canon.session", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
+                cwd=Path(__file__).parents[2],  # So that it imports none of the user's scripts.
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=os.environ | {"LC_ALL": "C", "LANGUAGE": "C"},  # Labels must be English.

@@ -53,6 +53,8 @@ class Session:
     def write(self, name: str, value: str | int) -> None:
         # Writing the whole tree would skip unchanged widgets, and so drop repeated focus steps.
         widget = self._camera.get_single_config(name)
+        if widget is None:
+            raise gp.GPhoto2Error(gp.GP_ERROR_BAD_PARAMETERS)
         widget.set_value(value)
         self._camera.set_single_config(name, widget)
 

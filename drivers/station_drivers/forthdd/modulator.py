@@ -6,7 +6,7 @@ import time
 from pydantic import Field
 
 from station_drivers.arduino import USB_VENDORS as ARDUINO_VENDORS
-from station_drivers.errors import DeviceError, LinkLost, NotConnected, WrongState
+from station_drivers.errors import DeviceError, NotConnected, WrongState
 from station_drivers.forthdd.protocol import Call, State, packet, parse_reply, small_number
 from station_drivers.interfaces import Attached, Identity, Modulator
 from station_drivers.serial_line import SerialLine, SerialOptions, attached_ports
@@ -109,8 +109,6 @@ class ForthDDModulator(Modulator):
     def _optional(self, call: Call) -> bytes:
         try:
             return self._call(call)
-        except LinkLost:
-            raise
         except DeviceError:
             return b""
 

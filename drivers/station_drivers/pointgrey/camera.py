@@ -164,8 +164,8 @@ class PointGreyCamera(VideoCamera):
         # An unplugged camera may do nothing but time out.
         if self._waited_s > self._options.timeout_s + 1 / rate_hz:
             raise LinkLost(
-                f"The video camera sent no whole frame for {self._waited_s:.1f} s. Check the cable, "
-                "the link's bandwidth, and the trigger's wiring if one is used."
+                f"The video camera sent no whole frame for {self._waited_s:.1f} s. "
+                "Check the cable, the link's bandwidth, and any trigger's wiring."
             )
         return frame
 

@@ -1,15 +1,16 @@
 """Putting a camera into a known state. Anything may have been left by a crashed run."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from station_drivers.errors import Unsupported
 from station_drivers.interfaces import DriverOptions, VideoFormat, VideoSettings
 from station_drivers.pointgrey.spinnaker import Nodes
 
-Line = Literal["Line0", "Line1", "Line2", "Line3"]
+_AnyCase = BeforeValidator(lambda word: word.title() if isinstance(word, str) else word)
+Line = Annotated[Literal["Line0", "Line1", "Line2", "Line3"], _AnyCase]
 Region = tuple[int, int, int, int]
 
 _BAYER = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}
@@ -47,6 +48,12 @@ class PointGreyOptions(DriverOptions):
     buffers: int = Field(100, ge=3, le=10_000)
     timeout_s: float = Field(5.0, gt=0, le=86_400)
     """How overdue a frame may be before the camera counts as lost."""
+
+    @model_validator(mode="after")
+    def _lines_differ(self) -> "PointGreyOptions":
+        if self.trigger == self.strobe:
+            raise ValueError("trigger and strobe need a line each; change one of them")
+        return self
 
 
 def reset(nodes: Nodes) -> None:

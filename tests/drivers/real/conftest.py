@@ -1,5 +1,6 @@
 """Each real driver, not yet opened, with a fake at the far end of its wire."""
 
+import importlib
 import sys
 from contextlib import closing
 from functools import cache
@@ -7,6 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from capture_station.cli.tree import app
 from station_drivers.arduino import ArduinoOptions, ArduinoSequencer
 from station_drivers.canon.camera import CanonCamera, CanonOptions
 from station_drivers.forthdd.modulator import ForthDDModulator, ForthDDOptions
@@ -24,6 +26,21 @@ def private_home(tmp_path, monkeypatch):
     """libgphoto2 writes a settings file."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+
+
+@pytest.fixture
+def inline(tmp_path, monkeypatch, capsys):
+    """Run a command in this process, which saves starting another. Gives its standard output."""
+    for module in ("bench", "capture", "export", "lightfield", "stack"):
+        importlib.import_module(f"capture_station.cli.{module}")
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        capsys.readouterr()
+        app(list(map(str, words)), standalone_mode=False)
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.fixture

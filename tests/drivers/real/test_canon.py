@@ -24,14 +24,8 @@ from tests.fakes import eos as ptp
 from tests.fakes.ptpip import BUSY, FAILED, Hangup, Refusal, Stall
 
 both_bodies = pytest.mark.parametrize("eos", ["Canon EOS R5", "Canon EOS 40D"], indirect=True)
-OWNERS_SETTINGS = (
-    ptp.APERTURE,
-    ptp.SHUTTER,
-    ptp.ISO,
-    ptp.IMAGE_FORMAT,
-    ptp.WHITE_BALANCE,
-    ptp.OUTPUT,
-)
+OWNERS_SETTINGS = [ptp.APERTURE, ptp.SHUTTER, ptp.ISO, ptp.IMAGE_FORMAT, ptp.WHITE_BALANCE]
+OWNERS_SETTINGS += [ptp.OUTPUT, ptp.EVF_MODE]
 
 
 @pytest.fixture

@@ -6,10 +6,12 @@ import os
 import numpy as np
 import pytest
 
+from capture_station.errors import BenchError, Busy
 from capture_station.images.read import read_picture
 from capture_station.storage.take import Take, is_take
 from station_drivers.simulated.dslr import brightness
 from station_reconstruction.common import to_linear
+from tests.benches import served
 from tests.fakes import eos as ptp
 from tests.fakes.bench import canon_bench, light_field_bench
 from tests.fakes.ptpip import BUSY, Hangup, Refusal
@@ -29,7 +31,7 @@ def capture(station, tmp_path):
 
 
 @pytest.mark.parametrize(("model", "kind"), [("Canon EOS R5", "raw"), ("Canon EOS 40D", "jpeg")])
-def test_a_stack_survives_a_rough_link_and_reconstructs(capture, station, tmp_path, model, kind):
+def test_a_stack_survives_a_rough_link_and_reconstructs(capture, inline, tmp_path, model, kind):
     with canon_bench(tmp_path, model, still=STILL, lens={"breathing": 0, "distortion": 0}) as bench:
         eos, found = bench.eos, bench.eos.exposure
         release = ptp.PLAIN_RELEASE if "40D" in model else ptp.PRESS
@@ -40,38 +42,45 @@ def test_a_stack_survives_a_rough_link_and_reconstructs(capture, station, tmp_pa
     assert (take.complete, take.saved, take.manifest.simulated) == (True, 16, False)
     assert "Reconnected" in take.summary()["remarks"][0]
 
-    station("reconstruct", "stack", "take", "--out", "result", cwd=tmp_path)
     focus = next(f for f in range(20, 45) if f not in {shot.focus for shot in take.shots})
-    words = "--focus", focus, "--f-number", 2.8, "--out", "photo.png"
-    station("export", "photo", "result", *words, cwd=tmp_path)
-    picture, camera = read_picture(tmp_path / "photo.png"), bench.truth.still_camera
+    inline("reconstruct", "stack", "take", "--out", "result")
+    inline("export", "photo", "result", "--focus", focus, "--f-number", 2.8, "--out", "photo.png")
+    picture = read_picture(tmp_path / "photo.png")
     light = to_linear(picture.as_float()) if picture.transfer == "srgb" else picture.as_float()
-    scene = bench.truth.stage.scene(STILL["size"])
-    truth = camera.optics.image(scene, take.manifest.focus_counts[focus], 2.8)
-    truth *= brightness(take.shots[0].asked)
-    print("PSNR", -10 * np.log10(np.mean((light - truth) ** 2)))
-    assert -10 * np.log10(np.mean((light - truth) ** 2)) > 33
+
+    def psnr(step):
+        scene, optics = bench.truth.stage.scene(STILL["size"]), bench.truth.still_camera.optics
+        truth = optics.image(scene, take.manifest.focus_counts[step], 2.8)
+        return -10 * np.log10(np.mean((light - truth * brightness(take.shots[0].asked)) ** 2))
+
+    assert psnr(focus) > max(33, psnr(focus - 6), psnr(focus + 6))
 
 
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [
-        (lambda eos: setattr(eos, "lens_moves", False), "lens did not move"),
-        (lambda eos: eos.ignored.add(ptp.APERTURE), "EXIF says aperture f/8"),
-        (lambda eos: eos.turn(ptp.MODE_DIAL, 2), "dial is on AV"),
-    ],
-    ids=["stuck lens", "ignored aperture", "wrong mode"],
-)
-def test_a_disobedient_body_stops_the_run_early(capture, tmp_path, spoil, reason):
-    with canon_bench(tmp_path, still={"size": (96, 64)}) as bench:
-        spoil(bench.eos)
-        failed = capture(bench, 'kind = "stack"\nshots = 16\nexposure_s = 0.008', fails=True)
-    assert reason in failed.stderr
-    assert len(bench.eos.photos) <= 2
-    assert not is_take(tmp_path / "take") or not Take(tmp_path / "take").complete
+def test_a_disobedient_body_stops_each_run_early(inline, tmp_path):
+    (tmp_path / "plan.toml").write_text('kind = "stack"\nshots = 16\nexposure_s = 0.008')
+
+    def refusal():
+        eos.photos.clear()
+        with pytest.raises(BenchError) as raised:
+            inline("capture", "plan.toml", "--out", "take")
+        assert len(eos.photos) <= 2
+        assert not is_take(tmp_path / "take")
+        return str(raised.value)
+
+    with (
+        canon_bench(tmp_path, still={"size": (96, 64)}) as bench,
+        served(bench.file, env=bench.env),
+    ):
+        eos = bench.eos
+        eos.lens_moves = False
+        assert "lens did not move" in refusal()
+        eos.lens_moves, eos.ignored = True, {ptp.APERTURE}
+        assert "EXIF says aperture f/8" in refusal()
+        eos.turn(ptp.MODE_DIAL, 2)
+        assert "dial is on AV" in refusal()
 
 
-def test_a_film_is_labelled_across_a_wrap_and_losses(capture, station, tmp_path):
+def test_a_film_is_labelled_across_a_wrap_and_losses(capture, inline, tmp_path):
     faults = {"first_id": 65480, "lost_frames": [55], "incomplete_frames": [60]}
     with light_field_bench(tmp_path, video=VIDEO | faults) as bench:
         capture(bench, 'kind = "lightfield"\nframes = 50')
@@ -84,16 +93,22 @@ def test_a_film_is_labelled_across_a_wrap_and_losses(capture, station, tmp_path)
         assert take.labels[number] == exposures_before % 25
 
     words = "take", "--out", "result", "--method", "demultiplex", "--frames", "37:38"
-    station("reconstruct", "lightfield", *words, cwd=tmp_path)
-    station("export", "views", "result", "--frame", 37, "--out", "views", cwd=tmp_path)
+    inline("reconstruct", "lightfield", *words)
+    inline("export", "views", "result", "--frame", 37, "--out", "views")
     seen = read_picture(tmp_path / "views" / "view_00_04.png").as_float().ravel()
     views = bench.truth.video_camera.relay.scene.views(0).mean(axis=-1).reshape(25, -1)
     assert np.argmax([np.corrcoef(seen, view)[0, 1] for view in views]) == 4
 
 
-def test_check_passes_on_the_real_light_field_drivers(station, tmp_path):
-    with light_field_bench(tmp_path, video=VIDEO) as bench:
-        report = json.loads(station("check", "--json", cwd=tmp_path, env=bench.env).stdout)
+def test_check_shares_the_real_drivers_with_a_running_daemon(inline, tmp_path):
+    with (
+        light_field_bench(tmp_path, video=VIDEO) as bench,
+        served(bench.file, env=bench.env) as client,
+    ):
+        client.request("open_devices")
+        with client.hold(), pytest.raises(Busy, match="modulator: ready"):
+            inline("check")
+        report = json.loads(inline("check", "--json"))
     assert (report["ready"], report["simulated"]) == (True, False)
     assert 0.019 < report["longest_safe_exposure_s"] <= 0.0195
 

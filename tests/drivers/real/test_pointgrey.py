@@ -52,7 +52,7 @@ def test_strobes_during_the_exposure_before_it_is_configured(make_pointgrey, bod
 
 
 def test_triggered_frames_keep_the_full_rate(make_pointgrey, body):
-    camera = make_pointgrey(trigger="Line3")
+    camera = make_pointgrey(trigger="line3")
     film(camera)
     first, second = camera.next_frame(5), camera.next_frame(5)
     assert second.timestamp_s - first.timestamp_s == pytest.approx(0.04)
