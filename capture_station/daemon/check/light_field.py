@@ -112,9 +112,9 @@ def _contrast(rig: Rig) -> float | None:
 def _prove(rig: Rig) -> None:
     with rig.running() as video:
         stream = Stream(rig.camera, video, rig.order.codes.sum(axis=(1, 2)), probe=False)
-        for _ in range(3 * stream.tracker.signature.span):
+        for _ in range(4 * stream.tracker.signature.span):
             arrival = _next(stream)
-            if stream.tracker.proofs_in_a_row >= 5:
+            if stream.tracker.established:
                 return
     raise BenchError(
         f"The frames do not show the code set {rig.order.name!r}. {stream.doubt(arrival)}"

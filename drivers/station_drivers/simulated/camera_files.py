@@ -69,7 +69,8 @@ def dng(sites: np.ndarray, exposure: Exposure) -> bytes:
     ]
     file = io.BytesIO()
     counts = RAW_LEVELS.digitise(sites)
-    tifffile.imwrite(file, counts, photometric="cfa", extratags=tags, metadata=None)
+    extra = [(*tag, True) for tag in tags]
+    tifffile.imwrite(file, counts, photometric="cfa", extratags=extra, metadata=None)
     return file.getvalue()
 
 

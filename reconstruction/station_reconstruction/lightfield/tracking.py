@@ -7,6 +7,8 @@ import numpy as np
 
 from station_reconstruction.lightfield.signature import STRIDE, Signature, Window
 
+CONFIRMATIONS = 12
+"""Windows in a row that establish the code set. Another set may fit a few of them by chance."""
 LONGEST_BRIDGE_WINDOWS = 2
 
 
@@ -21,7 +23,8 @@ class Proven(NamedTuple):
 class PhaseTracker:
     """Gives each frame its verdict soon after the window around it is full.
 
-    While the phase holds, one window speaks for `STRIDE` frames. Otherwise each has its own.
+    Nothing counts as proven until the code set is `established`. Then, while the phase holds,
+    one window speaks for `STRIDE` frames. Otherwise each has its own.
 
     A flash or a passing hand spoils every window that it falls in. Frames in such a stretch still
     count as proven if it is short, has one phase at both ends and shows no detour in between.
@@ -31,6 +34,7 @@ class PhaseTracker:
         self.signature = signature
         self.longest_bridge = 0 if signature.probe else LONGEST_BRIDGE_WINDOWS * signature.span
         self.verdicts = self.proofs_in_a_row = self.doubts_in_a_row = 0
+        self.established = False
         self.judged = -1
         """The last frame to have had its verdict."""
         self._latest: Proven | None = None
@@ -75,5 +79,8 @@ class PhaseTracker:
         bridged = self.doubts_in_a_row <= self.longest_bridge and not self._detour
         first = latest.stop if latest and latest.phase == phase and bridged else self.judged
         self.proofs_in_a_row, self.doubts_in_a_row = self.proofs_in_a_row + frames, 0
+        self.established |= self.proofs_in_a_row >= CONFIRMATIONS
+        if not self.established:
+            return None
         self._latest, self._detour = Proven(first, self.judged + 1, phase), False
         return self._latest

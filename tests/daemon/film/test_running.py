@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from capture_station.config.plan import LightFieldPlan
-from capture_station.daemon.film import filming, recorder, watch
+from capture_station.daemon.film import recorder, segment, watch
 from capture_station.errors import Aborted
 from capture_station.storage.records import Gap, Remark
 from capture_station.storage.writer import TakeWriter
@@ -52,7 +52,7 @@ def test_sensor_data_is_recorded_in_full(studio):
 def test_a_slow_disk_drops_frames_and_says_so(studio, monkeypatch):
     rig, disk_wakes, add_frame = studio(), threading.Event(), TakeWriter.add_frame
     monkeypatch.setattr(recorder, "QUEUE_S", 2)
-    monkeypatch.setattr(filming, "LONGEST_WAIT_S", 0)
+    monkeypatch.setattr(segment, "LONGEST_WAIT_S", 0)
     monkeypatch.setattr(TakeWriter, "add_frame", lambda *a: disk_wakes.wait(60) and add_frame(*a))
     rig.on_frame = lambda facts: facts["number"] == 79 and disk_wakes.set()
     take = rig.film(80)

@@ -15,12 +15,12 @@ FRAMES = np.arange(100)
 
 
 def phases(brightness):
-    """The proven phase of each frame that has a whole window, or -1."""
+    """The proven phase of each frame after the lead-in, or -1."""
     tracker, found = PhaseTracker(SIGNATURE), np.full(len(brightness), -1)
     proofs = [proven for n, value in enumerate(brightness) for proven in tracker.add(n, n, value)]
     for proven in proofs + tracker.catch_up():
         found[proven.first : proven.stop] = proven.phase
-    return found[12:-12]
+    return found[23:-12]
 
 
 def harsh_light(rng):
@@ -44,11 +44,11 @@ def test_strength_needs_counts_that_no_lighting_could_imitate():
 @pytest.mark.parametrize("slip", [1, 2, 7, 24])
 def test_a_slip_anywhere_in_the_cycle_mislabels_nothing(slip):
     rng = np.random.default_rng(slip)
-    for moment in range(37, 62):
+    for moment in range(50, 75):
         true = np.where(np.less(FRAMES, moment), 3, (3 + slip) % 25)
         found = phases(unequal_levels(rng)[(FRAMES + true) % 25] * harsh_light(rng))
-        assert ((found == true[12:-12]) | (found < 0)).all()
-        assert (found < 0).sum() <= 25
+        assert ((found == true[23:-12]) | (found < 0)).all()
+        assert (found[14:] < 0).sum() <= 25
 
 
 def test_other_sets_and_noise_prove_nothing():
@@ -70,14 +70,14 @@ def test_flashes_switched_lamps_and_short_blackouts_cost_nothing(frames, factor)
 def test_a_long_blackout_is_not_bridged():
     brightness = COUNTS[np.arange(200) % 25].astype(float)
     brightness[60:130] = 0
-    assert (phases(brightness)[48:118] < 0).all()
+    assert (phases(brightness)[37:107] < 0).all()
 
 
 @pytest.mark.parametrize("length", [2, 5, 10, 20])
 def test_a_detour_is_not_bridged(length):
-    for moment in range(30, 55):
+    for moment in range(40, 65):
         true = np.isin(FRAMES, range(moment, moment + length)).astype(int)
         codes, usual = (FRAMES + true) % 25, FRAMES % 25
-        visible = (COUNTS[codes] != COUNTS[usual])[12:-12]
+        visible = (COUNTS[codes] != COUNTS[usual])[23:-12]
         found = phases(COUNTS[codes].astype(float))
-        assert ((found == true[12:-12]) | (found < 0))[visible].all()
+        assert ((found == true[23:-12]) | (found < 0))[visible].all()
