@@ -3,14 +3,12 @@
 A pattern names the colours of the top left 2x2 pixels, row by row: RGGB, GRBG, GBRG or BGGR.
 """
 
-import itertools
-
 import cv2
 import numpy as np
 
 PATTERNS = ("RGGB", "GRBG", "GBRG", "BGGR")
 
-_CELL = tuple(itertools.product((0, 1), repeat=2))
+_CELL = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 
 def _mirrored(quarter: list[list[float]]) -> np.ndarray:

@@ -92,7 +92,8 @@ def _bayer_pattern(raw: rawpy.RawPy) -> str | None:
 
 def _cell_colours(raw: rawpy.RawPy) -> np.ndarray:
     """LibRaw's colour numbers for the top left 2x2 pixels inside the masked margins."""
-    return np.roll(raw.raw_pattern, (raw.sizes.top_margin, raw.sizes.left_margin), (0, 1))
+    margins = raw.sizes.top_margin, raw.sizes.left_margin
+    return np.roll(np.asarray(raw.raw_pattern), margins, (0, 1))
 
 
 def _balanced_mosaic(raw: rawpy.RawPy, gains: Triple) -> np.ndarray:

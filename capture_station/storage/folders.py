@@ -76,8 +76,9 @@ def read_stack_folder(
     """The shots that shots.csv lists, or else every picture, in natural order."""
     if focus_steps is not None and not 2 <= focus_steps <= MAX_FOCUS_STEPS:
         raise InputError(f"--focus-steps is {focus_steps}. Give 2 to {MAX_FOCUS_STEPS}.")
+    assumptions: list[str] = []
     if table := _find_table(folder, "shots"):
-        shots, assumptions = _listed_shots(table, focus_steps), []
+        shots = _listed_shots(table, focus_steps)
     elif _find_table(folder, "frames"):
         raise InputError(f"{folder} holds light-field frames. Use `reconstruct lightfield`.")
     else:

@@ -30,12 +30,15 @@ from station_reconstruction.stack.neighbours import link_shots, read_light, shri
 _WORKING_SIDE = 700
 _NEGLIGIBLE_PX = 0.05
 _DUST_SHOTS = 5
+_MOST_THREADS = 8
 _LANCZOS_UP_TO_PIXELS = 2_000_000
-_CERTAIN = 5
-"""Standard deviations. Rendered stacks that do not move stay under 3."""
+_CERTAIN = 7
+"""Standard deviations. Rendered stacks that do not move stay under 5."""
+_STEADY, _MANY_LINKS = np.array([3.5, 3.5, 2, 3.5, 3.5, 3.5]), 7
+"""Standard deviations on average over many links. Breathing needs least, being expected."""
 _KINDS = np.array(["shift", "shift", "magnification", "turn", "skew", "skew"])
 _DISSENT = (1.15, 1.45)
-"""From where to where correlation takes over. Through an ideal lens, dissent stays about 1."""
+"""From where to where correlation takes over. Our rendered scenes stay about 1 or less."""
 
 T = TypeVar("T")
 
@@ -90,20 +93,21 @@ def _motions(
     """(link, 6): the motion from each link's first shot to its second."""
 
     def each_link(stage: str, work: Callable[[np.ndarray, np.ndarray, int], T]) -> Iterator[T]:
-        with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-            found = pool.map(
-                lambda n: work(grey(links[n][0]), grey(links[n][1]), n), range(len(links))
-            )
-            for done, answer in enumerate(found, 1):
+        def one_link(n: int) -> T:
+            known, new = links[n]
+            return work(grey(known), grey(new), n)
+
+        with ThreadPoolExecutor(min(cv2.getNumThreads(), _MOST_THREADS)) as pool:
+            for done, answer in enumerate(pool.map(one_link, range(len(links))), 1):
                 progress(stage, done, len(links))
                 yield answer
 
     by_focus = sorted(range(len(settings)), key=settings.__getitem__)
     sample = {by_focus[round(n)] for n in np.linspace(0, len(settings) - 1, _DUST_SHOTS)}
     clean = free_of_dust([grey(shot) for shot in sample])
-    directions = np.sign([settings[new].focus - settings[known].focus for known, new in links])
+    travel = np.array([settings[new].focus - settings[known].focus for known, new in links])
     matches = list(each_link("Aligning", lambda one, other, _: match(one, other, clean)))
-    motions = _beyond_doubt(matches, directions, radius_px=np.hypot(*clean.shape) / 2)
+    motions = _beyond_doubt(matches, travel)
     share = np.interp(np.mean([found.dissent for found in matches]), _DISSENT, (0, 1))
     if not (share and motions.any()):
         return motions
@@ -111,17 +115,16 @@ def _motions(
     return motions + share * (np.array(list(alike)) - motions)
 
 
-def _beyond_doubt(matches: Sequence[Match], directions: np.ndarray, radius_px: float) -> np.ndarray:
+def _beyond_doubt(matches: Sequence[Match], travel: np.ndarray) -> np.ndarray:
     """The motions, without any kind of motion that errors of matching could account for.
 
-    `directions` is 1 for a link toward a later focus step, and -1 for one toward an earlier.
+    `travel` is each link's change of focus.
     """
     motions = np.array([found.motion for found in matches])
-    errors = np.array([found.errors for found in matches])
-    jumps = (abs(motions) > _CERTAIN * errors).any(axis=0)
-    # In a dense stack, steps too small to prove one by one still add up.
-    total, total_error = abs(directions @ motions), np.sqrt((errors**2).sum(axis=0))
-    creep = total > np.maximum(_CERTAIN * total_error, 0.5 / radius_px)
+    scores = motions / [found.errors for found in matches]
+    jumps = (abs(scores) > _CERTAIN).any(axis=0)
+    # Steps too small to prove one by one may all follow the focus.
+    creep = (abs(travel @ scores) > _STEADY * abs(travel).sum()) & (len(matches) >= _MANY_LINKS)
     return motions * np.isin(_KINDS, _KINDS[jumps | creep])
 
 

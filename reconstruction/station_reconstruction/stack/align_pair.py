@@ -28,6 +28,7 @@ _STRENGTH_OF_NOISE = 0.6
 _CORRELATION_REACH = 0.015
 _PLAUSIBLE_MOTION = np.array([0.1, 0.1, 0.05, 0.02, 0.003, 0.003])
 
+_MAGNIFICATION = 2
 _GENERATORS = np.array(
     [
         [[0, 0, 1], [0, 0, 0]],
@@ -219,6 +220,13 @@ def _vote(shifts: _Shifts, jacobians: np.ndarray, start: np.ndarray) -> Match:
         misfits = np.einsum("ti,tij,tj->t", misses, shifts.precisions, misses)
         trust = 1 / (1 + misfits / 4)
     scatter = (trust[:, None] * (forces - information @ step)) @ spread
-    errors = np.sqrt(np.diag(spread) + 2 * (scatter**2).sum(axis=0))
+    errors = np.sqrt(np.diag(spread) + 2 * (_by_district(scatter, jacobians) ** 2).sum(axis=0))
     say = np.trace(shifts.precisions, axis1=1, axis2=2) + 1e-9
     return Match(start + step, errors, float(np.average(np.minimum(misfits, 10), weights=say)))
+
+
+def _by_district(values: np.ndarray, jacobians: np.ndarray) -> np.ndarray:
+    """Sums of (tile, n) over 4x4 parts of the picture, since tiles on one object err together."""
+    places = jacobians[:, :, _MAGNIFICATION]
+    x, y = ((places - places.min(axis=0)) / (np.ptp(places, axis=0) + 1) * 4).astype(int).T
+    return np.eye(16)[4 * y + x].T @ values

@@ -15,7 +15,7 @@ from station_reconstruction.stack.neighbours import link_shots, read_light, shri
 
 _WORKING_SIDE = 400
 _BLOCKS_ALONG = 24
-_DARK, _BRIGHT = 0.004, 0.9
+_DARK, _BRIGHT, _CLIPPED = 0.004, 0.9, 0.98
 _PROOF_OF_JUMPS = 0.015
 """In log light, as are all levels here. Blur alone, at occlusions, can change a shot by less."""
 _LEAST_JUMP = 0.005
@@ -96,11 +96,11 @@ def _total_light_correction(
             pixels = read_light(photos, shot, shrink, "linear")
             yield _aligned(pixels, warps[shot] if warps else None, shrink)
 
-    unsure = reduce(np.maximum, lights()).max(axis=2) > _BRIGHT
+    unsure = reduce(np.maximum, lights()).max(axis=2) > _CLIPPED
     unsure[[0, -1]] = unsure[:, [0, -1]] = True
     reach = 1 + max(unsure.shape) // _BLOCKS_ALONG
     clear = 1 - cv2.dilate(unsure.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8))
-    if clear.mean() < 1 / 3:
+    if clear.mean() < 1 / 4:
         return np.zeros_like(levels)
     weights = cv2.GaussianBlur(clear, (0, 0), 0.7 * reach)[..., None]
     beyond = np.log([max(np.mean(light * weights), 1e-6) for light in lights()]) - levels

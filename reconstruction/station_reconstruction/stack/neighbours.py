@@ -7,24 +7,34 @@ import numpy as np
 from station_reconstruction.common import Region, Transfer, to_linear
 from station_reconstruction.stack.burst import Photos, Setting
 
+_LEAST_HUBS = 9
+
 
 def link_shots(settings: Sequence[Setting]) -> list[tuple[int, int]]:
-    """Pairs (known, new) that reach every shot from the middle one, by least change of blur."""
+    """Pairs (known, new) that reach every shot from the middle one, by least change of blur.
+
+    Errors add up along a chain. So a dense stack chains only some hubs, and each other shot hangs
+    on its nearest hub.
+    """
     focus, f_numbers = np.array(settings, float).T
     depths = np.linspace(focus.min() - 0.5, focus.max() + 0.5, 16)
     blur = abs(focus[:, None] - depths) / f_numbers[:, None]
-    newest = int(np.lexsort((-f_numbers, abs(focus - (focus.min() + focus.max()) / 2)))[0])
-    waiting = np.ones(len(focus), bool)
+    middle = int(np.lexsort((-f_numbers, abs(focus - (focus.min() + focus.max()) / 2)))[0])
+    spacing = max(1, min(len(focus) // _LEAST_HUBS, round(len(focus) ** 0.5)))
+    rank = np.argsort(np.lexsort((f_numbers, focus)))
+    is_hub = (rank - rank[middle]) % spacing == 0
+
+    links, hub, waiting = [], middle, is_hub.copy()
     cost, partner = np.full(len(focus), np.inf), np.zeros(len(focus), int)
-    links = []
-    for _ in range(len(focus) - 1):
-        waiting[newest] = False
-        change = abs(blur - blur[newest]).mean(axis=1)
-        partner[change < cost] = newest
+    while True:
+        waiting[hub] = False
+        change = abs(blur - blur[hub]).mean(axis=1)
+        partner[change < cost] = hub
         cost = np.minimum(cost, change)
-        newest = int(np.where(waiting, cost, np.inf).argmin())
-        links.append((int(partner[newest]), newest))
-    return links
+        if not waiting.any():
+            return links + sorted((int(partner[n]), int(n)) for n in np.flatnonzero(~is_hub))
+        hub = int(np.where(waiting, cost, np.inf).argmin())
+        links.append((int(partner[hub]), hub))
 
 
 def shrink_to(photos: Photos, longest_side: int) -> int:
