@@ -50,3 +50,10 @@ def station():
         return done
 
     return run
+
+
+def pytest_ignore_collect(collection_path, config):
+    """With --bench only tests/hardware runs, and without it everything else."""
+    if collection_path.parent != Path(__file__).parent:
+        return None
+    return (collection_path.name == "hardware") != bool(config.getoption("--bench")) or None
