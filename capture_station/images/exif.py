@@ -61,7 +61,8 @@ def _tags(file: BinaryIO) -> dict[str, Any]:
 
 def _positive(values: Any) -> float | None:
     try:
-        number = float(values[0])
+        # exifread wraps a float, which some editors write, in a tuple of its own.
+        number = float(values[0][0] if isinstance(values[0], tuple) else values[0])
     except (TypeError, ValueError, IndexError, ZeroDivisionError):
         return None
     return number if number > 0 else None

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import cv2
+import imagecodecs
 import numpy as np
 
 from capture_station import __version__
@@ -27,7 +27,8 @@ SOFTWARE = f"station {__version__}"
 Provenance = Mapping[str, Any]
 """JSON values, such as source, method and whether the bench was simulated."""
 
-_PNG_HEADER_BYTES = 33
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_FILTER_UP = 2
 _EXIF_DIRECTORY, _EXIF_COLOUR_SPACE, _EXIF_DESCRIPTION, _EXIF_SOFTWARE = 34665, 40961, 270, 305
 
 
@@ -78,11 +79,12 @@ def encode_png(
     bits: int = 8,
     provenance: Provenance | None = None,
 ) -> bytes:
+    """Put together here because libdeflate is three times as quick as libpng with zlib."""
     pixels = _plain(as_integers(pixels, bits))
-    if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    png = cv2.imencode(".png", pixels)[1].data
+    height, width = pixels.shape[:2]
+    colour_type = 2 if pixels.ndim == 3 else 0
     chunks = [
+        _png_chunk(b"IHDR", struct.pack(">IIBB3x", width, height, bits, colour_type)),
         _png_chunk(b"tEXt", b"Software\0" + SOFTWARE.encode()),
         _png_chunk(b"tEXt", b"Description\0" + _description(transfer, provenance).encode()),
     ]
@@ -90,7 +92,8 @@ def encode_png(
         chunks.append(_png_chunk(b"sRGB", b"\0"))
     elif transfer == "linear":
         chunks.append(_png_chunk(b"gAMA", struct.pack(">I", 100_000)))
-    return b"".join([png[:_PNG_HEADER_BYTES], *chunks, png[_PNG_HEADER_BYTES:]])
+    data = imagecodecs.deflate_encode(_png_rows(pixels).tobytes(), level=1)
+    return b"".join([_PNG_SIGNATURE, *chunks, _png_chunk(b"IDAT", data), _png_chunk(b"IEND", b"")])
 
 
 def encode_tiff(
@@ -156,5 +159,16 @@ def _description(transfer: Transfer | None, provenance: Provenance | None) -> st
     return json.dumps({**(provenance or {}), "software": SOFTWARE, "transfer": transfer})
 
 
-def _png_chunk(name: bytes, data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+def _png_rows(pixels: np.ndarray) -> np.ndarray:
+    """Each row as its filter's number, then its big-endian bytes less those of the row above."""
+    big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
+    plain = big_endian.reshape(len(pixels), -1).view(np.uint8)
+    rows = np.empty((len(plain), 1 + plain.shape[1]), np.uint8)
+    rows[:, 0], rows[0, 1:] = _PNG_FILTER_UP, plain[0]
+    np.subtract(plain[1:], plain[:-1], out=rows[1:, 1:])
+    return rows
+
+
+def _png_chunk(name: bytes, data: bytes | bytearray) -> bytes:
+    checksum = zlib.crc32(data, zlib.crc32(name))
+    return b"".join([struct.pack(">I", len(data)), name, data, struct.pack(">I", checksum)])

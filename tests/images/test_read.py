@@ -166,6 +166,14 @@ def test_real_jpegs_load_in_sensor_orientation(shared_data, name, size, f_number
     assert (read_exif(path).f_number, read_exif(path).orientation) == (f_number, orientation)
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_exif_survives_an_editor(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[34665] = {33437: 2.8, 33434: 0.0, 34855: 400, 42036: "EF50mm f/1.4 USM"}
+    path = saved(tmp_path / f"a.{suffix}", exif=exif)
+    assert read_exif(path) == Exif(f_number=2.8, iso=400, lens="EF50mm f/1.4 USM")
+
+
 def test_reading_exif_loads_nothing_heavy():
     script = "import sys, capture_station.images.exif; assert not {'numpy', 'cv2'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -24,7 +24,8 @@ def link_shots(settings: Sequence[Setting]) -> list[tuple[int, int]]:
     rank = np.argsort(np.lexsort((f_numbers, focus)))
     is_hub = (rank - rank[middle]) % spacing == 0
 
-    links, hub, waiting = [], middle, is_hub.copy()
+    links: list[tuple[int, int]] = []
+    hub, waiting = middle, is_hub.copy()
     cost, partner = np.full(len(focus), np.inf), np.zeros(len(focus), int)
     while True:
         waiting[hub] = False
