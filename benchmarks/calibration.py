@@ -77,18 +77,20 @@ def lens_errors(bench: Bench, lens: Lens) -> dict[str, float]:
 
 
 def brightness_error(bench: Bench, take: Path, out: Path) -> float:
-    """The worst corrected shot against a lens without flaws: RMS over 6x4 blocks, after one gain.
+    """The worst corrected shot against the true one: RMS over 6x4 blocks, after one gain.
 
-    The border, which near focus does not see, is left out.
+    The truth keeps the smallest aperture's vignetting, to which the others are brought. The border,
+    which near focus does not see, is left out.
     """
     result, simulated = stack.reconstruct(take, out, method="spline"), simulated_bench(bench)
     scene, optics = simulated.stage.scene(result.size), simulated.still_camera.optics
     counts, border = Take(take).manifest.focus_counts, result.size[0] // 24
     inner = np.s_[border:-border, border:-border]
+    least_vignetting = optics.vignetting(bench.lens.f_numbers[-1], result.size)[..., None]
     ratios = []
     for index, (step, f_number) in enumerate(result.settings):
         blur_px = optics.blur_px(f_number, result.size[0])
-        truth = scene.photo(optics.focus(counts[int(step)]), blur_px)
+        truth = scene.photo(optics.focus(counts[int(step)]), blur_px) * least_vignetting
         shot = result.shot(index, linear=True)
         seen, true = (
             cv2.resize(photo[inner].mean(axis=2), (6, 4), interpolation=cv2.INTER_AREA)

@@ -19,6 +19,7 @@ from station_reconstruction.calibration.light import (
     central_level,
     find_hot_pixels,
     fit_dark,
+    fit_drift,
     fit_vignetting,
 )
 from station_reconstruction.calibration.surfaces import block_means
@@ -108,7 +109,6 @@ class LensFitter:
         ends = [(counts[0], counts[-1]) for counts in map(_counts, swept)]
         charts.require_alike(swept, "focus range", ends)
         focus, chart, counts = self.focus(takes), self.chart(takes), _counts(dots)
-        drift = np.polyfit(focus.dioptres(np.array(counts)), np.log2(chart.levels), 1)[0]
         misses = np.hstack([chart.warps[0].dots, chart.warps[0].misses])
         return Lens(
             name=_name(dots),
@@ -118,7 +118,7 @@ class LensFitter:
             focal_px=focus.focal_px,
             pupil_offset_m=focus.pupil_offset_m,
             blur_px_per_dioptre=focus.blur_px_per_dioptre,
-            stops_per_dioptre=drift,
+            stops_per_dioptre=fit_drift(focus.dioptres(np.array(counts)), chart.levels),
             focus=[
                 FocusPoint(count=count, dioptres=focus.dioptres(count))
                 for count in np.linspace(*ends[0], _FOCUS_TABLE_ROWS)

@@ -11,6 +11,7 @@ from station_reconstruction.errors import ReconstructionError
 MOST_HOT_PIXELS = 20_000
 _DARK_DEGREE = 4
 _VIGNETTING_DEGREE = 8
+_DRIFT_SIGMAS = 3
 _HOT_SIGMAS = 8
 _LEAST_HOT = 0.002
 _BRIGHTEST_DARK = 0.02
@@ -45,6 +46,12 @@ def central_level(light: np.ndarray) -> float:
     """A (y, x) picture's brightness about its centre, so softly bounded that blur leaves it be."""
     down, across = (cv2.getGaussianKernel(side, min(light.shape) / 8) for side in light.shape)
     return float(down.ravel() @ (light @ across.ravel().astype(np.float32)))
+
+
+def fit_drift(dioptres: np.ndarray, levels: Sequence[float]) -> float:
+    """Stops of brightness per dioptre, or 0 where the shots' own scatter could account for it."""
+    (slope, _), covariance = np.polyfit(dioptres, np.log2(levels), 1, cov=True)
+    return float(slope) if slope**2 > _DRIFT_SIGMAS**2 * covariance[0, 0] else 0.0
 
 
 def fit_vignetting(card: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, float]:

@@ -3,7 +3,12 @@ import numpy as np
 import pytest
 
 from station_reconstruction.calibration.defocus import fit_focus, measure_disc
-from station_reconstruction.calibration.light import find_hot_pixels, fit_dark, fit_vignetting
+from station_reconstruction.calibration.light import (
+    find_hot_pixels,
+    fit_dark,
+    fit_drift,
+    fit_vignetting,
+)
 from station_reconstruction.calibration.surfaces import draw_surface
 from station_reconstruction.errors import ReconstructionError
 from station_targets import charts
@@ -73,6 +78,13 @@ def test_the_dark_frame_splits_into_offset_current_and_hot_pixels():
     np.testing.assert_allclose(find_hot_pixels(longs), [[70, 30, 0.2]], atol=0.002)
     with pytest.raises(ReconstructionError, match="Cap the lens"):
         fit_dark(short, longs[1] + 0.3, (0.01, 2))
+
+
+@pytest.mark.parametrize(("true", "tolerance"), [(0, 0), (-0.12, 0.02)])
+def test_drift_along_focus_is_told_from_flicker(true, tolerance):
+    dioptres = np.linspace(2.2, 1, 45)
+    levels = 2 ** (true * dioptres) * np.random.default_rng(0).lognormal(0, 0.01, 45)
+    assert fit_drift(dioptres, levels) == pytest.approx(true, abs=tolerance)
 
 
 def test_the_cards_lighting_and_the_shots_level_cancel_from_vignetting():
