@@ -27,7 +27,7 @@ class Optics:
 
     def focus(self, count: float) -> float:
         """The scene depth that is sharp."""
-        along = (count - NEAR_COUNT) / (FAR_COUNT - NEAR_COUNT)
+        along = float(count - NEAR_COUNT) / (FAR_COUNT - NEAR_COUNT)
         return along + self.options.unevenness * along * (1 - along)
 
     def dioptres(self, count: float) -> float:
