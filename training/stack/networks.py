@@ -74,7 +74,8 @@ class DepthNetwork(nn.Module):
     def forward(self, votes, power, guide):
         best = votes.amax(2)
         votes = (votes - best[:, :, None]).clamp(min=-3)
-        likeliest = ((8 * votes).softmax(2) * self.places).sum(2)
+        odds = (2 * votes).exp()
+        likeliest = self._mean_place(odds.square().square()).squeeze(2)
         summary = [best / 2, votes.mean(2), 4 * likeliest - 2, (power.log() + 12) / 3]
         grey = guide.mean(1, keepdim=True)
         looks = [
@@ -83,15 +84,19 @@ class DepthNetwork(nn.Module):
             squash(grey - soften(grey, 2), 0.05),
             (grey.abs() + 0.01).log() + 1,
         ]
-        weighed = self.weigh(torch.cat([(2 * votes).exp().flatten(1, 2) - 0.5, *summary], 1))
+        weighed = self.weigh(torch.cat([odds.flatten(1, 2) - 0.5, *summary], 1))
         found = self.head(self.body(weighed + self.look(torch.cat(looks, 1)))).float()
         bias, trust, hints, choice, sure = found.split(self.sizes, 1)
         pooled = soften(soften(votes.sum(1)), 2)
         logits = 3 * bias + (trust[:, 1:, None] * votes).sum(1) + (2 + trust[:, :1]) * pooled
         peak = (self.places - logits.argmax(1, keepdim=True) / (evidence.DEPTHS - 1)).abs() < 0.06
-        chance = logits.softmax(1) * peak
-        coarse = (chance * self.places).sum(1, keepdim=True) / chance.sum(1, keepdim=True)
+        coarse = self._mean_place(
+            (logits - logits.detach().amax(1, keepdim=True)).clamp(min=-30).exp() * peak
+        )
         return self._enlarged(coarse, 3 * choice), functional.pixel_shuffle(sure, 2), hints, logits
+
+    def _mean_place(self, odds):
+        return (odds * self.places).sum(-3, keepdim=True) / odds.sum(-3, keepdim=True)
 
     @staticmethod
     def _enlarged(coarse, choice):

@@ -22,15 +22,17 @@ restore = DefocusStack.restore
 
 
 def fit(burst: Burst, learned: Arrays | None = None, progress: Progress = silent) -> DefocusStack:
-    flows = None if burst.still else motion.find_flows(Shots(burst), progress)
-    shots = steadied(burst, flows)
-    progress("Fitting the lens", 0, 3)
-    optics = Optics(shots, *_fit_lens(shots, _known_lens(burst, learned)))
-    progress("Fitting the lens", 1, 3)
+    progress("Fitting the lens", 0, 1)
+    known = _known_lens(burst, learned)
+    optics = _fit_optics(Shots(burst), known)
+    progress("Fitting the lens", 1, 1)
+    flows = None if burst.still else motion.find_flows(optics.shots, optics.lens, progress)
+    if flows is not None:
+        optics = _fit_optics(steadied(burst, flows), known)
+    progress("Laying out the scene", 0, 1)
     layout = optics.overview(optics.spread()).find_layout()
-    progress("Fitting the lens", 2, 3)
     assessed = quality.assess(optics, layout)
-    progress("Fitting the lens", 3, 3)
+    progress("Laying out the scene", 1, 1)
     return DefocusStack(optics, layout, flows, assessed)
 
 
@@ -38,7 +40,7 @@ def learn(bursts: Sequence[Burst], progress: Progress = silent) -> dict[str, np.
     """The lens that took these bursts, for `fit` and `choose_shots`."""
     found = []
     for burst in bursts:
-        lens, _ = _fit_lens(Shots(burst), None)
+        lens = _fit_optics(Shots(burst), None).lens
         found.append(lens.shrunk(burst.photos.shape[2] / (burst.focus_steps - 1)))
         progress("Learning the lens", len(found), len(bursts))
     return {LEARNED: np.median(found, axis=0)}
@@ -66,13 +68,12 @@ def _known_lens(burst: Burst, learned: Arrays | None) -> Lens | None:
     return lens
 
 
-def _fit_lens(shots: Shots, known: Lens | None) -> tuple[Lens, np.ndarray]:
-    """The lens in full-size px, and each shot's miss in steps."""
+def _fit_optics(shots: Shots, known: Lens | None) -> Optics:
     steps, shrink = shots.burst.focus_steps, overview.overview_shrink(shots.whole)
     chosen = overview.spread_shots(shots.settings, steps)
-    grey = overview.working_pictures(shots, chosen) @ np.full(3, 1 / 3, np.float32)
+    grey = overview.grey_pictures(shots, chosen)
     sample = lens_fit.Sample(lens_fit.textured_moments(grey), shots.settings[chosen], steps)
     start = known.shrunk(shrink) if known else sample.first_guess()
     misses = np.zeros(shots.count)
     lens, misses[chosen] = sample.refine(start, known=known is not None)
-    return lens.shrunk(1 / shrink), misses
+    return Optics(shots, lens.shrunk(1 / shrink), misses)

@@ -1,6 +1,7 @@
 """Frequency bands of a picture, and the power that scenes and noise put into them."""
 
 from functools import cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -38,12 +39,17 @@ def taps(sigma: float) -> np.ndarray:
 
 def split(picture: np.ndarray) -> list[np.ndarray]:
     """Bands that add up to the float32 picture (y, x[, channel]), finest first."""
-    bands, rest = [], picture
-    for kernel in map(taps, SIGMAS):
-        blurred = cv2.sepFilter2D(picture, -1, kernel, kernel, borderType=cv2.BORDER_REFLECT_101)
-        bands.append(rest - blurred)
-        rest = blurred
-    return [*bands, rest]
+    blurs = [picture, *(_blurred(picture, sigma) for sigma in SIGMAS)]
+    return [*(finer - coarser for finer, coarser in pairwise(blurs)), blurs[-1]]
+
+
+def single(picture: np.ndarray, band: int) -> np.ndarray:
+    """One of the inner bands of `split`."""
+    return _blurred(picture, SIGMAS[band - 1]) - _blurred(picture, SIGMAS[band])
+
+
+def _blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.sepFilter2D(picture, -1, taps(sigma), taps(sigma))
 
 
 @cache

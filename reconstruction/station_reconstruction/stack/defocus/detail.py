@@ -7,8 +7,9 @@ depends on a few neighbouring pixels alone, so tiles join exactly.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -34,6 +35,7 @@ STRIDE = 0.7
 STUBBORNNESS = 1.3
 """How much stronger another depth's detail must be to be preferred."""
 
+PIECE = 352
 REACH = 2
 """How many coarse pixels to either side an enlarged one depends on."""
 
@@ -46,13 +48,6 @@ _BAND_POWER = (
     * (FREQUENCIES < 0.6)
 )[_RINGS]
 _BAND_POWER /= _BAND_POWER.sum()
-
-
-def above(box: Region, bounds: Region) -> Region:
-    """What `enlarge` needs of the level above, which has these bounds."""
-    x, y = box.x // 2, box.y // 2
-    half = Region(x, y, (box.x + box.width + 1) // 2 - x, (box.y + box.height + 1) // 2 - y)
-    return grown(half, REACH, bounds)
 
 
 def doubled(
@@ -103,8 +98,8 @@ class Level:
     box: Region
     shrink: int
     picture: np.ndarray
-    bins: np.ndarray | None
-    coarser: "Level | None"
+    bins: np.ndarray = field(default_factory=lambda: np.empty(0))
+    coarser: "Level | None" = None
 
 
 class Detail:
@@ -134,29 +129,54 @@ class Detail:
     ) -> Level:
         """A box of the picture whose top level is `overview`."""
         wide = grown(box, WINDOW // 2 if shrink > 1 else 0, self._shots.whole.shrunk(shrink))
-        coarse = above(wide, self._shots.whole.shrunk(2 * shrink))
-        band = cache(partial(self._band, wide, coarse, shrink))
+        band = cache(partial(self._band, wide, shrink))
         if shrink == self.top:
             coarser, picture, bins = None, overview[wide.slices], self._bins[wide.slices]
         else:
-            coarser = self.level(overview, weights, coarse, 2 * shrink)
-            assert coarser.bins is not None
-            picture = np.ascontiguousarray(enlarge(coarser.picture, coarse, wide))
-            for shot in np.flatnonzero(weights[shrink][:, _present(coarser.bins)].any(1)):
-                share = cv2.merge([weights[shrink][shot].take(coarser.bins)] * self._shots.channels)
-                cv2.accumulateProduct(band(shot), doubled(share, coarse, wide), picture)
-            bins = doubled(coarser.bins, coarse, wide, cv2.INTER_NEAREST)
+            coarser = self.level(overview, weights, self._above(wide, shrink), 2 * shrink)
+            if shrink == 1:
+                return Level(box, 1, self._full_size(coarser, weights[1], box), coarser=coarser)
+            picture = self._with_band(coarser, weights[shrink], wide, band)
+            bins = doubled(coarser.bins, coarser.box, wide, cv2.INTER_NEAREST)
         inner = within(box, wide)
-        checked = self._checked(bins, band, shrink)[inner] if shrink > 1 else None
-        return Level(box, shrink, picture[inner], checked, coarser)
+        return Level(box, shrink, picture[inner], self._checked(bins, band, shrink)[inner], coarser)
 
     def depth(self, level: Level) -> np.ndarray:
         """Of the level's detail, (y, x) in focus steps."""
         coarser = level.coarser
-        assert coarser is not None and coarser.bins is not None
+        assert coarser is not None
         return doubled(self.depths.astype(np.float32)[coarser.bins], coarser.box, level.box)
 
-    def _band(self, box: Region, coarse: Region, shrink: int, shot: int) -> np.ndarray:
+    def _above(self, box: Region, shrink: int) -> Region:
+        """What `enlarge` needs of the next coarser level."""
+        x, y = box.x // 2, box.y // 2
+        half = Region(x, y, (box.x + box.width + 1) // 2 - x, (box.y + box.height + 1) // 2 - y)
+        return grown(half, REACH, self._shots.whole.shrunk(2 * shrink))
+
+    def _full_size(self, coarser: Level, weights: np.ndarray, box: Region) -> np.ndarray:
+        """In pieces, which stay in the processor's cache and each need fewer shots."""
+        picture = np.empty((box.height, box.width, self._shots.channels), np.float32)
+        for y, x in product(range(0, box.height, PIECE), range(0, box.width, PIECE)):
+            part = grown(Region(x, y, PIECE, PIECE), 0, box)
+            piece = part._replace(x=box.x + x, y=box.y + y)
+            band = partial(self._band, piece, 1)
+            picture[part.slices] = self._with_band(coarser, weights, piece, band)
+        return picture
+
+    def _with_band(
+        self, coarser: Level, weights: np.ndarray, box: Region, band: Callable[[int], np.ndarray]
+    ) -> np.ndarray:
+        coarse = self._above(box, coarser.shrink // 2)
+        needed = within(coarse, coarser.box)
+        bins = coarser.bins[needed].astype(np.intp)
+        picture = np.ascontiguousarray(enlarge(coarser.picture[needed], coarse, box))
+        for shot in np.flatnonzero(weights[:, _present(bins)].any(1)):
+            share = cv2.merge([weights[shot].take(bins)] * self._shots.channels)
+            cv2.accumulateProduct(band(shot), doubled(share, coarse, box), picture)
+        return picture
+
+    def _band(self, box: Region, shrink: int, shot: int) -> np.ndarray:
+        coarse = self._above(box, shrink)
         covered = grown(Region(*(2 * side for side in coarse)), 0, self._shots.whole.shrunk(shrink))
         picture = self._shots.read(shot, covered, shrink)
         return picture[within(box, covered)] - enlarge(shrink_by(picture, 2), coarse, box)

@@ -1,141 +1,126 @@
 """Small motion between shots, which aligning whole pictures leaves: a swaying leaf, parallax.
 
-Shots differ in blur, which ordinary flow mistakes for motion. So each pair is first made equally
-sharp, and flow is believed only where it explains most of what difference remains.
+Ordinary flow mistakes a change of blur for motion. Here the shots of each block are shifted until
+together they fit the lens model: Lucas and Kanade's method, with the model's inverse covariance as
+its measure. Shifts are kept only where they remove most of the misfit.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from station_reconstruction.common import Progress, Region
-from station_reconstruction.stack.burst import Photos
-from station_reconstruction.stack.defocus import bands
-from station_reconstruction.stack.defocus.lens import distances
-from station_reconstruction.stack.defocus.overview import overview_shrink, working_pictures
-from station_reconstruction.stack.defocus.shots import Shots, grown, shrink_by
+from station_reconstruction.common import Progress
+from station_reconstruction.stack.defocus import bands, evidence
+from station_reconstruction.stack.defocus.lens import Lens
+from station_reconstruction.stack.defocus.overview import MOST_SHOTS, grey_pictures, overview_shrink
+from station_reconstruction.stack.defocus.shots import Shots, shrink_by
 
-COARSENESS = 4
-"""Flow is kept for blocks of this many of the overview's pixels a side."""
+BLOCK = 8
+"""Flow is found for blocks of this many of the overview's pixels a side."""
 
-SMALLEST_SIDE = 32
-EXPLAINED = 0.6, 0.8
-"""Flow goes from ignored to believed as it removes these shares of the difference."""
+SHRINKS = 4, 2, 1
+"""Of the overview. Each level follows motion of up to about 2 of its own pixels."""
+
+ROUNDS = 2
+BAND = 2
+DAMPING = 0.1
+EXPLAINED = 0.55, 0.7
+"""Shifts go from ignored to believed as they remove these shares of the misfit."""
 
 NOTICEABLE = 0.02
-"""The share of the detail's power below which a difference is not worth explaining."""
+"""The share of the detail's power below which a misfit is not worth explaining."""
 
-FAINT = 0.002**2
-WINDOW = 25
+FAINT = 0.001**2
 
 
-def find_flows(shots: Shots, progress: Progress) -> np.ndarray | None:
-    """(shot, y, x, [x, y]) in full-size px, to each shot from the middle one. None if all is still.
+def find_flows(shots: Shots, lens: Lens, progress: Progress) -> np.ndarray | None:
+    """(shot, row, column, [x, y]) in full-size px: where each shot shows what belongs in a block.
 
-    Shots join one by one, each matched to the most similar that has joined already.
+    None if nothing moved. Things end up at their mean place over the shots.
     """
-    shrink = overview_shrink(shots.whole)
-    box = shots.whole.shrunk(shrink)
-    if min(box.width, box.height) < SMALLEST_SIDE:
-        return None
-    small = box.shrunk(COARSENESS)
-    flows = np.zeros((shots.count, small.height, small.width, 2), np.float32)
-    unlike = distances(shots.settings, shots.settings, shots.burst.focus_steps)
-    joined = np.arange(shots.count) == shots.count // 2
-    while not joined.all():
-        progress("Following motion", int(joined.sum()), shots.count)
-        offered = np.where(joined[:, None] & ~joined, unlike, np.inf)
-        known, new = divmod(int(offered.argmin()), shots.count)
-        fixed, moving = working_pictures(shots, [known, new]) @ np.full(3, 1 / 3, np.float32)
-        step = shrink_by(believed_flow(fixed, moving), COARSENESS)
-        flows[new] = flows[known] + shrink * _moved(step, flows[known] / (shrink * COARSENESS))
-        joined[new] = True
-    progress("Following motion", shots.count, shots.count)
-    return flows if flows.any() else None
-
-
-def believed_flow(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """(y, x, [x, y]) in px, from grey `fixed` to `moving`; exactly 0 unless it plainly moved."""
-    first, second = _equally_sharp(fixed, moving)
-    power = _local(first**2 + second**2) / 2 + FAINT
-    scale = 40 / np.sqrt(power + 10 * FAINT)
-    as_bytes = [(128 + scale * each).clip(0, 255).astype(np.uint8) for each in (first, second)]
-    finder = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    finder.setFinestScale(1)
-    flow = finder.calc(*as_bytes, None)
-    before, after = (_local((first - each) ** 2) for each in (second, _moved(second, flow)))
-    explained = (before - after) / (before + NOTICEABLE * power + FAINT)
-    belief = ((explained - EXPLAINED[0]) / (EXPLAINED[1] - EXPLAINED[0])).clip(0, 1)
-    return flow * _local(cv2.dilate(belief, np.ones((WINDOW // 2,) * 2, np.uint8)))[..., None]
-
-
-def _equally_sharp(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """Their detail, with each band turned down, place by place, to the fainter of the two."""
-    matched = np.zeros((2, *fixed.shape), np.float32)
-    for pair in zip(bands.split(fixed)[1:-1], bands.split(moving)[1:-1], strict=True):
-        power = np.array([_local(band**2) + FAINT / 100 for band in pair])
-        matched += pair * np.sqrt(power.min(0) / power)
-    return matched
-
-
-def _local(values: np.ndarray) -> np.ndarray:
-    side = (WINDOW // 2 | 1,) * 2
-    return np.maximum(cv2.blur(cv2.blur(values, side), side), 0)
-
-
-def _moved(picture: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    y, x = np.indices(flow.shape[:2], np.float32)
-    return cv2.remap(
-        picture,
-        x + flow[..., 0],
-        y + flow[..., 1],
-        cv2.INTER_LINEAR,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    shrink, flows = overview_shrink(shots.whole), []
+    groups = np.array_split(np.arange(shots.count), -(-shots.count // MOST_SHOTS))
+    for group in groups:
+        grey, flow = grey_pictures(shots, group.tolist()), None
+        for further in SHRINKS:
+            known = lens.shrunk(shrink * further), shots.settings[group], shots.burst.focus_steps
+            small = np.array([shrink_by(picture, further) for picture in grey])
+            flow = _Level(small, evidence.detectors(*known)[BAND]).refined(flow)
+        flows.append(shrink * np.asarray(flow))
+        progress("Following motion", len(flows), len(groups))
+    return np.concatenate(flows) if any(flow.any() for flow in flows) else None
 
 
 @dataclass(frozen=True)
-class Steadied:
-    """`Photos` with the motion that `find_flows` found taken out."""
+class _Level:
+    """Grey pictures (shot, y, x), and their detectors (noise share, depth, shot, shot)."""
 
-    photos: Photos
-    flows: np.ndarray
+    pictures: np.ndarray
+    detectors: np.ndarray
 
-    @property
-    def shape(self) -> tuple[int, int, int, int]:
-        return self.photos.shape
+    def refined(self, coarser: np.ndarray | None) -> np.ndarray:
+        """Flow in this level's pixels, from that of the level above."""
+        count, height, width = self.pictures.shape
+        rows, columns = -(-height // BLOCK), -(-width // BLOCK)
+        start = np.zeros((count, rows, columns, 2), np.float32)
+        if coarser is not None:
+            start += [2 * cv2.resize(each, None, fx=2, fy=2)[:rows, :columns] for each in coarser]
+        flow, first = start, self._products(start)
+        products, (weighing, before) = first, self._best_fit(first)
+        for _ in range(ROUNDS):
+            flow = flow + _step(products, weighing, flow - start)
+            products = self._products(flow)
+            weighing, after = self._best_fit(products)
+        power = np.einsum("yxss->yx", first[:, :, 0, :, 0])
+        scale = before + NOTICEABLE * power + count * FAINT
+        explained = _pooled((before - after) / scale * np.sqrt(scale)) / _pooled(np.sqrt(scale))
+        belief = np.interp(explained, EXPLAINED, (0, 1)).astype(np.float32)
+        return start + (flow - start) * cv2.dilate(belief, np.ones((3, 3), np.uint8))[..., None]
 
-    def read(
-        self, region: Region, shrink: int = 1, shots: Sequence[int] | None = None
-    ) -> np.ndarray:
-        chosen = range(self.shape[0]) if shots is None else shots
-        pictures = [self._read(shot, region, shrink) for shot in chosen]
-        return pictures[0][None] if len(pictures) == 1 else np.array(pictures)
+    def _products(self, flow: np.ndarray) -> np.ndarray:
+        """Mean products of the moved shots' band and slopes: (row, column, 3, shot, 3, shot)."""
+        count, rows, columns, _ = flow.shape
+        y, x = np.indices((rows * BLOCK, columns * BLOCK), np.float32)
+        values = np.empty((rows, columns, 3, count, BLOCK, BLOCK), np.float32)
+        for shot, picture in enumerate(self.pictures):
+            across, down = cv2.split(cv2.resize(flow[shot], x.shape[::-1]))
+            moved = cv2.remap(
+                picture, x + across, y + down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+            )
+            band = bands.single(moved, BAND)
+            for kind, plane in enumerate([band, *np.gradient(band)[::-1]]):
+                values[:, :, kind, shot] = plane.reshape(rows, BLOCK, columns, BLOCK).swapaxes(1, 2)
+        products = evidence.moments(values.reshape(rows, columns, 3 * count, -1))
+        return products.reshape(rows, columns, 3, count, 3, count)
 
-    def _read(self, shot: int, region: Region, shrink: int) -> np.ndarray:
-        whole, box = Region(0, 0, self.shape[2], self.shape[1]), region.shrunk(shrink)
-        block = overview_shrink(whole) * COARSENESS / shrink
-        y, x = (
-            np.arange(at, at + size, dtype=np.float32)
-            for at, size in ((box.y, box.height), (box.x, box.width))
-        )
-        rows, columns = ((at + 0.5) / block - 0.5 for at in (y, x))
-        nearby = tuple(slice(max(int(at[0]), 0), int(at[-1]) + 2) for at in (rows, columns))
-        reach = float(abs(self.flows[shot][nearby]).max()) / shrink
-        if not reach:
-            return self.photos.read(region, shrink, [shot])[0]
-        flow = cv2.remap(
-            self.flows[shot] / shrink,
-            *np.meshgrid(columns, rows),
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        wide = grown(region, (int(reach) + 3) * shrink, whole)
-        picture = self.photos.read(wide, shrink, [shot])[0]
-        # On a grid of 1/32 px, coordinates are exact, and so do not depend on the tile.
-        flow = (flow * 32).round() / 32
-        at = flow[..., 0] + (x - wide.x // shrink), flow[..., 1] + (y - wide.y // shrink)[:, None]
-        moved = cv2.remap(picture, *at, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return moved.reshape(box.height, box.width, -1)
+    def _best_fit(self, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each block, the detector that fits best, and the misfit under it."""
+        moments = products[:, :, 0, :, 0]
+        detectors = self.detectors.reshape(-1, *moments.shape[2:])
+        misfits = np.tensordot(moments, detectors, ((2, 3), (1, 2)))
+        return detectors[misfits.argmin(2)], misfits.min(2)
+
+
+def _step(products: np.ndarray, weighing: np.ndarray, so_far: np.ndarray) -> np.ndarray:
+    """One Gauss-Newton step for all shots together, pooled over neighbouring blocks."""
+    count, rows, columns, _ = so_far.shape
+    weighed = products * weighing[:, :, None, :, None]
+    misfit = weighed[:, :, 0, :, 0].mean((2, 3)) * count + FAINT
+    system = _pooled(
+        weighed[:, :, 1:, :, 1:].reshape(rows, columns, 2 * count, -1) / misfit[..., None, None]
+    )
+    pull = _pooled(weighed[:, :, 1:, :, 0].sum(-1) / misfit[..., None, None])
+    pull += DAMPING * so_far.transpose(1, 2, 3, 0)
+    system += DAMPING * np.eye(2 * count, dtype=np.float32)
+    step = -np.linalg.solve(system, pull.reshape(rows, columns, -1, 1))
+    return step.reshape(pull.shape).transpose(3, 0, 1, 2)
+
+
+def _pooled(values: np.ndarray) -> np.ndarray:
+    """A binomial mean of (row, column, ...) over 3 x 3 blocks."""
+    for axis in (0, 1):
+        places = np.arange(values.shape[axis])
+        before, after = (values.take(places + side, axis, mode="clip") for side in (-1, 1))
+        values = (before + 2 * values + after) / 4
+    return values

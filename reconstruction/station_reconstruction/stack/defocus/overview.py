@@ -15,6 +15,7 @@ from station_reconstruction.stack.defocus.shots import Shots
 MOST_PIXELS = 400_000
 MOST_SHOTS = 16
 SHARP = np.array([[0, np.inf]])
+SAMPLED_ROWS = 7
 TEXTURE = 0.5, 2.0
 """Evidence between these takes confidence from none to full."""
 
@@ -49,6 +50,11 @@ def working_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
     shrink = overview_shrink(shots.whole)
     box = shots.whole.shrunk(shrink)
     return np.array([shots.to_working(shots.read(shot, box, shrink)) for shot in chosen])
+
+
+def grey_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
+    """As `working_pictures`, but (shot, y, x)."""
+    return working_pictures(shots, chosen) @ np.full(3, 1 / 3, np.float32)
 
 
 @dataclass(frozen=True)
@@ -87,11 +93,6 @@ class Overview:
             for band, values in enumerate(bands.split(padded)):
                 self._bands[:, shot * bands.BANDS + band] = values.reshape(size[0], -1)
 
-    def shot(self, index: int) -> np.ndarray:
-        """One of the pictures that this was made from."""
-        picture = self._bands[: self._height, index * bands.BANDS :][:, : bands.BANDS].sum(1)
-        return picture.reshape(self._height, -1, 3)[:, : self._width]
-
     def find_layout(self) -> Layout:
         lens, settings, steps = (
             self.estimator.lens,
@@ -112,15 +113,26 @@ class Overview:
         confidence = chance * cv2.resize(texture, chance.shape[::-1])
         return Layout(position, confidence.astype(np.float16), hints.astype(np.float16))
 
-    def photo(self, layout: Layout, target: np.ndarray, without: int | None = None) -> np.ndarray:
-        """(y, x, 3) on the working curve, perhaps `without` the help of one shot."""
-        estimator = self.estimator if without is None else self.estimator.without(without)
-        (table,), (context,) = estimator.tables(target)
-        if without is not None:
-            table = np.insert(table, [without * bands.BANDS] * bands.BANDS, 0, axis=1)
-        depths = to_steps(layout.extremes, estimator.focus_steps)
+    def photo(self, layout: Layout, target: np.ndarray) -> np.ndarray:
+        """(y, x, 3) on the working curve."""
+        (table,), (context,) = self.estimator.tables(target)
+        depths = to_steps(layout.extremes, self.estimator.focus_steps)
         photo = networks.blend(self._estimates(table, layout.rows), depths, context, layout.hints)
         return photo[:, : self._height, : self._width].transpose(1, 2, 0)
+
+    def left_out_error(self, layout: Layout, shot: int) -> float:
+        """The mean square error, in sRGB, of one shot's first linear estimate from the others."""
+        target, others = self.estimator.settings[[shot]], self.estimator.without(shot)
+        own = np.arange(shot * bands.BANDS, (shot + 1) * bands.BANDS)
+        table = np.insert(
+            others.weights(estimates.ROUGH_DEPTH, target)[0], [own[0]] * len(own), 0, 1
+        )
+        sample = slice(0, self._height, SAMPLED_ROWS)
+        values = self._bands[sample].reshape(-1, table.shape[1], layout.rows.shape[1], 3)
+        weights = table[layout.rows[sample, :, 0] - estimates.DEPTHS]
+        predicted = (weights[:, :, None] @ values.swapaxes(1, 2))[:, :, 0]
+        error = bands.from_working(predicted) - bands.from_working(values[:, own].sum(1))
+        return float(np.mean(error[:, : self._width] ** 2))
 
     def _estimates(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(estimate, 3, y, x)."""

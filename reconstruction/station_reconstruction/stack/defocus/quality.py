@@ -3,12 +3,12 @@
 import numpy as np
 
 from station_reconstruction.stack.burst import Quality, Setting
-from station_reconstruction.stack.defocus import bands, design
+from station_reconstruction.stack.defocus import design
 from station_reconstruction.stack.defocus.lens import to_steps
 from station_reconstruction.stack.defocus.overview import Layout
 from station_reconstruction.stack.defocus.stack import Optics
 
-LEFT_OUT = 3
+LEFT_OUT = 6
 FEWEST_SHOTS = 3
 
 
@@ -19,16 +19,13 @@ def assess(optics: Optics, layout: Layout) -> Quality | None:
 
 
 def left_out_psnr_db(optics: Optics, layout: Layout) -> float:
-    """Over a few shots inside the focus range, each predicted from the others at overview size."""
+    """Over shots inside the focus range, each predicted from the others at overview size."""
     inner = np.argsort(optics.settings[:, 0], kind="stable")[1:-1]
     places = (np.arange(LEFT_OUT) + 0.5) / LEFT_OUT * len(inner)
     errors = []
     for shot in np.unique(inner[places.astype(int)]):
-        target = optics.settings[[shot]]
-        chosen = optics.nearest(target)
-        view, index = optics.overview(chosen), chosen.index(shot)
-        predicted, seen = view.photo(layout, target, without=index), view.shot(index)
-        errors.append(np.mean((bands.from_working(predicted) - bands.from_working(seen)) ** 2))
+        chosen = optics.nearest(optics.settings[[shot]])
+        errors.append(optics.overview(chosen).left_out_error(layout, chosen.index(shot)))
     return float(-10 * np.log10(np.mean(errors) + 1e-10))
 
 

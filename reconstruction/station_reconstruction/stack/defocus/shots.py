@@ -23,7 +23,9 @@ def shrink_by(picture: np.ndarray, factor: int) -> np.ndarray:
     if factor == 1:
         return picture
     below, right = (-side % factor for side in picture.shape[:2])
-    whole = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    whole = picture
+    if below or right:
+        whole = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
     small = cv2.resize(whole, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
     return small.reshape(*small.shape[:2], *picture.shape[2:])
 

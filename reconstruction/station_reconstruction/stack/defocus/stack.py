@@ -14,9 +14,9 @@ from station_reconstruction.stack.defocus import edges, overview
 from station_reconstruction.stack.defocus.detail import Detail, Level
 from station_reconstruction.stack.defocus.estimates import Estimator
 from station_reconstruction.stack.defocus.lens import Lens, to_steps
-from station_reconstruction.stack.defocus.motion import Steadied
 from station_reconstruction.stack.defocus.overview import Layout, Overview
 from station_reconstruction.stack.defocus.shots import Shots, shrink_by
+from station_reconstruction.stack.defocus.steadied import Steadied
 
 ALL_IN_FOCUS = Setting(0, np.inf)
 REMEMBERED_PHOTOS = 64
@@ -167,7 +167,7 @@ class DefocusStack:
         if shrink < recipe.detail.top:
             return recipe.detail.level(recipe.top, recipe.weights, box, shrink)
         picture = shrink_by(recipe.top, shrink // recipe.detail.top)
-        return Level(box, shrink, picture[box.slices], None, None)
+        return Level(box, shrink, picture[box.slices])
 
     def _make_recipe(self, setting: Setting) -> _Recipe:
         optics, sharp = self._optics, setting == ALL_IN_FOCUS
