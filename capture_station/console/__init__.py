@@ -1,0 +1,1 @@
+"""The operator's console: one web page for the bench, its takes and their results."""
