@@ -1,12 +1,13 @@
 """Pictures on disk with smaller copies, so that any part reads quickly at any scale."""
 
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from capture_station.errors import DamageError
-from capture_station.images.pixels import as_float, block_means
+from capture_station.images.pixels import block_means
 from station_reconstruction.common import Region
 
 LEVELS = (1, 4, 16)
@@ -17,15 +18,21 @@ def write_pyramid(stem: Path, pixels: np.ndarray) -> None:
     """Store (y, x, channel) pixels: uint8, uint16, or float32 with white at 1."""
     for level in LEVELS:
         _save(_level_file(stem, level), pixels)
-        pixels = _quartered(pixels)
+        pixels = _shrunk(pixels, 4)
 
 
-def _quartered(pixels: np.ndarray) -> np.ndarray:
-    """In bands that stay in the cache, and by halves, for which OpenCV has its quickest code."""
-    bands = (pixels[top : top + _BAND_ROWS] for top in range(0, len(pixels), _BAND_ROWS))
-    if pixels.dtype == np.uint8:  # A mean of many pixels is finer than 8 bits can hold.
-        bands = (np.multiply(band, 257, dtype=np.uint16) for band in bands)
-    return np.concatenate([block_means(block_means(band, 2), 2) for band in bands])
+def _shrunk(pixels: np.ndarray, side: int) -> np.ndarray:
+    """Block means, in bands that stay in the cache and by halves, which OpenCV does quickest."""
+
+    def of_band(band: np.ndarray) -> np.ndarray:
+        if band.dtype == np.uint8:  # A mean of many pixels is finer than 8 bits can hold.
+            band = np.multiply(band, 257, dtype=np.uint16)
+        return block_means(block_means(band, 2), side // 2)
+
+    rows = max(_BAND_ROWS, side)
+    return np.concatenate(
+        [of_band(pixels[top : top + rows]) for top in range(0, len(pixels), rows)]
+    )
 
 
 def _save(path: Path, pixels: np.ndarray) -> None:
@@ -52,7 +59,9 @@ class _Level:
         self._path, self._dtype, self._offset = path, mapped.dtype, mapped.offset
 
     def map(self) -> np.ndarray:
-        return np.asarray(np.memmap(self._path, self._dtype, "r", self._offset, self.shape))
+        with self._path.open("rb", buffering=0) as file:
+            contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(contents, self._dtype, offset=self._offset).reshape(self.shape)
 
 
 class Pyramid:
@@ -71,7 +80,7 @@ class Pyramid:
         blocks = Region(*(rest * side for side in region.shrunk(shrink)))
         part = self._levels[level].map()[blocks.slices]
         if rest > 1:
-            part = block_means(as_float(part), rest)
+            part = _shrunk(part, rest)
         white = np.iinfo(part.dtype).max if part.dtype.kind == "u" else 1
         return np.divide(part, np.float32(white), out, dtype=np.float32)
 
