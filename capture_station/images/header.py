@@ -4,7 +4,6 @@ import io
 import json
 import logging
 import mmap
-import struct
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -58,7 +57,9 @@ def read_header(source: Source) -> Header:
         file.seek(0)
         try:
             header = _reader_for(start, source)(file, source)
-        except (SyntaxError, OSError, ValueError, LookupError, TypeError, struct.error) as error:
+        except (InputError, ImportError):
+            raise
+        except Exception as error:  # Each parser, and each of its versions, fails in its own ways.
             raise damaged(source) from error
     if header.width * header.height > MAX_PIXELS or max(header.shape) > MAX_SIDE:
         raise InputError(

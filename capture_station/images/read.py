@@ -74,13 +74,13 @@ def _decode_jpeg_or_png(source: Source, header: Header, flags: int) -> np.ndarra
 
 
 def _decode_tiff(source: Source, header: Header) -> np.ndarray:
-    from tifffile import TiffFile
+    from tifffile import TiffFile, TiffFileError
 
     with open_source(source) as file, TiffFile(file) as tiff:
         page = tiff.pages.first
         try:
             pixels = page.asarray(squeeze=False)
-        except (ValueError, RuntimeError) as error:
+        except (TiffFileError, ValueError, RuntimeError) as error:
             raise damaged(source) from error
     # The axes are (plane, depth, y, x, sample), and channels lie along the first or the last.
     pixels = np.moveaxis(pixels[:, 0], 0, -1).reshape(header.height, header.width, -1)
