@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,12 +47,6 @@ def guided(
     as_json: AsJson = False,
 ) -> None:
     """Measure the lens and the light-field rig, step by step. Later takes use the outcome."""
-    if context.invoked_subcommand:
-        return
-    from capture_station.config.bench import load_bench
-    from capture_station.processing.calibration.guide import Guide
-
-    bench = load_bench(config)
     options = {
         "instrument": only,
         "distances_m": distance,
@@ -61,15 +56,24 @@ def guided(
         "exposure_s": exposure,
     }
     given = {name: value for name, value in options.items() if value is not None}
+    if command := context.invoked_subcommand:
+        if given or resume or redo or as_json or config != BENCH_FILE:
+            raise InputError(f"Put the options after `{command}`.")
+        return
     if resume and given:
         raise InputError("--resume goes on with the run's own settings. Leave the others out.")
     if redo and not resume:
         raise InputError("--redo shoots a step of an earlier run again. Name it with --resume.")
+
+    from capture_station.config.bench import load_bench
+    from capture_station.processing.calibration.guide import Guide
+
+    bench = load_bench(config)
     if resume:
         outcomes = [_walk(Guide(bench, resume), redo or [])]
     else:
         outcomes = [_walk(Guide.start(bench, request), []) for request in _requests(bench, given)]
-    _announce(outcomes[-1], as_json)
+    _announce(replace(outcomes[-1], replaced=outcomes[0].replaced), as_json)
 
 
 def _requests(bench: Bench, given: dict[str, Any]) -> list[Request]:

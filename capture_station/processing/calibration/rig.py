@@ -104,7 +104,7 @@ def _average(take: Take) -> _Probed:
     factor = -(-max(width, height) // _WORKING_SIDE_PX)
     sums = np.zeros((len(take.codes), height // factor, width // factor), np.float32)
     for film in (stretch.film for stretch in take_stretches(take)):
-        for number in np.flatnonzero(film.labels >= 0):
+        for number in np.flatnonzero(film.labels >= 0).tolist():
             light = film.read(number)
             with charts.naming(take.path):
                 charts.require_unclipped(

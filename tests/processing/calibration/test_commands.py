@@ -34,7 +34,7 @@ def test_detect_lists_and_marks_the_dots(station, tmp_path):
     ("words", "named"),
     [
         ("--distance 48 --distance 62 --distance 95", "distances_m"),
-        ("--resume nowhere", "nowhere"),
+        ("--config other.toml fit takes", "after `fit`"),
     ],
 )
 def test_a_wrong_request_is_refused_before_anything_is_made(station, tmp_path, words, named):
