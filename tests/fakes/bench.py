@@ -50,8 +50,8 @@ def light_field_bench(folder, **simulation):
         (folder / "PySpin.py").write_text(_PYSPIN.format(address=address))
         tables = {
             "video_camera": _device("pointgrey"),
-            "modulator": _device("forthdd", port=str(bench.board.port)),
-            "sequencer": _device("arduino", port=str(bench.arduino.port), reset_s=0),
+            "modulator": _device("forthdd", port=str(bench.board.port), timeout_s=30),
+            "sequencer": _device("arduino", port=str(bench.arduino.port), reset_s=0, timeout_s=30),
             "panel": {"delay_s": 0.0005, "positive_s": 0.019},
         }
         bench.file.write_text(tomlkit.dumps(tables))

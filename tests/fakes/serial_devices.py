@@ -60,7 +60,7 @@ class Terminal:
                 answer = self.answer()
                 pieces = self.garbled.pop(0)(answer) if self.garbled else [answer]
                 for number, piece in enumerate([] if self.silent else pieces):
-                    time.sleep(0.05 if number else 0)
+                    time.sleep(0.03 if number else 0)
                     self.send(piece)
 
 

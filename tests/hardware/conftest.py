@@ -10,19 +10,11 @@ import pytest
 
 from capture_station.config.bench import load_bench
 
-HERE = Path(__file__).parent
 _OUTCOMES = []
 
 
-def pytest_collection_modifyitems(config, items):
-    on_bench = bool(config.getoption("--bench"))
-    left_out = [item for item in items if (HERE in item.path.parents) != on_bench]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if (HERE in item.path.parents) == on_bench]
-
-
 def pytest_runtest_logreport(report):
-    if "hardware/" in report.nodeid and (report.when == "call" or not report.passed):
+    if report.when == "call" or not report.passed:
         _OUTCOMES.append(
             {
                 "test": report.nodeid.partition("::")[2],
@@ -36,7 +28,7 @@ def pytest_runtest_logreport(report):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if not _OUTCOMES:
+    if not (_OUTCOMES and config.getoption("--bench")):
         return
     bench = load_bench(Path(config.getoption("--bench")))
     packages = ("capture-station", "gphoto2", "pyserial", "numpy")

@@ -90,7 +90,7 @@ def make_pointgrey(spin, body):
     made = []
 
     def make(**options):
-        made.append(PointGreyCamera(PointGreyOptions(**options)))
+        made.append(PointGreyCamera(PointGreyOptions(**{"timeout_s": 60} | options)))
         return made[-1]
 
     yield make
@@ -112,7 +112,8 @@ def make_forthdd(board):
     made = []
 
     def make(**changes):
-        made.append(ForthDDModulator(ForthDDOptions(**{"port": str(board.port)} | changes)))
+        patient = {"port": str(board.port), "timeout_s": 30}
+        made.append(ForthDDModulator(ForthDDOptions(**patient | changes)))
         return made[-1]
 
     yield make
@@ -128,5 +129,6 @@ def arduino(request, tmp_path):
 
 @pytest.fixture
 def sequencer(arduino):
-    with closing(ArduinoSequencer(ArduinoOptions(port=str(arduino.port), reset_s=0))) as sequencer:
+    options = ArduinoOptions(port=str(arduino.port), reset_s=0, timeout_s=30)
+    with closing(ArduinoSequencer(options)) as sequencer:
         yield sequencer

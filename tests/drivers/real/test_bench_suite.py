@@ -10,9 +10,9 @@ from tests.benches import write_bench
 from tests.fakes.bench import ROOT
 
 
-def run_on(bench, *words):
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--bench", bench, *words]
-    done = subprocess.run([*command, "tests/hardware"], cwd=ROOT, capture_output=True, text=True)
+def run_on(bench):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--bench", bench]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     (path,) = bench.parent.glob("data/bench-report-*.json")
     assert str(path) in done.stdout
     return done, {test["test"]: test for test in json.loads(path.read_text())["tests"]}

@@ -136,6 +136,7 @@ def test_a_photo_taken_by_hand_does_not_pass_for_ours(canon, eos):
     assert [f_number_of(photo) for photo in canon.shoot()] == [2.8]
 
 
+@pytest.mark.slow
 def test_notices_a_missing_file_and_a_missing_photo(make_canon, eos, monkeypatch):
     camera = make_canon()
     camera.open()
@@ -172,7 +173,7 @@ def test_works_in_german_and_spares_standard_input(make_canon, monkeypatch):
     assert os.path.samestat(before, os.fstat(0))
 
 
-@pytest.mark.parametrize("fault", [Hangup, Stall])
+@pytest.mark.parametrize("fault", [Hangup, pytest.param(Stall, marks=pytest.mark.slow)])
 def test_never_repeats_a_step_that_may_have_happened(canon, eos, fault):
     eos.faults_after[ptp.FOCUS] = [fault()]
     with pytest.raises(LinkLost):

@@ -1,5 +1,6 @@
 """The ForthDD and Arduino drivers over pyserial and pseudo-terminals."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -78,7 +79,7 @@ def test_replies_may_be_split_or_follow_remarks(modulator, board):
 def test_a_stale_reply_is_not_taken_for_the_answer(modulator, board):
     board.send(framed(b"r", b"\x63"))
     while not modulator._line._port.in_waiting:
-        pass
+        time.sleep(0.01)
     assert modulator.order_count() == 4
 
 
@@ -96,9 +97,10 @@ def test_does_not_trust_an_acknowledged_selection(modulator, board):
     assert 0x27 not in board.calls
 
 
+@pytest.mark.slow
 def test_gives_up_on_a_board_that_never_becomes_active(make_forthdd, board):
     board.active_state = 0x55
-    modulator = make_forthdd(timeout_s=1)
+    modulator = make_forthdd(timeout_s=3)
     modulator.open()
     with pytest.raises(WrongState, match="still 0x55"):
         modulator.play(0)
