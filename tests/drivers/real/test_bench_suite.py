@@ -11,8 +11,9 @@ from tests.fakes.bench import ROOT
 
 
 def run_on(bench):
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--bench", bench]
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", f"--bench={bench}"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert "Bench report" in done.stdout, done.stdout + done.stderr
     (path,) = bench.parent.glob("data/bench-report-*.json")
     assert str(path) in done.stdout
     return done, {test["test"]: test for test in json.loads(path.read_text())["tests"]}
