@@ -1,4 +1,4 @@
-"""Gives any project's tests a bench: simulated by default, or real with `pytest --bench FILE`."""
+"""Gives any project's tests a bench: simulated by default, or real with `pytest --bench=FILE`."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A test of your own. `pytest` runs it simulated, and `pytest --bench station.toml` for real."""
+"""A test of your own. `pytest` runs it simulated, and `pytest --bench=station.toml` for real."""
 
 from capture_station import api
 

@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -19,12 +19,21 @@ from capture_station.storage.take import Take
 
 log = logging.getLogger(__name__)
 
-# Guesses for a bench with no history: a 10 MP body on USB 2, and a 16-bit 800x600 sensor.
-_TRAVEL_S_PER_COUNT = 0.02
-_DOWNLOAD_S = {"raw": 1.5, "jpeg": 0.7, "both": 2.0}
-_BYTES = {"raw": 12e6, "jpeg": 3.5e6, "both": 15.5e6}
+
+class _Guesses(NamedTuple):
+    """For a bench with no history."""
+
+    travel_s_per_count: float
+    download_s: float
+    photo_bytes: float
+    video_pixels: int
+
+
+_REAL = _Guesses(0.1, 1.5, 12e6, 800 * 600)
+"""A Canon lens's small steps, a 10 MP RAW file over USB 2, and the reference video camera."""
+_SIMULATED = _Guesses(0.002, 0.6, 0.8e6, 320 * 240)
+_SIZE_OVER_RAW = {"raw": 1.0, "jpeg": 0.3, "both": 1.3}
 _VIDEO_START_S = 2.5
-_SENSOR_PIXELS = 800 * 600
 
 
 class Experience(BaseModel):
@@ -48,14 +57,19 @@ def _key(bench: Bench, plan: Plan) -> str:
     return f"{drivers} {plan.format if isinstance(plan, StackPlan) else plan.region}"
 
 
+def _guesses(bench: Bench) -> _Guesses:
+    return _SIMULATED if bench.simulated else _REAL
+
+
 def _overheads_s(bench: Bench, plan: Plan, shots: list[PlannedShot]) -> dict[str, float]:
     if not isinstance(plan, StackPlan):
         return {"start_s": _VIDEO_START_S}
+    guesses = _guesses(bench)
     counts = bench.lens.travel_counts / 4 + shots[-1].count  # homing uses the large steps
     releases = len(shots) + (0 if plan.exposure_s else 2)
     return {
-        "travel_s": counts * _TRAVEL_S_PER_COUNT,
-        "download_s": releases * _DOWNLOAD_S[plan.format],
+        "travel_s": counts * guesses.travel_s_per_count,
+        "download_s": releases * guesses.download_s,
     }
 
 
@@ -70,10 +84,11 @@ def estimate(bench: Bench, plan: Plan) -> dict[str, Any]:
     if isinstance(plan, StackPlan):
         shots = _exposed(bench, plan, prepared, experience)
         parts["exposure_s"] = sum(shot["exposure_s"] for shot in shots)
-        guessed_bytes = _BYTES[plan.format]
+        guessed_bytes = _guesses(bench).photo_bytes * _SIZE_OVER_RAW[plan.format]
     else:
         parts["filming_s"] = plan.frame_count / plan.rate_hz
-        guessed_bytes = 2 * (plan.region[2] * plan.region[3] if plan.region else _SENSOR_PIXELS)
+        pixels = plan.region[2] * plan.region[3] if plan.region else _guesses(bench).video_pixels
+        guessed_bytes = 2 * pixels
     take_s = sum(parts.values())
     return {
         "kind": plan.kind,
