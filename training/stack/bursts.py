@@ -1,16 +1,14 @@
-"""Random bursts: a scene, the shots, the true lens, and the tables for a slightly wrong one."""
+"""Random bursts: a scene, the shots, the true lens, and a slightly wrong idea of it."""
 
-import cv2
 import numpy as np
 import torch
 from scenes import log_uniform, scene
 
-from station_reconstruction.stack.defocus import estimates, evidence
+from station_reconstruction.stack.defocus.estimates import Estimator
 from station_reconstruction.stack.defocus.lens import Lens
 
 STEPS = 45
-MOST_SHOTS = 16
-TARGETS = 6
+TARGETS = 5
 """The all-in-focus picture, then photos."""
 
 
@@ -41,13 +39,6 @@ def scattered(random):
     return np.c_[focus.clip(0, 1) * (STEPS - 1), f_numbers]
 
 
-def _padded(array, *axes_and_sizes):
-    widths = [(0, 0)] * array.ndim
-    for axis, size in axes_and_sizes:
-        widths[axis] = (0, size - array.shape[axis])
-    return np.pad(array, widths).astype(np.float32)
-
-
 def burst(random):
     plan = random.choice([focus_only, two_apertures, scattered], p=[0.45, 0.22, 0.33])
     shots = plan(random)
@@ -57,7 +48,7 @@ def burst(random):
     targets[0] = 0, np.inf
     # How far lens and camera stray from the model: 0 is an ideal lens on a granite table.
     rough = random.uniform(0.1, 1) * (random.random() < (0.85 if plan is focus_only else 0.4))
-    widest = log_uniform(random, 10, 32) if random.random() < 0.75 else log_uniform(random, 3, 48)
+    widest = log_uniform(random, 10, 28) if random.random() < 0.75 else log_uniform(random, 3, 40)
     blur = widest * 2.2 / STEPS
     core = random.uniform(0, 0.7) * (rough > 0 or random.random() < 0.3)
     assumed = Lens(
@@ -65,30 +56,16 @@ def burst(random):
         softness=random.uniform(0, 0.15 + 0.5 * rough),
         cusp=float(np.clip(1.1 - 3 * core + 0.2 * random.normal(), 0, 1)),
     )
-    tables, context = estimates.Estimator(assumed, shots, STEPS, np.ones(len(shots))).tables(
-        targets
-    )
     settings = np.vstack([targets, shots])
     settings[TARGETS:, 0] += random.normal(size=len(shots)) * 0.06 * rough * STEPS / len(shots)
     light, depth = scene(random)
     return {
-        "light": light,
-        "depth": depth * (STEPS - 1),
-        "settings": settings.astype(np.float32),
-        "tables": _padded(tables, (-1, MOST_SHOTS * 5)),
-        "context": context,
-        "detector": _padded(
-            evidence.detectors(assumed, shots, STEPS), (-2, MOST_SHOTS), (-1, MOST_SHOTS)
-        ),
+        "light": torch.tensor(light),
+        "depth": torch.tensor(depth * (STEPS - 1)),
+        "settings": torch.tensor(settings).float(),
+        "targets": targets,
+        "estimator": Estimator(assumed, shots, STEPS, np.ones(len(shots))),
         "blur": blur,
         "core": float(core),
         "rough": float(rough),
     }
-
-
-class Bursts(torch.utils.data.IterableDataset):
-    def __iter__(self):
-        cv2.setNumThreads(1)
-        random = np.random.default_rng(torch.initial_seed())
-        while True:
-            yield burst(random)

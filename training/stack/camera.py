@@ -1,4 +1,4 @@
-"""Photograph a burst on the GPU, with the faults of real lenses, tripods and cameras."""
+"""Photograph a burst, with the faults of real lenses, tripods and cameras."""
 
 import math
 import random
@@ -8,8 +8,8 @@ from bursts import STEPS, TARGETS
 from scenes import SIDE, log_uniform
 from torch.nn import functional
 
-LAYERS = 36
-RAYS = 3000
+LAYERS = 20
+RAYS = 1000
 
 
 def kernels(burst, depths):
@@ -39,7 +39,7 @@ def kernels(burst, depths):
 
 
 def expose(burst):
-    """Linear light (setting, 3, y, x) and the depth seen. The scene wraps around at its borders."""
+    """Linear light (setting, 3, y, x). The scene wraps around at its borders."""
     low, high = burst["depth"].min(), burst["depth"].max()
     spacing = (high - low + 1e-3) / (LAYERS - 1)
     seen, backdrop = ((burst["depth"] - low) / spacing).round()
@@ -53,16 +53,15 @@ def expose(burst):
         support = support | (backdrop >= layers) & (2 * layers > seen + backdrop)
     spectra = torch.fft.rfft2(torch.cat([paint, own, support], 1))
     transfer = torch.fft.rfft2(kernels(burst, low + spacing * torch.arange(LAYERS)))
-    blurred = torch.fft.irfft2(transfer[:, :, None] * spectra)
-    return composite(blurred), low + spacing * seen
+    return torch.stack([composite(torch.fft.irfft2(each[:, None] * spectra)) for each in transfer])
 
 
 def composite(blurred):
-    """(setting, layer, [r, g, b, cover, support], y, x), nearest layer first."""
-    scale = 1 / (blurred[:, :, 4:].clamp(min=0) + 1e-4)
-    clear = (1 - blurred[:, :, 3:4] * scale).clamp(0, 1).cumprod(1)
-    scale[:, 1:] *= clear[:, :-1]
-    return (blurred[:, :, :3] * scale).sum(1).clamp(min=0)
+    """(layer, [r, g, b, cover, support], y, x), nearest layer first."""
+    scale = 1 / (blurred[:, 4:].clamp(min=0) + 1e-4)
+    clear = (1 - blurred[:, 3:4] * scale).clamp(0, 1).cumprod(0)
+    scale[1:] *= clear[:-1]
+    return (blurred[:, :3] * scale).sum(0).clamp(min=0)
 
 
 def wander(burst, *shape):
@@ -131,6 +130,6 @@ def develop(burst, light):
 
 
 def photograph(burst):
-    """Targets and shots (picture, 3, y, x) in sRGB, and the true depth in focus steps."""
-    light, depth = expose(burst)
-    return *develop(burst, shake(burst, light) if burst["rough"] else light), depth
+    """Targets and shots, each (picture, 3, y, x) in sRGB."""
+    light = expose(burst)
+    return develop(burst, shake(burst, light) if burst["rough"] else light)

@@ -7,13 +7,13 @@ import torch
 
 def orthogonalised(matrices):
     """Each of (n, rows, columns) with its singular values pushed to about 1, by Newton-Schulz."""
-    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
         square = x @ x.mT
         x = torch.baddbmm(
             x, torch.baddbmm(square, square, square, beta=-4.775, alpha=2.0315), x, beta=3.4445
         )
-    return x.float()
+    return x
 
 
 class Muon(torch.optim.Optimizer):

@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-SIDE = 192
+SIDE = 128
 _Y, _X = np.mgrid[:SIDE, :SIDE].astype(np.float32) / SIDE - 0.5
 _FREQUENCY = np.hypot(np.fft.fftfreq(SIDE)[:, None], np.fft.rfftfreq(SIDE))
 
@@ -38,10 +38,10 @@ def _grain(random):
 
 
 def _stripes(random):
-    phase = log_uniform(random, 15, 450) * (_X + 0.05 * random.random() * swell(random, 5))
+    phase = log_uniform(random, 10, 300) * (_X + 0.05 * random.random() * swell(random, 5))
     waves = np.sin(phase)
     if random.random() < 0.4:
-        waves = waves * np.sin(log_uniform(random, 30, 450) * _Y)
+        waves = waves * np.sin(log_uniform(random, 20, 300) * _Y)
     return np.tanh(log_uniform(random, 1, 5) * (waves + random.uniform(-0.8, 0.8))) * 1.5
 
 
@@ -155,7 +155,7 @@ def scene(random):
     backdrop = texture(random), surface(random, centre, span * 0.5)
     picture, depth = backdrop
     paint = backdrop[0]
-    for _ in range(int(log_uniform(random, 2, 18)) - 1):
+    for _ in range(int(log_uniform(random, 2, 13)) - 1):
         # Neighbouring things often look alike, and marks often have no depth of their own.
         paint = (
             texture(random) if random.random() < 0.75 else np.roll(paint, _point(random), (0, 1))

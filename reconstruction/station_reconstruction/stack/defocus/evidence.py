@@ -78,10 +78,10 @@ def misfits(moment: np.ndarray, detector: np.ndarray) -> np.ndarray:
 
 
 def weigh(detail: np.ndarray, detector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From `blocks`: evidence (band, depth, row, column) and power (band, row, column)."""
+    """From `blocks`: evidence (band, row, column, depth) and power (band, row, column)."""
     evidence, power = [], []
     for row in detail.swapaxes(0, 1):
         moment = moments(row)
         evidence.append(-np.log(misfits(moment, detector).min(2)))
         power.append(np.einsum("bnss->bn", moment) / moment.shape[-1])
-    return np.transpose(evidence, (1, 3, 0, 2)), np.stack(power, 1)
+    return np.stack(evidence, 1), np.stack(power, 1)

@@ -1,14 +1,13 @@
-"""The whole scene at a size where blur is small and the networks are quick."""
+"""The whole scene at a size where blur is small and the network is quick."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from station_reconstruction.common import Region
-from station_reconstruction.stack.defocus import bands, estimates, evidence, networks
+from station_reconstruction.stack.defocus import bands, estimates, evidence, network
+from station_reconstruction.stack.defocus.layout import Layout, lay_out
 from station_reconstruction.stack.defocus.lens import distances, to_steps
 from station_reconstruction.stack.defocus.shots import Shots
 
@@ -16,8 +15,6 @@ MOST_PIXELS = 400_000
 MOST_SHOTS = 16
 SHARP = np.array([[0, np.inf]])
 SAMPLED_ROWS = 7
-TEXTURE = 0.5, 2.0
-"""Evidence between these takes confidence from none to full."""
 
 
 def overview_shrink(whole: Region) -> int:
@@ -57,34 +54,13 @@ def grey_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
     return working_pictures(shots, chosen) @ np.full(3, 1 / 3, np.float32)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What the depth network found, at the overview's size made up to `networks.MULTIPLE`."""
-
-    position: np.ndarray
-    confidence: np.ndarray
-    hints: np.ndarray
-
-    @cached_property
-    def extremes(self) -> np.ndarray:
-        """([own, nearest around, farthest around], y, x)."""
-        own = self.position.astype(np.float32).clip(0, 1)
-        window = np.ones((estimates.SURROUND,) * 2, np.uint8)
-        return np.array([own, cv2.erode(own, window), cv2.dilate(own, window)])
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """(y, x, estimate): each pixel's rows in a table of weights."""
-        return np.stack(estimates.local_rows(*self.extremes), -1).astype(np.intp)
-
-
 class Overview:
     """`pictures` are from `working_pictures`; the estimator's lens is in their pixels."""
 
     def __init__(self, pictures: np.ndarray, estimator: estimates.Estimator) -> None:
         self.estimator = estimator
         count, self._height, self._width, _ = pictures.shape
-        below, right = (-side % networks.MULTIPLE for side in pictures.shape[1:3])
+        below, right = (-side % network.MULTIPLE for side in pictures.shape[1:3])
         size = self._height + below, self._width + right
         self._bands = np.empty((size[0], count * bands.BANDS, size[1] * 3), np.float32)
         """(y, shot x band, x x channel), so that one row of pixels fits in the cache."""
@@ -106,19 +82,19 @@ class Overview:
         detail = grey.transpose(3, 0, 4, 2, 1, 5)
         votes, power = evidence.weigh(detail.reshape(*detail.shape[:4], 4), detector)
         guide = self.estimator.weights(estimates.ANY_DEPTH, SHARP)[0, 0] @ self._bands
-        guide = guide.reshape(height, -1, 3).transpose(2, 0, 1)
-        position, chance, hints = networks.find_depth(votes, power, guide)
-        # The network may guess well from the surroundings, but a guess is not a measurement.
-        texture = np.interp(cv2.GaussianBlur(_contrast(votes), (0, 0), 1.5), TEXTURE, (0, 1))
-        confidence = chance * cv2.resize(texture, chance.shape[::-1])
-        return Layout(position, confidence.astype(np.float16), hints.astype(np.float16))
+        return lay_out(votes, power, guide.reshape(height, -1, 3))
 
     def photo(self, layout: Layout, target: np.ndarray) -> np.ndarray:
         """(y, x, 3) on the working curve."""
-        (table,), (context,) = self.estimator.tables(target)
+        [ingredients] = self.ingredients(layout, target)
+        return network.blend(ingredients)[:, : self._height, : self._width].transpose(1, 2, 0)
+
+    def ingredients(self, layout: Layout, targets: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
+        """What the network makes each photo from."""
         depths = to_steps(layout.extremes, self.estimator.focus_steps)
-        photo = networks.blend(self._estimates(table, layout.rows), depths, context, layout.hints)
-        return photo[:, : self._height, : self._width].transpose(1, 2, 0)
+        for table, context in zip(*self.estimator.tables(targets), strict=True):
+            found = self._estimates(table, layout.rows)
+            yield {"estimates": found, "depths": depths, "context": context, "hints": layout.hints}
 
     def left_out_error(self, layout: Layout, shot: int) -> float:
         """The mean square error, in sRGB, of one shot's first linear estimate from the others."""
@@ -143,9 +119,3 @@ class Overview:
             fixed = table[-estimates.FIXED_ROWS :] @ values
             found[y, :, local:] = fixed.reshape(-1, width, 3).swapaxes(0, 1)
         return found.transpose(2, 3, 0, 1)
-
-
-def _contrast(votes: np.ndarray) -> np.ndarray:
-    """How far the best depth stands out from the rest, over a few blocks."""
-    pooled = np.array([cv2.blur(plane, (3, 3)) for plane in votes.sum(0)])
-    return pooled.max(0) - pooled.mean(0)

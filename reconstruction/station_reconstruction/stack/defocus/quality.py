@@ -4,8 +4,8 @@ import numpy as np
 
 from station_reconstruction.stack.burst import Quality, Setting
 from station_reconstruction.stack.defocus import design
+from station_reconstruction.stack.defocus.layout import Layout
 from station_reconstruction.stack.defocus.lens import to_steps
-from station_reconstruction.stack.defocus.overview import Layout
 from station_reconstruction.stack.defocus.stack import Optics
 
 LEFT_OUT = 6

@@ -13,8 +13,9 @@ from station_reconstruction.stack.burst import Arrays, Burst, Quality, Setting
 from station_reconstruction.stack.defocus import edges, overview
 from station_reconstruction.stack.defocus.detail import Detail, Level
 from station_reconstruction.stack.defocus.estimates import Estimator
+from station_reconstruction.stack.defocus.layout import Layout
 from station_reconstruction.stack.defocus.lens import Lens, to_steps
-from station_reconstruction.stack.defocus.overview import Layout, Overview
+from station_reconstruction.stack.defocus.overview import Overview
 from station_reconstruction.stack.defocus.shots import Shots, shrink_by
 from station_reconstruction.stack.defocus.steadied import Steadied
 
