@@ -94,6 +94,8 @@ def _say_estimate(estimate: dict[str, Any]) -> None:
         )
     if estimate["metered"]:
         say("Exposure will be metered, so these times are a guess.")
+    elif any(not 1 / 9000 < shot["exposure_s"] < 34 for shot in estimate["shots"]):
+        say("Most bodies offer 1/8000 s to 30 s. Capture refuses a time that this one lacks.")
     takes = f"{estimate['takes']} takes of " * (estimate["takes"] > 1)
     unit = "shots" if estimate["shots"] else "frames"
     parts = ", ".join(f"{name[:-2]} {_duration(s)}" for name, s in estimate["parts"].items())

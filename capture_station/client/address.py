@@ -25,7 +25,7 @@ class Endpoint(BaseModel):
 
     def connect(self, kind: int) -> zmq.Socket:
         """A DEALER for requests, or a SUB for events."""
-        socket = zmq.Context.instance().socket(kind)
+        socket: zmq.Socket = zmq.Context.instance().socket(kind)
         socket.linger = 0
         socket.rcvhwm = 64
         if self.server_key:

@@ -71,7 +71,7 @@ def serve(bench: Bench, on_ready: Callable[[], None], owner: Owner | None = None
         queue = Queue(home.state / "queue.json" if keeps_queue else None, publisher)
         worker = Worker(bench, queue, publisher)
         errands = stack.enter_context(ThreadPoolExecutor(2, "errand"))
-        station = Station(bench, publisher, queue, worker, errands, owner and owner.client)
+        station = Station(bench, publisher, queue, worker, errands, owner.client if owner else None)
         network = Keys.of(bench) if bench.network and owner is None else None
         doors = stack.enter_context(open_doors(home, network))
         publisher.use([door.events for door in doors])
