@@ -77,9 +77,8 @@ class Recipe:
         method, options = load_method(self.method), self._options()
         within = np.asarray(numbers) - stretch.first
         for run in np.split(within, np.flatnonzero(np.diff(within) > 1) + 1):
-            yield from method.reconstruct(
-                stretch.film, range(run[0], run[-1] + 1), survey, **options
-            )
+            wanted = range(run[0], run[-1] + 1)
+            yield from method.reconstruct(stretch.film, wanted, survey, **options)
 
     def _options(self) -> dict[str, Any]:
         if self.method != "dictionary":

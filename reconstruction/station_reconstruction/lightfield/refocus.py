@@ -96,6 +96,5 @@ def _nudged(picture: np.ndarray, dy: float, dx: float, gain: float = 1) -> np.nd
     taps = [np.arange(-3, 4) - (d - round(d)) for d in (dy, dx)]
     down, across = (np.sinc(t) * np.sinc(t / 3) * (abs(t) < 3) for t in taps)
     kernels = across * gain / across.sum(), down / down.sum()
-    return cv2.sepFilter2D(picture, -1, *kernels, borderType=cv2.BORDER_REPLICATE).reshape(
-        picture.shape
-    )
+    nudged = cv2.sepFilter2D(picture, -1, *kernels, borderType=cv2.BORDER_REPLICATE)
+    return nudged.reshape(picture.shape)

@@ -16,9 +16,8 @@ _GRID_SHIFTS_PX = (0, 2, 4, 6)
 _PATCHES_AT_ONCE = 2048
 _LEAST_NOISE = 1e-3
 # Brightness and two colour differences. Those are nearly flat, so they need few atoms.
-_OPPONENT = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])).astype(
-    np.float32
-)
+_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]], np.float32)
+_OPPONENT /= np.linalg.norm(_OPPONENT, axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)

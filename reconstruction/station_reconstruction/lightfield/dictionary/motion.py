@@ -8,6 +8,8 @@ from station_reconstruction.lightfield.film import Film
 _REACHES = (-10, -4, 4, 10)
 """Frames to compare with: near ones follow fast motion, far ones reveal slow motion."""
 _MIXED = 5
+_EVENNESS = 0.01
+"""Keeps the mixed frames' shares from growing wild where their viewpoints cannot cancel."""
 _BLUR_PX = 1.5
 _PARALLAX_PX = 0.15
 """What is left, after blurring, of the shift in viewpoint from code to code."""
@@ -28,17 +30,19 @@ def measure_speed(film: Film, number: int) -> np.ndarray:
 
 
 def _blurred(film: Film, number: int) -> tuple[float, np.ndarray]:
-    """The time and the grey picture of a few frames, mixed so that their viewpoints cancel."""
+    """The time and the grey picture, of mean 128, of a few frames together."""
     used = film.nearest(number, _MIXED)
-    codes = film.codes[film.labels[used]]
-    light = codes.sum((1, 2))
-    cells = np.indices(codes.shape[1:]) - (np.reshape(codes.shape[1:], (2, 1, 1)) - 1) / 2
-    viewpoints = np.tensordot(codes, cells, ([1, 2], [1, 2])) / np.maximum(light, 1e-3)[:, None]
-    shares = np.linalg.solve(
-        viewpoints @ viewpoints.T + 0.01 * np.eye(len(used)), np.ones(len(used))
-    )
-    shares /= shares.sum()
-    greys = [film.read(n).mean(-1) for n in used]
-    # Each by its own mean, since lamps flicker.
-    grey = sum(float(128 * s / max(g.mean(), 1e-6)) * g for s, g in zip(shares, greys, strict=True))
+    shares = _cancelling_shares(film.codes[film.labels[used]])
+    greys = np.stack([film.read(n).mean(-1) for n in used])
+    greys *= 128 / greys.mean((1, 2), keepdims=True).clip(1e-6)  # each alone, since lamps flicker
+    grey = np.tensordot(shares.astype(np.float32), greys, 1)
     return float(shares @ used), cv2.GaussianBlur(grey, (0, 0), _BLUR_PX)
+
+
+def _cancelling_shares(codes: np.ndarray) -> np.ndarray:
+    """Shares of these frames that sum to 1, and whose viewpoints average to the grid's middle."""
+    cells = np.indices(codes.shape[1:]) - (np.reshape(codes.shape[1:], (2, 1, 1)) - 1) / 2
+    viewpoints = np.einsum("frc,arc->fa", codes, cells) / codes.sum((1, 2)).clip(1e-3)[:, None]
+    cost = viewpoints @ viewpoints.T + _EVENNESS * np.eye(len(codes))
+    shares = np.linalg.solve(cost, np.ones(len(codes)))
+    return shares / shares.sum()
