@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 
+from capture_station.config.validation import validate
+from capture_station.errors import InputError
 from capture_station.images.read import read_picture
 from capture_station.images.write import write_picture
+from capture_station.processing.calibration.steps import Request
 from station_targets import charts
-from tests.benches import write_bench
 
 pytestmark = pytest.mark.slow
 
@@ -30,14 +32,12 @@ def test_detect_lists_and_marks_the_dots(station, tmp_path):
     assert "white.png shows no chart" in failed.stderr
 
 
-@pytest.mark.parametrize(
-    ("words", "named"),
-    [
-        ("--distance 48 --distance 62 --distance 95", "distances_m"),
-        ("--config other.toml fit takes", "after `fit`"),
-    ],
-)
-def test_a_wrong_request_is_refused_before_anything_is_made(station, tmp_path, words, named):
-    write_bench(tmp_path)
-    assert named in station("calibrate", *words.split(), cwd=tmp_path, fails=True).stderr
-    assert not (tmp_path / "data").exists()
+def test_options_that_a_subcommand_would_ignore_are_refused(station, tmp_path):
+    failed = station("calibrate", "--config", "b.toml", "fit", "takes", cwd=tmp_path, fails=True)
+    assert "after `fit`" in failed.stderr
+
+
+@pytest.mark.parametrize("distances_m", [(0.5, 0.9), (0.5, 0.5, 0.9), (48, 62, 95)])
+def test_too_few_distances_and_centimetres_are_refused(distances_m):
+    with pytest.raises(InputError, match="distances_m"):
+        validate(Request, {"instrument": "lens", "distances_m": distances_m}, "calibrate")

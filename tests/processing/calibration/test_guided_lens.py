@@ -12,6 +12,7 @@ from capture_station.errors import InputError
 from capture_station.processing.calibration.apply import correct_light
 from capture_station.processing.calibration.charts import read_light
 from capture_station.processing.calibration.install import refit
+from capture_station.processing.stack import StackResult
 from capture_station.storage.calibration import load
 from capture_station.storage.take import Take
 
@@ -45,8 +46,10 @@ def test_under_a_tenth_of_a_pixel_remains(calibrated, far_count):
     assert measures.warp_error_px(calibrated.bench, calibrated.lens, far_count) < 0.1
 
 
-def test_under_half_a_percent_of_brightness_error_remains(calibrated, tmp_path):
+def test_a_result_is_even_to_half_a_percent_and_knows_metres(calibrated, tmp_path):
     assert measures.brightness_error(calibrated.bench, calibrated.take.path, tmp_path) < 0.005
+    metres = StackResult(tmp_path).metres(np.array([0, 8]))
+    np.testing.assert_allclose(metres, (0.45, 1), rtol=0.01)
 
 
 def test_distance_blur_and_focal_length_are_measured(calibrated):

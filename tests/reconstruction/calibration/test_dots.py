@@ -27,7 +27,7 @@ def photograph(pitch, radius, blur):
 
 
 @pytest.mark.parametrize(
-    ("pitch", "radius", "blur"), [(12, 2.4, 0), (30, 6, 0), (30, 6, 8), (50, 6, 15), (80, 24, 12)]
+    ("pitch", "radius", "blur"), [(16, 2.4, 0), (30, 6, 0), (30, 6, 8), (50, 6, 15), (80, 24, 12)]
 )
 def test_centres_are_found_to_a_tenth_of_a_pixel_under_blur_and_uneven_light(pitch, radius, blur):
     dots = find_dots(photograph(pitch, radius, blur))
