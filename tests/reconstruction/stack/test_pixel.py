@@ -9,7 +9,7 @@ from station_reconstruction.stack.burst import Setting
 from station_reconstruction.stack.pixel import Estimator, train_prior
 from station_reconstruction.stack.pixel.mixture import Mixture, fit_mixture
 from station_reconstruction.stack.pixel.posterior import PosteriorMean
-from station_reconstruction.stack.pixel.selection import choose_greedily
+from station_reconstruction.stack.pixel.selection import Selection
 
 WEIGHTS = np.array([0.5, 0.3, 0.2])
 
@@ -39,21 +39,26 @@ def test_the_posterior_mean_is_the_papers_formula(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_greedy_choice_matches_trying_everything(seed):
     _, factors = random_components(seed)
-    noise = np.array([0.1, 0.5, 0.02])
+    noise, importance = 0.3, np.linspace(1, 0.1, 9)
 
     def error(seen):
         seen, total = list(seen), 0
-        for p, f, n in zip(WEIGHTS, factors, noise, strict=True):
+        for p, f in zip(WEIGHTS, factors, strict=True):
             c = f @ f.T
-            s = c[np.ix_(seen, seen)] + n * np.eye(len(seen))
-            total += p * np.trace(c - c[:, seen] @ np.linalg.solve(s, c[seen]))
+            s = c[np.ix_(seen, seen)] + noise * np.eye(len(seen))
+            total += p * importance @ np.diag(c - c[:, seen] @ np.linalg.solve(s, c[seen]))
         return total
 
     expected = list(min(itertools.combinations(range(9), 2), key=error))
     while len(expected) < 6:
         expected = min(([*expected, j] for j in range(9) if j not in expected), key=error)
-    chosen = choose_greedily(WEIGHTS, factors, noise, 6)
+    selection = Selection(WEIGHTS, factors, noise, importance)
+    chosen = selection.greedy(6)
     assert sorted(chosen[:2]) + chosen[2:] == expected
+
+    better = selection.exchanged(chosen[:4])
+    for dropped, added in itertools.product(better, set(range(9)) - set(better)):
+        assert error(better) <= error({*better, added} - {dropped})
 
 
 def test_the_low_rank_density_is_the_gaussians():

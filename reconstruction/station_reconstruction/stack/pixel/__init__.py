@@ -11,12 +11,14 @@ from station_reconstruction.common import Progress, silent
 from station_reconstruction.stack.burst import Arrays, Burst, Setting, Stack
 from station_reconstruction.stack.pixel.estimate import Estimator
 from station_reconstruction.stack.pixel.prior import ProfilePrior, train_prior
-from station_reconstruction.stack.pixel.selection import choose_greedily
+from station_reconstruction.stack.pixel.selection import Selection
 from station_reconstruction.stack.pointwise import PointwiseStack, sample_pixels
 
 __all__ = ["Estimator", "ProfilePrior", "choose_shots", "fit", "restore", "train_prior"]
 
 PLANNED_NOISE = 1 / 255
+LEVEL_SPREAD = 0.3
+"""Of a pixel's mean value, which the shots must tell too."""
 
 
 def fit(burst: Burst, learned: Arrays | None, progress: Progress = silent) -> Stack:
@@ -34,6 +36,8 @@ def choose_shots(
 ) -> list[Setting]:
     grid = [Setting(focus, f_number) for focus in range(focus_steps) for f_number in f_numbers]
     mixture = ProfilePrior.from_arrays(learned).at(grid, focus_steps)
-    factors = np.dstack([mixture.factors, np.full_like(mixture.means, 0.3)])
-    noise = mixture.residuals + PLANNED_NOISE**2
-    return [grid[index] for index in choose_greedily(mixture.weights, factors, noise, count)]
+    factors = np.dstack([mixture.factors, np.full_like(mixture.means, LEVEL_SPREAD)])
+    # Refocusing is seen and wanted at wide apertures, so errors count by the iris's area.
+    importance = np.array([setting.f_number**-2 for setting in grid])
+    selection = Selection(mixture.weights, factors, PLANNED_NOISE**2, importance)
+    return [grid[index] for index in selection.exchanged(selection.greedy(count))]

@@ -2,43 +2,58 @@
 
 import numpy as np
 
+LEAST_EXCHANGES = 64
 
-def choose_greedily(
-    weights: np.ndarray, factors: np.ndarray, noise: np.ndarray, count: int
-) -> list[int]:
-    """The best of all pairs of dimensions, then the best next one in turn.
 
-    Component k has the covariance F F' for F = `factors[k]`, (dimension, rank), and observing adds
-    the variance `noise[k]`. The error is the weighted sum of the posterior covariances' traces.
+class Selection:
+    """Component k has the covariance F F' for F = `factors[k]`, (dimension, rank).
+
+    Observing adds the variance `noise`. The error sums the posterior variances, each times its
+    component's weight and its dimension's `importance`.
     """
-    chosen = list(_best_pair(weights, factors, noise))
-    for dimension in chosen:
-        factors = _after_observing(factors, noise, dimension)
-    while len(chosen) < count:
-        overlap = factors @ (factors.transpose(0, 2, 1) @ factors)
-        variance = (factors**2).sum(2) + noise[:, None]
-        gain = weights @ ((overlap * factors).sum(2) / variance)
+
+    def __init__(
+        self, weights: np.ndarray, factors: np.ndarray, noise: float, importance: np.ndarray
+    ) -> None:
+        self._weights, self._factors, self._noise = weights, factors, noise
+        # The error as a quadratic form in each component's coefficients.
+        self._energies = (factors.transpose(0, 2, 1) * importance) @ factors
+
+    def greedy(self, count: int) -> list[int]:
+        """The best of all pairs of dimensions, then the best next one in turn."""
+        chosen = list(self._best_pair())
+        while len(chosen) < count:
+            chosen.append(self._best_next(chosen))
+        return chosen
+
+    def exchanged(self, chosen: list[int]) -> list[int]:
+        """Each choice made again given the others, since the early ones knew nothing of them."""
+        for _ in range(max(len(chosen), LEAST_EXCHANGES)):
+            chosen = [*chosen[1:], self._best_next(chosen[1:])]
+        return chosen
+
+    def _best_pair(self) -> tuple[int, int]:
+        gain = np.zeros((self._factors.shape[1],) * 2)
+        for weight, factor, energy in zip(
+            self._weights, self._factors, self._energies, strict=True
+        ):
+            scaled = factor / np.sqrt((factor**2).sum(1) + self._noise)[:, None]
+            correlation, overlap = scaled @ scaled.T, scaled @ energy @ scaled.T
+            alone = overlap.diagonal()
+            together = alone + alone[:, None] - 2 * correlation * overlap
+            gain += weight * together / (1 - correlation**2)
+        np.fill_diagonal(gain, -1)
+        return divmod(int(gain.argmax()), len(gain))
+
+    def _best_next(self, chosen: list[int]) -> int:
+        """One more observation changes each covariance by rank one, so its gain is a ratio."""
+        factors, seen = self._factors, self._factors[:, chosen]
+        precision = np.eye(factors.shape[2]) + seen.transpose(0, 2, 1) @ seen / self._noise
+        posterior = np.linalg.inv(precision)
+        reach, variance = (
+            np.einsum("kdr,kdr->kd", factors @ form, factors)
+            for form in (posterior @ self._energies @ posterior, posterior)
+        )
+        gain = self._weights @ (reach / (variance + self._noise))
         gain[chosen] = -1
-        chosen.append(int(gain.argmax()))
-        factors = _after_observing(factors, noise, chosen[-1])
-    return chosen
-
-
-def _best_pair(weights: np.ndarray, factors: np.ndarray, noise: np.ndarray) -> tuple[int, int]:
-    gain = np.zeros((factors.shape[1],) * 2)
-    for weight, factor, added in zip(weights, factors, noise, strict=True):
-        scaled = factor / np.sqrt((factor**2).sum(1) + added)[:, None]
-        correlation, overlap = scaled @ scaled.T, scaled @ (factor.T @ factor) @ scaled.T
-        alone = overlap.diagonal()
-        together = alone + alone[:, None] - 2 * correlation * overlap
-        gain += weight * together / (1 - correlation**2)
-    np.fill_diagonal(gain, -1)
-    return divmod(int(gain.argmax()), len(gain))
-
-
-def _after_observing(factors: np.ndarray, noise: np.ndarray, dimension: int) -> np.ndarray:
-    """The rank-one update of each covariance, applied to its factor (Potter's form)."""
-    row = factors[:, dimension]
-    variance = (row**2).sum(1) + noise
-    step = row / (variance + np.sqrt(variance * noise))[:, None]
-    return factors - (factors @ row[:, :, None]) * step[:, None]
+        return int(gain.argmax())
