@@ -66,6 +66,20 @@ def test_a_flat_scene_keeps_brightness_and_colour_at_every_focus(tmp_path, out, 
         assert abs(result.photo(focus=focus) - colour).max() < 0.005
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("level", "count"), [(0, 9), (0.5, 1)])
+def test_darkness_and_a_lone_frame_come_out_as_they_went_in(tmp_path, out, method, level, count):
+    folder = write_folder(tmp_path / "frames", np.full((5, 5, 16, 16, 1), level), count)
+    assert (
+        abs(reconstruct(folder, out, method=method, frames=slice(1)).views() - level).max() < 0.01
+    )
+
+
+def test_a_frame_opens_with_numpy_alone(folder, out):
+    demultiplex(folder, out, frames=slice(4, 5))
+    assert psnr(np.load(out / "frames/000004.npy", mmap_mode="r")["views"] / 16384, VIEWS) > 70
+
+
 def test_frames_outside_the_range_serve_as_input_and_can_be_added_later(folder, out):
     assert demultiplex(folder, out, frames=slice(5, 7)).numbers == [5, 6]
     before = stamps(out)
