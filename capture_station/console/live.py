@@ -1,0 +1,133 @@
+"""Live view: the daemon's newest pictures, for as long as a page keeps asking for them."""
+
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from capture_station.client import Client, Picture
+from capture_station.client.hold import Camera
+from capture_station.config.bench import Bench
+from capture_station.config.codes import RunningOrder, repertoire
+from capture_station.console.controls import Controls
+from capture_station.console.pictures import for_screen, jpeg, sensor_light
+from capture_station.errors import NoDaemon
+from capture_station.processing.calibration.apply import film_codes
+from capture_station.storage import calibration
+from station_reconstruction.lightfield.preview import live_picture
+
+PATIENCE_S = 1.0
+"""How long a page's request waits for a new picture."""
+_LINGER_S = 3.0
+_LONGEST_CYCLE = 64
+
+
+@dataclass
+class Arrival:
+    serial: int
+    picture: Picture
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.picture.facts
+
+    @cached_property
+    def light(self) -> np.ndarray:
+        levels = (self.facts[key] for key in ("bayer", "black", "white"))
+        return sensor_light(self.picture.pixels, *levels)
+
+
+class LiveView:
+    def __init__(self, bench: Bench, client: Client, controls: Controls) -> None:
+        self._bench, self._client, self._controls = bench, client, controls
+        self._arrivals: deque[Arrival] = deque(maxlen=_LONGEST_CYCLE)
+        self._serials = count(1)
+        self._changed = threading.Condition()
+        self._listening = False
+        self._asked: dict[Camera, float] = {}
+
+    def next(
+        self, camera: Camera, after: int, disparity: float | None
+    ) -> tuple[bytes, dict[str, Any]] | None:
+        """A JPEG newer than the serial `after`, with its facts; None if none comes soon.
+
+        With a `disparity` (px per view), video is refocused there as soon as its codes are proven.
+        """
+        if time.monotonic() - self._asked.get(camera, -np.inf) > PATIENCE_S:
+            self._asked[camera] = time.monotonic()
+            self._controls.watch(camera)
+
+        def arrived() -> bool:
+            newest = self._arrivals[-1] if self._arrivals else None
+            return newest is not None and newest.serial > after and newest.facts["camera"] == camera
+
+        with self._changed:
+            if not self._listening:
+                self._listening = True
+                threading.Thread(target=self._listen, name="live view", daemon=True).start()
+            if not self._changed.wait_for(arrived, PATIENCE_S):
+                return None
+            arrivals = list(self._arrivals)
+        newest = arrivals[-1]
+        if isinstance(newest.picture.content, bytes):
+            return newest.picture.content, {"serial": newest.serial}
+        return self._video(arrivals, disparity)
+
+    def _listen(self) -> None:
+        try:
+            with suppress(NoDaemon):
+                for picture in self._client.frames(timeout_s=_LINGER_S):
+                    with self._changed:
+                        self._arrivals.append(Arrival(next(self._serials), picture))
+                        self._changed.notify_all()
+                        if time.monotonic() - max(self._asked.values()) > _LINGER_S:
+                            break
+        finally:
+            with self._changed:
+                self._listening = False
+                self._arrivals.clear()
+
+    def _video(
+        self, arrivals: list[Arrival], disparity: float | None
+    ) -> tuple[bytes, dict[str, Any]]:
+        newest = arrivals[-1]
+        order, code = self._orders[newest.facts["order"]], newest.facts["code"]
+        facts = {"serial": newest.serial, "order": order.name, "length": len(order.codes)}
+        light = newest.light
+        if code is not None:
+            facts |= {"code": code, "cells": order.codes[code].tolist()}
+            if disparity is not None and not order.probe:
+                light = self._refocused(arrivals, order, disparity)
+        return jpeg(for_screen(light)), facts
+
+    def _refocused(
+        self, arrivals: list[Arrival], order: RunningOrder, disparity: float
+    ) -> np.ndarray:
+        cycle = [
+            arrival
+            for arrival in arrivals[-len(order.codes) :]
+            if arrival.facts.get("order") == order.name
+            and arrival.facts["code"] is not None
+            and arrival.light.shape == arrivals[-1].light.shape
+        ]
+        file = self._bench.locate(self._bench.calibration)
+        rig = _rig(file, file.stat().st_mtime_ns) if file.exists() else None
+        codes = film_codes(rig, order.codes) if rig else order.codes.astype(np.float32)
+        shown = codes[[arrival.facts["code"] for arrival in cycle]]
+        return live_picture([arrival.light for arrival in cycle], shown, disparity)
+
+    @cached_property
+    def _orders(self) -> dict[str, RunningOrder]:
+        return {order.name: order for order in repertoire(self._bench)}
+
+
+@lru_cache(maxsize=1)
+def _rig(file: Path, written: int) -> calibration.Rig | None:
+    return calibration.load(file).rig

@@ -1,0 +1,1 @@
+"""What the page can ask for. Each module's `routes` makes the router of one screen."""

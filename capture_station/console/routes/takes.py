@@ -1,0 +1,42 @@
+"""Browsing takes, and reconstructing them."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter, Response
+
+from capture_station.console.library import Library
+from capture_station.console.pictures import result_thumbnail, take_thumbnail
+from capture_station.console.reconstructions import Reconstructions
+from capture_station.console.routes.replies import Json, Text, screen_picture
+from capture_station.storage.take import is_take
+
+
+def routes(library: Library, reconstructions: Reconstructions) -> APIRouter:
+    router = APIRouter(prefix="/takes")
+
+    @router.get("")
+    def entries() -> list[Json]:
+        return library.entries()
+
+    @router.get("/thumbnail")
+    def thumbnail(path: str, index: int | None = None) -> Response:
+        if is_take(library.path(path)):
+            reply = screen_picture(take_thumbnail(library.take(path), index))
+        else:
+            reply = screen_picture(result_thumbnail(library.any_result(path)))
+        reply.headers["Cache-Control"] = "private, max-age=600"
+        return reply
+
+    @router.get("/shots")
+    def shots(take: str) -> list[Json]:
+        return [{"focus": shot.focus, **asdict(shot.reported)} for shot in library.take(take).shots]
+
+    @router.post("/reconstruct")
+    def reconstruct(take: Text) -> None:
+        reconstructions.add(library.take(take))
+
+    @router.post("/cancel-reconstruction")
+    def cancel(take: Text) -> None:
+        reconstructions.cancel(library.path(take))
+
+    return router

@@ -1,0 +1,53 @@
+// Requests to the console. Its routes lie beside this script's folder, under the token.
+
+import { h } from "./dom.js";
+
+const ROOT = new URL("..", import.meta.url);
+
+export function address(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  return new URL(`${path}?${new URLSearchParams(given)}`, ROOT).href;
+}
+
+/** The response, or else an Error with the console's message and code. */
+export async function request(path, { query, body, signal } = {}) {
+  const headers = { "Content-Type": "application/json" };
+  const sending = body && { method: "POST", headers, body: JSON.stringify(body) };
+  const response = await fetch(address(path, query), { signal, ...sending }).catch((error) => {
+    if (signal?.aborted) throw error;
+    throw new Error("The console does not answer. Start it again, and open the new address.");
+  });
+  if (response.ok) return response;
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  const { message, code } = isJson ? await response.json() : { message: await response.text() };
+  throw Object.assign(new Error(message), { code });
+}
+
+export const get = async (path, query, signal) => (await request(path, { query, signal })).json();
+export const post = async (path, body = {}) => (await request(path, { body })).json();
+
+export async function download(name, path, options) {
+  const href = URL.createObjectURL(await (await request(path, options)).blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Runs `work` for one value at a time. Of those that come meanwhile, only the last is kept. */
+export function latestOnly(work) {
+  let waiting = null;
+  let running = false;
+  return async (...values) => {
+    waiting = values;
+    if (running) return;
+    running = true;
+    try {
+      while (waiting) {
+        const next = waiting;
+        waiting = null;
+        await work(...next);
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

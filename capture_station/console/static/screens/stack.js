@@ -1,0 +1,197 @@
+// The stack viewer.
+
+import { download, get } from "../api.js";
+import { h, put, remembered, shortcuts } from "../dom.js";
+import { aperture, rounded } from "../format.js";
+import { settingsGrid } from "../parts/grid.js";
+import { Stage } from "../parts/stage.js";
+import { viewerLayout } from "../parts/viewer.js";
+import { button, facts, hint, section, segmented, slider, toggle } from "../parts/widgets.js";
+import { Wipe } from "../parts/wipe.js";
+
+const LAYERS = { photo: "Photo", sharp: "All sharp", depth: "Depth", confidence: "Confidence" };
+
+export async function stack(context) {
+  const info = await get("stack", { result: context.path });
+  return new StackViewer(context, info).element;
+}
+
+class StackViewer {
+  #legend = h(".legend");
+  #plot = h(".plot");
+  #pointFacts = h("div");
+  #colours = null;
+  #probing = new AbortController();
+
+  constructor(context, info) {
+    Object.assign(this, { info, result: context.path, title: context.title });
+    const view = (this.view = remembered(`stack ${context.folder} ${info.created}`, {
+      focus: (info.focus_steps - 1) / 2,
+      f_number: info.f_numbers[0] ?? null,
+      layer: "photo",
+      wiping: false,
+      wipe: 0.5,
+    }));
+    this.stage = new Stage({
+      size: info.size,
+      memory: view,
+      path: "stack/picture",
+      query: (region, shrink) => this.#sight(region, shrink),
+      onPick: (point) => this.#probe(point, true),
+      onDraw: () => this.wipe.place(),
+      signal: context.signal,
+    });
+    this.wipe = new Wipe(this.stage, view);
+    const save = button("Download", () => this.#download(), { title: "What is shown, as a PNG" });
+    this.element = viewerLayout({
+      ...context,
+      simulated: info.simulated,
+      stage: this.stage,
+      save,
+      help: "Click to focus there, scroll to zoom, drag to pan.",
+      sections: [
+        section("Lens", this.#sliders()),
+        section("Show", this.#layerControls(context.signal)),
+        section("Clicked pixel", this.#plot, this.#pointFacts),
+        section("Result", summary(info)),
+      ],
+    });
+    this.#change({});
+    if (view.point) this.#probe(view.point, false);
+  }
+
+  #sliders() {
+    const { info, view } = this;
+    const refocus = (changes) => this.#change({ ...changes, layer: "photo" });
+    const steps = { min: 0, max: info.focus_steps - 1, step: 0.1, value: view.focus };
+    const describe = (focus) => `step ${focus.toFixed(1)}`;
+    this.focus = slider("Focus", { ...steps, describe }, (focus) => refocus({ focus }));
+    if (!view.f_number) return [this.focus, hint("The shots' f-number is unknown, so it is fixed.")];
+    const [widest, narrowest] = [info.f_numbers[0], Math.max(...info.f_numbers, 16)];
+    const fNumber = (sixths) => rounded(widest * 2 ** (sixths / 12), 2);
+    this.sixths = (f) => 12 * Math.log2(f / widest);
+    const max = Math.max(Math.round(this.sixths(narrowest)), 12);
+    const range = { min: 0, max, step: 1, value: 0, describe: (at) => aperture(fNumber(at)) };
+    this.aperture = slider("Aperture", range, (at) => refocus({ f_number: fNumber(at) }));
+    return [this.focus, this.aperture];
+  }
+
+  #layerControls(signal) {
+    this.layers = segmented("Show", LAYERS, this.view.layer, (layer) => this.#change({ layer }));
+    const compare = (wiping) => this.#change({ wiping });
+    const wiping = toggle("Wipe against the nearest real shot", this.view.wiping, compare, "Key W");
+    const flip = (layer) => () => this.#change({ layer: this.view.layer === layer ? "photo" : layer });
+    const [a, d, c] = ["sharp", "depth", "confidence"].map(flip);
+    shortcuts({ a, d, c, w: () => wiping.input.click() }, signal);
+    return [this.layers, this.#legend, wiping];
+  }
+
+  #change(changes) {
+    const view = Object.assign(this.view, changes);
+    this.focus.set(view.focus);
+    this.aperture?.set(this.sixths(view.f_number));
+    this.layers.set(view.layer);
+    const shot = this.info.shots[this.#nearestShot()];
+    const computed = view.layer === "photo" ? `Computed: ${this.#name(view)}` : LAYERS[view.layer];
+    this.wipe.label(computed, `Real shot: ${this.#name(shot)}`);
+    put(this.#legend, legend(view.layer, this.info));
+    this.#drawPlot();
+    this.stage.refresh();
+  }
+
+  #name({ focus, f_number }) {
+    return `step ${rounded(focus)}` + (this.view.f_number ? `, ${aperture(f_number)}` : "");
+  }
+
+  /** Nearness counts each axis as a share of its range, with focus as the weightier. */
+  #nearestShot() {
+    const { focus, f_number } = this.view;
+    const distances = this.info.shots.map((shot) =>
+      Math.hypot((shot.focus - focus) / this.info.focus_steps, Math.log(shot.f_number / (f_number ?? 1)) / 8),
+    );
+    return distances.indexOf(Math.min(...distances));
+  }
+
+  #sight(region, shrink) {
+    const { focus, f_number, layer, wiping, wipe } = this.view;
+    const compared = wiping && { shot: this.#nearestShot(), wipe };
+    return { result: this.result, focus, f_number, layer, ...region, shrink, ...compared };
+  }
+
+  #download() {
+    const { focus, f_number, layer } = this.view;
+    const setting = `focus${rounded(focus)}` + (f_number ? `-f${rounded(f_number)}` : "");
+    const name = `${this.title}-${layer === "photo" ? setting : layer}.png`;
+    return download(name, "stack/download", { query: this.#sight(this.stage.region(), 1) });
+  }
+
+  async #probe([x, y], refocus) {
+    this.#probing.abort();
+    const { signal } = (this.#probing = new AbortController());
+    const where = { result: this.result, x, y };
+    const { focus, confidence, metres } = await get("stack/point", where, signal);
+    this.#colours = null;
+    this.#change(refocus ? { focus: rounded(focus) } : {});
+    const distance = metres ? `, ${metres.toFixed(3)} m` : "";
+    put(
+      this.#pointFacts,
+      facts([
+        [`Sharp at`, `step ${focus.toFixed(1)}${distance}`],
+        ["Confidence", `${Math.round(100 * confidence)}% at (${x}, ${y})`],
+      ]),
+    );
+    this.#colours = stretched(await get("stack/plot", where, signal));
+    this.#drawPlot();
+  }
+
+  #drawPlot() {
+    const { focus_steps: steps, f_numbers: fNumbers, shots } = this.info;
+    const onPick = ({ focus, f_number }) =>
+      this.#change({ focus, f_number: this.view.f_number && f_number, layer: "photo" });
+    const current = { focus: this.view.focus, f_number: this.view.f_number };
+    const colours = this.#colours;
+    const caption = this.view.point
+      ? "Its colour at every setting, contrast raised. Dots are the real shots."
+      : "Click the picture to see one pixel at every setting. Dots are the real shots.";
+    const grid = settingsGrid({ size: [308, 130], steps, fNumbers, shots, current, colours, onPick });
+    put(this.#plot, grid, hint(caption));
+  }
+}
+
+/** CSS colours for (row, column, channel) values, moved apart so that small changes show. */
+function stretched(pixels) {
+  const all = pixels.flat();
+  const mean = all[0].map((_, c) => all.reduce((sum, pixel) => sum + pixel[c], 0) / all.length);
+  const spread = Math.max(...all.flatMap((pixel) => pixel.map((v, c) => Math.abs(v - mean[c]))));
+  const gain = Math.max(70 / Math.max(spread, 12), 1);
+  const css = (pixel) => {
+    const [r, g = r, b = r] = pixel.map((value, c) => mean[c] + gain * (value - mean[c]));
+    return `rgb(${r} ${g} ${b})`;
+  };
+  return pixels.map((row) => row.map(css));
+}
+
+function legend(layer, info) {
+  const [from, colours, to] =
+    {
+      depth: ["near", info.depth_colours.map((colour) => `rgb(${colour})`), "far"],
+      confidence: ["doubtful", ["#ff2d95", "#888"], "sure"],
+    }[layer] ?? [];
+  if (!colours) return null;
+  const ramp = h(".ramp");
+  ramp.style.background = `linear-gradient(to right, ${colours})`;
+  return [from, ramp, to];
+}
+
+function summary(info) {
+  const next = info.next_shot;
+  return [
+    facts([
+      ["Made of", `${info.shots.length} shots, ${info.size.join(" × ")} px`],
+      ["Method", info.method + (info.calibrated ? ", calibrated" : "")],
+      ["Left-out shots", info.left_out_psnr_db && `predicted to ${rounded(info.left_out_psnr_db)} dB`],
+      ["Best next shot", next && `step ${rounded(next.focus)}, ${aperture(next.f_number)}`],
+    ]),
+    info.notes.map((note) => hint(note)),
+  ];
+}
