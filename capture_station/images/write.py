@@ -143,7 +143,10 @@ def read_provenance(path: Path) -> dict[str, Any]:
     if path.suffix.lower() in (".tif", ".tiff"):
         import tifffile
 
-        return json.loads(tifffile.tiffcomment(path) or "{}")
+        try:
+            return json.loads(tifffile.tiffcomment(path) or "{}")
+        except tifffile.TiffFileError as error:  # a ValueError only in newer releases
+            raise ValueError(error) from error
     from PIL import Image
 
     with Image.open(path) as picture:
