@@ -17,16 +17,17 @@ import numpy as np
 from station_reconstruction.common import Region
 from station_reconstruction.stack.defocus import bands
 from station_reconstruction.stack.defocus.lens import FREQUENCIES, Lens, depth_grid
-from station_reconstruction.stack.defocus.shots import Shots, grown, shrink_by, within
+from station_reconstruction.stack.defocus.optics import Optics
+from station_reconstruction.stack.defocus.shots import grown, shrink_by, within
 
 SHOTS_PER_DEPTH = 3
-NOISE = 0.03
+NOISE = 0.005
 """Of a band's power in focus. It limits how far blurred detail is amplified."""
 
-DEPTH_DOUBT = 0.35
+DEPTH_DOUBT = 0.25
 """In px of the level's blur radius, at the widest aperture of the shots."""
 
-STRAY = 0.03
+STRAY = 0.15
 NEGLIGIBLE = 0.02
 WINDOW = 5
 STRIDE = 0.7
@@ -40,13 +41,10 @@ REACH = 2
 """How many coarse pixels to either side an enlarged one depends on."""
 
 _SHARPEN = np.array([-0.125, 1.25, -0.125], np.float32)
-_RINGS = slice(17, 64, 3)
-_BAND_POWER = (
-    bands.SCENE_POWER
-    * FREQUENCIES**1.5
-    * np.expm1(-((FREQUENCIES / 0.27) ** 4)) ** 2
-    * (FREQUENCIES < 0.6)
-)[_RINGS]
+_RINGS = slice(20, 58, 3)
+_BAND_POWER = (bands.SCENE_POWER * FREQUENCIES * np.expm1(-((FREQUENCIES / 0.19) ** 4)) ** 2)[
+    _RINGS
+]
 _BAND_POWER /= _BAND_POWER.sum()
 
 
@@ -105,12 +103,10 @@ class Level:
 class Detail:
     """Adds detail to pictures at shrink `top`, where depth is `position` (y, x) in 0..1."""
 
-    def __init__(
-        self, shots: Shots, lens: Lens, settings: np.ndarray, position: np.ndarray, top: int
-    ) -> None:
+    def __init__(self, optics: Optics, position: np.ndarray, top: int) -> None:
+        shots, lens, settings = optics.shots, optics.lens, optics.settings
         self.top, self._shots, self._lens, self._settings = top, shots, lens, settings
-        steps = shots.burst.focus_steps
-        self.depths = depth_grid(steps, int(np.clip(4 * steps, 128, 1024)))
+        self.depths = depth_grid(optics.steps, int(np.clip(3 * optics.steps, 160, 640)))
         self._bins = (position * (len(self.depths) - 1)).round().astype(np.int16)
         # Of shots that are equally sharp, the least noisy one is preferred.
         radii = abs(lens.radii(settings, self.depths)) + 0.1 * shots.noisiness()
@@ -122,7 +118,9 @@ class Detail:
         """What `level` needs for this setting: `band_weights` for each shrink below the top."""
         shrinks = [2**octave for octave in range(self.top.bit_length() - 1)]
         known = self._settings, self._shots.noisiness(), target, self.depths
-        return {shrink: band_weights(self._lens.shrunk(shrink), *known) for shrink in shrinks}
+        # The cusp was fitted to the overview's pixels, and says nothing of finer ones.
+        lens = self._lens._replace(cusp=0)
+        return {shrink: band_weights(lens.shrunk(shrink), *known) for shrink in shrinks}
 
     def level(
         self, overview: np.ndarray, weights: dict[int, np.ndarray], box: Region, shrink: int

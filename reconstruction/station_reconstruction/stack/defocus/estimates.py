@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.stack.defocus import bands
+from station_reconstruction.stack.defocus import bands, evidence
 from station_reconstruction.stack.defocus.lens import Lens, depth_grid, distances
 
 DEPTHS = 80
@@ -17,6 +17,7 @@ PAIR_DEPTHS = 16
 SURROUND = 15
 """The side in px of the window whose nearest and farthest depths may blur into a pixel."""
 
+BRIGHTENING = 0.05
 MEAN_POWER = 1e3
 FIXED_ROWS = 4
 """The last rows of a table hold for any pixel: any depth, interpolation and the two anchors."""
@@ -47,10 +48,10 @@ def _pair_shares() -> np.ndarray:
     return (layer[near] + layer[far] + between) / 3
 
 
-ONE_DEPTH = Guess(around(np.linspace(0, 1, DEPTHS), 0.008, stray=0.003), noise=0.08, slack=0.1)
-ROUGH_DEPTH = Guess(around(np.linspace(0, 1, DEPTHS), 0.03, stray=0.03), noise=0.1, slack=0.3)
-TWO_DEPTHS = Guess(_pair_shares(), noise=0.1, slack=0.2)
-ANY_DEPTH = Guess(around(np.array([0.5]), 0.3), noise=0.05, slack=0.3)
+ONE_DEPTH = Guess(around(np.linspace(0, 1, DEPTHS), 0.008, stray=0.003), noise=0.04, slack=0.02)
+ROUGH_DEPTH = Guess(around(np.linspace(0, 1, DEPTHS), 0.03, stray=0.03), noise=0.08, slack=0.12)
+TWO_DEPTHS = Guess(_pair_shares(), noise=0.05, slack=0.06)
+ANY_DEPTH = Guess(around(np.array([0.5]), 0.3), noise=0.05, slack=0.2)
 
 
 def local_rows(position: np.ndarray, near: np.ndarray, far: np.ndarray) -> list[np.ndarray]:
@@ -131,7 +132,13 @@ class Estimator:
 
         Slack grows with the distance between settings, and spares what no shot blurs.
         """
-        products = self._transfer[:, :, None] * self._transfer_to(targets)[:, None]
+        wanted = self._transfer_to(targets)
+        products = self._transfer[:, :, None] * wanted[:, None]
+        # Off linear light, blurring a texture also brightens it, by the power that it loses.
+        first, second = (
+            (1 - each**2) @ evidence.band_spectra().T for each in (self._transfer, wanted)
+        )
+        products += BRIGHTENING * (first @ second.swapaxes(1, 2))[..., None]
         blurred = 1 - np.mean(self._transfer, (0, 1)).clip(0) ** 2
         reach = self.focus_steps / self.settings[:, 1].min()
         lost = -np.expm1(-distances(self.settings, targets, self.focus_steps) / reach)

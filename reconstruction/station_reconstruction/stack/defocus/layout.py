@@ -9,7 +9,7 @@ import numpy as np
 from station_reconstruction.stack.defocus import estimates, evidence
 from station_reconstruction.stack.defocus.shots import shrink_by
 
-BAND_SHARES = np.array([1, 0.7, 0.3, 0.1], np.float32)
+BAND_SHARES = np.array([1, 0.6, 0.2, 0.06], np.float32)
 """Coarse bands count for less, since they smear depth across edges."""
 
 MOST_EVIDENCE = 3
@@ -62,9 +62,7 @@ def _guided(votes: np.ndarray, colours: np.ndarray, side: int) -> np.ndarray:
     """He, Sun and Tang's guided filter of (y, x, depth): in each window, a linear fit to colour."""
 
     def mean(values: np.ndarray) -> np.ndarray:
-        if values.ndim == 4 and values.shape[3] > 4:
-            return np.stack([mean(np.ascontiguousarray(values[:, :, k])) for k in range(4)], 2)
-        return cv2.blur(values.reshape(*values.shape[:2], -1), (side, side)).reshape(values.shape)
+        return np.stack([cv2.blur(values[:, :, term], (side, side)) for term in range(4)], 2)
 
     terms = np.dstack([colours - 0.5, np.ones_like(colours[..., 0])])[..., None]
     among = mean(terms * terms.swapaxes(2, 3)) + np.diag(np.float32([SAME_COLOUR**2] * 3 + [0]))

@@ -14,7 +14,7 @@ WIDEST_RADII = np.geomspace(0.7, 100, 15)
 
 ROUNDS = 14
 NUDGE = 1e-3
-MISS_COST = 30.0
+MISS_COST = 10.0
 """Evidence per block that it takes to believe a miss of one whole gap between shots."""
 
 
@@ -56,7 +56,7 @@ class Sample:
         stride = np.r_[0.0 if known else 0.08, 0.15, 0.2, np.full(len(self.settings), 0.03 * gap)]
         heading = np.zeros_like(unknowns)
         for _ in range(ROUNDS):
-            slope = self._gradient(unknowns)
+            slope = self.gradient(unknowns)
             slope[3:] -= 2 * MISS_COST * unknowns[3:] / gap**2 / len(self.settings)
             stride *= np.where(slope * heading < 0, 0.5, 1)
             heading = np.sign(slope)
@@ -66,7 +66,8 @@ class Sample:
             unknowns[3:] -= unknowns[3:].mean()
         return _lens(unknowns), unknowns[3:]
 
-    def _gradient(self, unknowns: np.ndarray) -> np.ndarray:
+    def gradient(self, unknowns: np.ndarray) -> np.ndarray:
+        """Of the evidence, by [log of blur per step, softness, cusp, each shot's miss]."""
         transfer = self._transfer(unknowns)
         pull = 2 * self._pull(evidence.covariances(transfer)) @ transfer
         # A shot's focus changes its own transfer alone, so one nudge serves all shots.

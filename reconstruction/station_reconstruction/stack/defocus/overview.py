@@ -14,7 +14,9 @@ from station_reconstruction.stack.defocus.shots import Shots
 MOST_PIXELS = 400_000
 MOST_SHOTS = 16
 SHARP = np.array([[0, np.inf]])
+GREY = np.full(3, 1 / 3, np.float32)
 SAMPLED_ROWS = 7
+"""A left-out shot is compared on one row in so many."""
 
 
 def overview_shrink(whole: Region) -> int:
@@ -51,7 +53,7 @@ def working_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
 
 def grey_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
     """As `working_pictures`, but (shot, y, x)."""
-    return working_pictures(shots, chosen) @ np.full(3, 1 / 3, np.float32)
+    return working_pictures(shots, chosen) @ GREY
 
 
 class Overview:
@@ -70,15 +72,10 @@ class Overview:
                 self._bands[:, shot * bands.BANDS + band] = values.reshape(size[0], -1)
 
     def find_layout(self) -> Layout:
-        lens, settings, steps = (
-            self.estimator.lens,
-            self.estimator.settings,
-            self.estimator.focus_steps,
-        )
-        detector = evidence.detectors(lens, settings, steps)
-        height = len(self._bands)
-        grey = self._bands.reshape(-1, 3) @ np.full(3, 1 / 3, np.float32)
-        grey = grey.reshape(height // 2, 2, len(settings), bands.BANDS, -1, 2)[:, :, :, :-1]
+        known, height = self.estimator, len(self._bands)
+        detector = evidence.detectors(known.lens, known.settings, known.focus_steps)
+        grey = self._bands.reshape(-1, 3) @ GREY
+        grey = grey.reshape(height // 2, 2, len(known.settings), bands.BANDS, -1, 2)[:, :, :, :-1]
         detail = grey.transpose(3, 0, 4, 2, 1, 5)
         votes, power = evidence.weigh(detail.reshape(*detail.shape[:4], 4), detector)
         guide = self.estimator.weights(estimates.ANY_DEPTH, SHARP)[0, 0] @ self._bands
@@ -100,9 +97,8 @@ class Overview:
         """The mean square error, in sRGB, of one shot's first linear estimate from the others."""
         target, others = self.estimator.settings[[shot]], self.estimator.without(shot)
         own = np.arange(shot * bands.BANDS, (shot + 1) * bands.BANDS)
-        table = np.insert(
-            others.weights(estimates.ROUGH_DEPTH, target)[0], [own[0]] * len(own), 0, 1
-        )
+        [table] = others.weights(estimates.ROUGH_DEPTH, target)
+        table = np.insert(table, [own[0]] * len(own), 0, axis=1)
         sample = slice(0, self._height, SAMPLED_ROWS)
         values = self._bands[sample].reshape(-1, table.shape[1], layout.rows.shape[1], 3)
         weights = table[layout.rows[sample, :, 0] - estimates.DEPTHS]

@@ -6,7 +6,7 @@ from station_reconstruction.stack.burst import Quality, Setting
 from station_reconstruction.stack.defocus import design
 from station_reconstruction.stack.defocus.layout import Layout
 from station_reconstruction.stack.defocus.lens import to_steps
-from station_reconstruction.stack.defocus.stack import Optics
+from station_reconstruction.stack.defocus.optics import Optics
 
 LEFT_OUT = 6
 FEWEST_SHOTS = 3

@@ -1,10 +1,8 @@
 """A fitted burst, ready to render."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,72 +10,17 @@ from station_reconstruction.common import Region
 from station_reconstruction.stack.burst import Arrays, Burst, Quality, Setting
 from station_reconstruction.stack.defocus import edges, overview
 from station_reconstruction.stack.defocus.detail import Detail, Level
-from station_reconstruction.stack.defocus.estimates import Estimator
 from station_reconstruction.stack.defocus.layout import Layout
 from station_reconstruction.stack.defocus.lens import Lens, to_steps
-from station_reconstruction.stack.defocus.overview import Overview
-from station_reconstruction.stack.defocus.shots import Shots, shrink_by
-from station_reconstruction.stack.defocus.steadied import Steadied
+from station_reconstruction.stack.defocus.optics import Optics
+from station_reconstruction.stack.defocus.recent import Recent
+from station_reconstruction.stack.defocus.shots import shrink_by
+from station_reconstruction.stack.defocus.steadied import steadied
 
 ALL_IN_FOCUS = Setting(0, np.inf)
 REMEMBERED_PHOTOS = 64
 DEEP_STACK_SHRINK = 4
 """With more shots than an overview takes, the sharp picture keeps only this coarse a part of it."""
-
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
-
-
-class Recent(Generic[Key, Value]):
-    """Like `lru_cache`, but threads that want the same value wait for one of them to make it."""
-
-    def __init__(self, make: Callable[[Key], Value], size: int) -> None:
-        self._make, self._size, self._lock = make, size, threading.Lock()
-        self._slots: OrderedDict[Key, tuple[threading.Lock, list[Value]]] = OrderedDict()
-
-    def __call__(self, key: Key) -> Value:
-        with self._lock:
-            making, made = self._slots.setdefault(key, (threading.Lock(), []))
-            self._slots.move_to_end(key)
-            if len(self._slots) > self._size:
-                self._slots.popitem(last=False)
-        with making:
-            if not made:
-                made.append(self._make(key))
-            return made[0]
-
-
-def steadied(burst: Burst, flows: np.ndarray | None) -> Shots:
-    return Shots(burst if flows is None else replace(burst, photos=Steadied(burst.photos, flows)))
-
-
-class Optics:
-    """The shots, the lens in full-size px, and by how many steps each shot missed its focus."""
-
-    def __init__(self, shots: Shots, lens: Lens, misses: np.ndarray) -> None:
-        self.shots, self.lens, self.misses = shots, lens, misses
-        self.settings = shots.settings + misses[:, None] * [1, 0]
-        self.steps, self.shrink = shots.burst.focus_steps, overview.overview_shrink(shots.whole)
-        self.overview = Recent(self._overview, 1)
-
-    def target(self, setting: Setting) -> np.ndarray:
-        """Where the lens would really focus, as (1, [focus, f-number])."""
-        marks, shot_mark = np.unique(self.shots.settings[:, 0], return_inverse=True)
-        misses = np.bincount(shot_mark, self.misses) / np.bincount(shot_mark)
-        return np.array(
-            [[setting.focus + np.interp(setting.focus, marks, misses), setting.f_number]]
-        )
-
-    def spread(self) -> tuple[int, ...]:
-        return tuple(overview.spread_shots(self.shots.settings, self.steps))
-
-    def nearest(self, target: np.ndarray) -> tuple[int, ...]:
-        return tuple(overview.nearest_shots(self.settings, target, self.steps))
-
-    def _overview(self, chosen: tuple[int, ...]) -> Overview:
-        known = self.settings[list(chosen)], self.steps, self.shots.noisiness()[list(chosen)]
-        estimator = Estimator(self.lens.shrunk(self.shrink), *known)
-        return Overview(overview.working_pictures(self.shots, chosen), estimator)
 
 
 @dataclass(frozen=True)
@@ -107,10 +50,10 @@ class DefocusStack:
         flows, quality = arrays.get("flows"), arrays.get("quality")
         optics = Optics(steadied(burst, flows), Lens(*arrays["lens"].tolist()), arrays["misses"])
         layout = Layout(arrays["position"], arrays["confidence"], arrays["hints"])
-        known = (
-            None if quality is None else Quality(float(quality[0]), Setting(*quality[1:].tolist()))
-        )
-        return cls(optics, layout, flows, known)
+        if quality is None:
+            return cls(optics, layout, flows, None)
+        psnr_db, *next_shot = quality.tolist()
+        return cls(optics, layout, flows, Quality(psnr_db, Setting(*next_shot)))
 
     def arrays(self) -> Arrays:
         layout, quality = self._layout, self._quality
@@ -129,10 +72,8 @@ class DefocusStack:
         return self._quality
 
     def photos(self, settings: Sequence[Setting], region: Region, shrink: int = 1) -> np.ndarray:
-        box = region.shrunk(shrink)
-        photos = np.empty(
-            (len(settings), box.height, box.width, self._optics.shots.channels), np.float32
-        )
+        box, channels = region.shrunk(shrink), self._optics.shots.channels
+        photos = np.empty((len(settings), box.height, box.width, channels), np.float32)
         for photo, setting in zip(photos, settings, strict=True):
             np.maximum(self._level(Setting(*setting), box, shrink).picture, 0, out=photo)
         return photos
@@ -176,8 +117,5 @@ class DefocusStack:
         view = optics.overview(optics.spread() if sharp else optics.nearest(target))
         picture = optics.shots.from_working(view.photo(self._layout, target))
         further = DEEP_STACK_SHRINK if sharp and self._deep else 1
-        position = self._position[::further, ::further]
-        detail = Detail(
-            optics.shots, optics.lens, optics.settings, position, optics.shrink * further
-        )
+        detail = Detail(optics, self._position[::further, ::further], optics.shrink * further)
         return _Recipe(shrink_by(picture, further), detail, detail.weights(target))

@@ -1,16 +1,20 @@
 """Photos with the motion that `motion.find_flows` found taken out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from station_reconstruction.common import Region
-from station_reconstruction.stack.burst import Photos
+from station_reconstruction.stack.burst import Burst, Photos
 from station_reconstruction.stack.defocus.motion import BLOCK
 from station_reconstruction.stack.defocus.overview import overview_shrink
-from station_reconstruction.stack.defocus.shots import grown
+from station_reconstruction.stack.defocus.shots import Shots, grown
+
+
+def steadied(burst: Burst, flows: np.ndarray | None) -> Shots:
+    return Shots(burst if flows is None else replace(burst, photos=Steadied(burst.photos, flows)))
 
 
 @dataclass(frozen=True)

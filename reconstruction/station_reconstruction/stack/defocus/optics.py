@@ -1,0 +1,67 @@
+"""A burst together with what its photos say about the lens."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from station_reconstruction.stack.burst import Setting
+from station_reconstruction.stack.defocus import lens_fit, overview
+from station_reconstruction.stack.defocus.estimates import Estimator
+from station_reconstruction.stack.defocus.lens import Lens
+from station_reconstruction.stack.defocus.overview import Overview
+from station_reconstruction.stack.defocus.recent import Recent
+from station_reconstruction.stack.defocus.shots import Shots
+
+MOST_REFINED = 48
+"""With more shots, they lie closer together than a miss can be measured."""
+
+
+class Optics:
+    """The shots, the lens in full-size px, and by how many steps each shot missed its focus."""
+
+    def __init__(self, shots: Shots, lens: Lens, misses: np.ndarray) -> None:
+        self.shots, self.lens, self.misses = shots, lens, misses
+        self.settings = shots.settings + misses[:, None] * [1, 0]
+        self.steps, self.shrink = shots.burst.focus_steps, overview.overview_shrink(shots.whole)
+        self.overview = Recent(self._overview, 1)
+
+    def target(self, setting: Setting) -> np.ndarray:
+        """Where the lens would focus, as (1, [focus, f-number]).
+
+        What neighbouring shots' misses have in common is an uneven focus scale, and carries over.
+        """
+        marks, shot_mark = np.unique(self.shots.settings[:, 0], return_inverse=True)
+        misses = np.bincount(shot_mark, self.misses) / np.bincount(shot_mark)
+        common = np.convolve(np.pad(misses, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        focus = setting.focus + np.interp(setting.focus, marks, common)
+        return np.array([[focus, setting.f_number]])
+
+    def spread(self) -> tuple[int, ...]:
+        return tuple(overview.spread_shots(self.shots.settings, self.steps))
+
+    def nearest(self, target: np.ndarray) -> tuple[int, ...]:
+        return tuple(overview.nearest_shots(self.settings, target, self.steps))
+
+    def _overview(self, chosen: tuple[int, ...]) -> Overview:
+        known = self.settings[list(chosen)], self.steps, self.shots.noisiness()[list(chosen)]
+        estimator = Estimator(self.lens.shrunk(self.shrink), *known)
+        return Overview(overview.working_pictures(self.shots, chosen), estimator)
+
+
+def fit_optics(shots: Shots, known: Lens | None) -> Optics:
+    """A `known` lens keeps its blur per step."""
+    steps, shrink = shots.burst.focus_steps, overview.overview_shrink(shots.whole)
+
+    def sample(chosen: Sequence[int]) -> lens_fit.Sample:
+        moments = lens_fit.textured_moments(overview.grey_pictures(shots, chosen))
+        return lens_fit.Sample(moments, shots.settings[list(chosen)], steps)
+
+    spread = sample(overview.spread_shots(shots.settings, steps))
+    start = known.shrunk(shrink) if known else spread.first_guess()
+    lens, misses = spread.refine(start, known=known is not None)
+    if shots.count > overview.MOST_SHOTS:
+        misses, groups = np.zeros(shots.count), -(-shots.count // overview.MOST_SHOTS)
+        for first in range(groups if shots.count <= MOST_REFINED else 0):
+            group = range(first, shots.count, groups)
+            misses[group] = sample(group).refine(lens, known=True)[1]
+    return Optics(shots, lens.shrunk(1 / shrink), misses)
