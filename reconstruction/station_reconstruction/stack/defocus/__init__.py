@@ -10,7 +10,7 @@ import numpy as np
 
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.stack.burst import Arrays, Burst, Setting
-from station_reconstruction.stack.defocus import design, lens_fit, motion, overview, quality
+from station_reconstruction.stack.defocus import design, motion, quality
 from station_reconstruction.stack.defocus.lens import Lens
 from station_reconstruction.stack.defocus.optics import fit_optics
 from station_reconstruction.stack.defocus.shots import Shots
