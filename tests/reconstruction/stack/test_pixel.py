@@ -39,20 +39,20 @@ def test_the_posterior_mean_is_the_papers_formula(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_greedy_choice_matches_trying_everything(seed):
     _, factors = random_components(seed)
-    noise, importance = 0.3, np.linspace(1, 0.1, 9)
+    noise = 0.3
 
     def error(seen):
         seen, total = list(seen), 0
         for p, f in zip(WEIGHTS, factors, strict=True):
             c = f @ f.T
             s = c[np.ix_(seen, seen)] + noise * np.eye(len(seen))
-            total += p * importance @ np.diag(c - c[:, seen] @ np.linalg.solve(s, c[seen]))
+            total += p * np.trace(c - c[:, seen] @ np.linalg.solve(s, c[seen]))
         return total
 
     expected = list(min(itertools.combinations(range(9), 2), key=error))
     while len(expected) < 6:
         expected = min(([*expected, j] for j in range(9) if j not in expected), key=error)
-    selection = Selection(WEIGHTS, factors, noise, importance)
+    selection = Selection(WEIGHTS, factors, noise)
     chosen = selection.greedy(6)
     assert sorted(chosen[:2]) + chosen[2:] == expected
 

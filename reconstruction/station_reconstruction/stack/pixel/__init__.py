@@ -37,7 +37,5 @@ def choose_shots(
     grid = [Setting(focus, f_number) for focus in range(focus_steps) for f_number in f_numbers]
     mixture = ProfilePrior.from_arrays(learned).at(grid, focus_steps)
     factors = np.dstack([mixture.factors, np.full_like(mixture.means, LEVEL_SPREAD)])
-    # Refocusing is seen and wanted at wide apertures, so errors count by the iris's area.
-    importance = np.array([setting.f_number**-2 for setting in grid])
-    selection = Selection(mixture.weights, factors, PLANNED_NOISE**2, importance)
+    selection = Selection(mixture.weights, factors, PLANNED_NOISE**2)
     return [grid[index] for index in selection.exchanged(selection.greedy(count))]

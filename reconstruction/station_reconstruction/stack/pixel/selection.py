@@ -8,16 +8,14 @@ LEAST_EXCHANGES = 64
 class Selection:
     """Component k has the covariance F F' for F = `factors[k]`, (dimension, rank).
 
-    Observing adds the variance `noise`. The error sums the posterior variances, each times its
-    component's weight and its dimension's `importance`.
+    Observing adds the variance `noise`. The error is the weighted sum of the posterior covariances'
+    traces.
     """
 
-    def __init__(
-        self, weights: np.ndarray, factors: np.ndarray, noise: float, importance: np.ndarray
-    ) -> None:
+    def __init__(self, weights: np.ndarray, factors: np.ndarray, noise: float) -> None:
         self._weights, self._factors, self._noise = weights, factors, noise
         # The error as a quadratic form in each component's coefficients.
-        self._energies = (factors.transpose(0, 2, 1) * importance) @ factors
+        self._energies = factors.transpose(0, 2, 1) @ factors
 
     def greedy(self, count: int) -> list[int]:
         """The best of all pairs of dimensions, then the best next one in turn."""
