@@ -1,6 +1,6 @@
 """What is left after calibrating a flawed simulated bench, measured against its truth.
 
-    python benchmarks/calibration.py [--width 768]
+    python benchmarks/calibration.py [--width 768] [--only lens|rig]
 
 The tests hold a smaller bench to the same measures.
 """
@@ -101,7 +101,7 @@ def brightness_error(bench: Bench, take: Path, out: Path) -> float:
     return float(np.sqrt(np.mean(errors**2, axis=(1, 2))).max())
 
 
-def views_psnr_db(client: Client, bench: Bench, out: Path, method: str | None = None) -> float:
+def views_psnr_db(client: Client, bench: Bench, out: Path, method: str) -> float:
     """Film and reconstruct; score the middle frame's views after one overall gain, at peak 1."""
     take = Take(client.capture({"kind": "lightfield", "frames": 51}, out / "take").out)
     result = lightfield.reconstruct(take.path, out / "result", method=method, frames=slice(25, 26))
@@ -132,11 +132,11 @@ def _measure_rig(folder: Path, speed: float) -> None:
     ideal = make_bench(folder / "ideal", {"video": video})
     flawed = make_bench(folder / "flawed", {"video": video, "panel": FLAWED_PANEL})
     with connect(ideal.path) as client:
-        scores = {"ideal": views_psnr_db(client, ideal, folder / "1")}
+        scores = {"ideal": views_psnr_db(client, ideal, folder / "1", "motion")}
     with connect(flawed.path) as client:
-        scores["uncalibrated"] = views_psnr_db(client, flawed, folder / "2")
+        scores["uncalibrated"] = views_psnr_db(client, flawed, folder / "2", "motion")
         calibrate(client, flawed, "rig")
-        scores["calibrated"] = views_psnr_db(client, flawed, folder / "3")
+        scores["calibrated"] = views_psnr_db(client, flawed, folder / "3", "motion")
     print(f"Views at {speed:g} px/frame:", *(f"{name} {db:.2f} dB" for name, db in scores.items()))
 
 

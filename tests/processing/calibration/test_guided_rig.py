@@ -15,17 +15,19 @@ from capture_station.storage.calibration import load
 pytestmark = pytest.mark.slow
 
 VIDEO = {"size": [96, 64], "sensor": "rgb", "speed": 0}
+METHOD = "demultiplex"
+"""It has no prior to hide an error in the codes, so it is the hardest to satisfy."""
 
 
 def test_a_leaky_uneven_turned_rig_comes_within_a_decibel_of_an_ideal_one(tmp_path):
     ideal = measures.make_bench(tmp_path / "ideal", {"video": VIDEO})
     flawed = measures.make_bench(tmp_path, {"video": VIDEO, "panel": measures.FLAWED_PANEL})
     with connect(ideal.path) as client:
-        ideal_db = measures.views_psnr_db(client, ideal, tmp_path / "1")
+        ideal_db = measures.views_psnr_db(client, ideal, tmp_path / "1", METHOD)
     with connect(flawed.path) as client:
-        before_db = measures.views_psnr_db(client, flawed, tmp_path / "2")
+        before_db = measures.views_psnr_db(client, flawed, tmp_path / "2", METHOD)
         rig = measures.calibrate(client, flawed, "rig").calibration.rig
-        after_db = measures.views_psnr_db(client, flawed, tmp_path / "3")
+        after_db = measures.views_psnr_db(client, flawed, tmp_path / "3", METHOD)
     assert before_db < ideal_db - 3
     assert after_db > ideal_db - 1
     true = simulated_bench(flawed).modulator.transmission
