@@ -5,8 +5,13 @@ from types import ModuleType
 
 from station_reconstruction.errors import ReconstructionError
 
-METHODS = {"preview": "preview", "dictionary": "dictionary", "demultiplex": "demultiplex"}
-DEFAULT_METHOD = "demultiplex"
+METHODS = {
+    "motion": "motion.method",
+    "preview": "preview",
+    "dictionary": "dictionary",
+    "demultiplex": "demultiplex",
+}
+DEFAULT_METHOD = "motion"
 
 
 def load_method(name: str) -> ModuleType:

@@ -1,0 +1,236 @@
+"""The inner loops of finding paths. Pictures are (frame, y, x) with a value for each block."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+
+_NEIGHBOURS = np.array(
+    [(far * y, far * x) for far in (2, 6) for y, x in ((0, 1), (1, 0), (0, -1), (-1, 0))]
+    + [(12 * y, 12 * x) for y in (-1, 1) for x in (-1, 1)]
+)
+DISTINCT = 0.5
+"""Paths that end closer than this many blocks count as the same motion."""
+_ADVANTAGE = 0.93
+"""A factor on each frame's mismatch, once for a block's own path and twice for standing still."""
+_AROUND = np.array([(0, 0), (0, 2), (2, 0), (0, -2), (-2, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+"""The blocks compared for each one. Being wide, this lets an outline take its rim along."""
+_PATCH = 4
+"""Constraints on paths are gathered in squares of this many blocks each way."""
+_REACH = 2
+_LEAST_BEND = 0.08
+_SPREAD = 1.0
+"""How far, in blocks, the true end of a path is expected to lie from the present one."""
+
+_F = np.float32
+
+
+@inlined
+def _place(path: np.ndarray, time: float, y: int, x: int) -> tuple[float, float]:
+    return _F(y) + time * (path[1] + time * path[3]), _F(x) + time * (path[0] + time * path[2])
+
+
+@inlined
+def _between(picture: np.ndarray, top: int, left: int, down: float, right: float) -> float:
+    y, x = np.uint32(top), np.uint32(left)
+    below, beside = np.uint32(top + 1), np.uint32(left + 1)
+    upper = picture[y, x] + right * (picture[y, beside] - picture[y, x])
+    lower = picture[below, x] + right * (picture[below, beside] - picture[below, x])
+    return upper + down * (lower - upper)
+
+
+def along_paths(greys: np.ndarray, times: np.ndarray, paths: np.ndarray) -> np.ndarray:
+    """What each frame shows on each path. A path that leaves the picture keeps its first value."""
+    tracks = np.empty_like(greys)
+    _track(greys, times, paths, tracks)
+    return tracks
+
+
+@kernel
+def _track(greys: np.ndarray, times: np.ndarray, paths: np.ndarray, tracks: np.ndarray) -> None:
+    count, height, width = greys.shape
+    for n in range(count):
+        picture, time = greys[n], times[n]
+        for y in range(height):
+            for x in range(width):
+                row, column = _place(paths[y, x], time, y, x)
+                if row == y and column == x:
+                    tracks[n, y, x] = picture[y, x]
+                elif 0 <= row < height - 1 and 0 <= column < width - 1:
+                    top, left = int(row), int(column)
+                    down, right = row - _F(top), column - _F(left)
+                    tracks[n, y, x] = _between(picture, top, left, down, right)
+                else:
+                    tracks[n, y, x] = greys[0, y, x]
+
+
+class Evidence(NamedTuple):
+    """The reference, and the frames to try paths on. All have the same brightness."""
+
+    reference: np.ndarray
+    greys: np.ndarray
+    times: np.ndarray
+    noise: float
+
+
+def best_paths(paths: np.ndarray, doubted: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """For each block, the best of its own path, those of its neighbours and, if `doubted`, none.
+
+    The cost multiplies the frames' mismatches, so the frames in which something covers the block
+    do not outweigh those that match.
+    """
+    if min(paths.shape[:2]) < 6:
+        return np.zeros_like(paths)
+    chosen, options = paths.copy(), np.zeros((2 + len(_NEIGHBOURS), 4), np.float32)
+    _choose(paths, doubted, evidence, _F(DISTINCT / abs(evidence.times).max()), options, chosen)
+    return chosen
+
+
+@kernel
+def _choose(
+    paths: np.ndarray,
+    doubted: np.ndarray,
+    evidence: Evidence,
+    distinct: float,
+    options: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    advantage = _ADVANTAGE ** len(evidence.times)
+    for y in range(paths.shape[0]):
+        for x in range(paths.shape[1]):
+            for k in range(4):
+                options[0, k], options[1, k] = paths[y, x, k], 0
+            count, least = (
+                _add_neighbours(paths, y, x, distinct, options, 1 + doubted[y, x]),
+                np.inf,
+            )
+            for option in range(count if count > 1 else 0):
+                path = options[option]
+                cost = _mismatch(path, y, x, evidence)
+                cost *= advantage ** (1 + option if option <= doubted[y, x] else 0)
+                if cost < least:
+                    least = cost
+                    for k in range(4):
+                        chosen[y, x, k] = path[k]
+
+
+@inlined
+def _add_neighbours(
+    paths: np.ndarray, y: int, x: int, distinct: float, options: np.ndarray, count: int
+) -> int:
+    """Adds the other motions nearby to the first `count` options, and gives the new count."""
+    for n in range(len(_NEIGHBOURS)):
+        row = min(max(y + _NEIGHBOURS[n, 0], 0), paths.shape[0] - 1)
+        column = min(max(x + _NEIGHBOURS[n, 1], 0), paths.shape[1] - 1)
+        right, down = paths[row, column, 0], paths[row, column, 1]
+        new = True
+        for known in range(count):
+            new &= abs(right - options[known, 0]) + abs(down - options[known, 1]) > distinct
+        if new:
+            for k in range(4):
+                options[count, k] = paths[row, column, k]
+            count += 1
+    return count
+
+
+@inlined
+def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
+    reference, greys, times, noise = evidence
+    height, width = reference.shape
+    y, x = min(max(y, 2), height - 3), min(max(x, 2), width - 3)
+    cost = 1.0
+    for n, time in enumerate(times):
+        row, column = _place(path, time, y, x)
+        row = min(max(row, _F(2)), _F(height - 3.01))
+        column = min(max(column, _F(2)), _F(width - 3.01))
+        top, left = int(row), int(column)
+        down, right = row - _F(top), column - _F(left)
+        total = _F(2 * len(_AROUND) * noise)
+        for k in range(len(_AROUND)):
+            dy, dx = _AROUND[k, 0], _AROUND[k, 1]
+            seen = _between(greys[n], top + dy, left + dx, down, right)
+            step = seen - reference[np.uint32(y + dy), np.uint32(x + dx)]
+            total += step * step
+        cost *= total
+    return cost
+
+
+def fitted_paths(
+    paths: np.ndarray, slopes: np.ndarray, drifts: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The paths that best cancel the drifts, each fitted over nearby blocks that move alike.
+
+    Time runs to 1 at the window's end. `slopes` (y, x, 2) are the picture's, `drifts` (2, y, x)
+    the change along each path with time and its square, `weights` their inverse variance.
+    """
+    patches = np.zeros((*(-(-n // _PATCH) for n in weights.shape), 10), np.float32)
+    _gather_constraints(paths, slopes, drifts, weights, patches)
+    patches[..., 7:] /= (patches[..., 0] + patches[..., 2] + 1e-12)[..., None]
+    patches[..., 9] = (patches[..., 9] - patches[..., 7] ** 2 - patches[..., 8] ** 2).clip(0)
+    fitted = np.empty_like(paths)
+    _fit(paths, patches, np.empty(7, np.float32), fitted)
+    return fitted
+
+
+@kernel
+def _fit(paths: np.ndarray, patches: np.ndarray, sums: np.ndarray, fitted: np.ndarray) -> None:
+    for y in range(paths.shape[0]):
+        for x in range(paths.shape[1]):
+            _pool_alike(patches, paths[y, x], y, x, sums)
+            for k in (0, 2):
+                firm = _F(1 / _SPREAD**2)
+                xx, xy, yy = sums[0] + firm, sums[1], sums[2] + firm
+                right = sums[3 + k] + firm * paths[y, x, k]
+                down = sums[4 + k] + firm * paths[y, x, k + 1]
+                determinant = max(xx * yy - xy * xy, _F(1e-5) * xx * yy)
+                fitted[y, x, k] = (yy * right - xy * down) / determinant
+                fitted[y, x, k + 1] = (xx * down - xy * right) / determinant
+            bend = fitted[y, x, 2] ** 2 + fitted[y, x, 3] ** 2
+            for k in (2, 3):
+                fitted[y, x, k] *= bend / (bend + _F(_LEAST_BEND**2))
+
+
+@kernel
+def _gather_constraints(
+    paths: np.ndarray,
+    slopes: np.ndarray,
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    patches: np.ndarray,
+) -> None:
+    """For each patch: its normal equations (7), then sums for its mean motion (2) and variance."""
+    height, width = weights.shape
+    for y in range(height):
+        for x in range(width):
+            sums, path = patches[y // _PATCH, x // _PATCH], paths[y, x]
+            across, down, weight = slopes[y, x, 0], slopes[y, x, 1], weights[y, x]
+            sums[0] += weight * across * across
+            sums[1] += weight * across * down
+            sums[2] += weight * down * down
+            for power in range(2):
+                aim = across * path[2 * power] + down * path[2 * power + 1] - drifts[power, y, x]
+                sums[3 + 2 * power] += weight * across * aim
+                sums[4 + 2 * power] += weight * down * aim
+            weight *= across * across + down * down
+            sums[7] += weight * path[0]
+            sums[8] += weight * path[1]
+            sums[9] += weight * (path[0] ** 2 + path[1] ** 2)
+
+
+@inlined
+def _pool_alike(patches: np.ndarray, path: np.ndarray, y: int, x: int, sums: np.ndarray) -> None:
+    sums[:] = 0
+    own_row, own_column = y // _PATCH, x // _PATCH
+    for row in range(max(own_row - _REACH, 0), min(own_row + _REACH + 1, patches.shape[0])):
+        down = _F(1) - abs(_F(row + 0.5) - _F((y + 0.5) / _PATCH)) * _F(1 / (_REACH + 0.5))
+        for column in range(
+            max(own_column - _REACH, 0), min(own_column + _REACH + 1, patches.shape[1])
+        ):
+            across = _F(1) - abs(_F(column + 0.5) - _F((x + 0.5) / _PATCH)) * _F(1 / (_REACH + 0.5))
+            patch = patches[np.uint32(row), np.uint32(column)]
+            apart = (patch[7] - path[0]) ** 2 + (patch[8] - path[1]) ** 2 + patch[9]
+            unlike = _F(1) + apart * _F(1 / DISTINCT**2)
+            weight = down * across / (unlike * unlike * unlike)
+            for k in range(7):
+                sums[k] += weight * patch[k]

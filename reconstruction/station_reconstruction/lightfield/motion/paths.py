@@ -1,0 +1,151 @@
+"""The path that each block of the reference frame takes through a window, and the lamps' flicker.
+
+Every code sees the scene from a slightly different place, which looks like motion between two
+frames. Over many frames the two come apart: parallax follows the codes, and motion follows time.
+
+Paths are float32 (y, x, 4) for the blocks: t frames after the reference, a block has
+moved `path[:2] * t + path[2:] * t**2` blocks, to the right and downwards.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from station_reconstruction.lightfield.angular import waves
+from station_reconstruction.lightfield.motion import matching
+from station_reconstruction.lightfield.motion.flicker import (
+    gains_along_paths,
+    gains_from_means,
+    significant,
+)
+from station_reconstruction.lightfield.motion.noise import Noise
+from station_reconstruction.lightfield.motion.window import Window
+
+_GROWING_WINDOWS = (7, 13, 25)
+_FEWEST_FRAMES = 7
+_SLOWEST_IN_FEW_FRAMES_PX = 1.0
+"""In a shorter film, slower motion than this for each frame cannot be told from parallax."""
+_LEAST_TRAVEL = 0.06
+_SMALLEST_FOR_FLOW = 32
+_NOISE_IN_A_BLOCK = 0.12
+"""The share of a pixel's noise variance that is left in a block's brightness."""
+_PARALLAX_WAVES = 6
+
+
+class Motion(NamedTuple):
+    paths: np.ndarray
+    gains: np.ndarray
+    """For each frame, the factor that evens out its code's light and the lamps' flicker."""
+
+    def moving_share(self, rows: np.ndarray, columns: np.ndarray, side: int) -> np.ndarray:
+        """How much moves of the squares around these px, as (row, column)."""
+        share = cv2.blur((self.paths[..., 0] != 0).astype(np.float32), (side // 2, side // 2))
+        return share.take(rows // 2, 0, mode="clip").take(columns // 2, 1, mode="clip")
+
+
+def follow(window: Window, noise: Noise) -> Motion:
+    greys = np.stack(window.greys)
+    times = (window.times - window.times[0]).astype(np.float32)
+    gains = gains_from_means(greys, times)
+    floor = float(noise.variance(greys[0].mean())) * _NOISE_IN_A_BLOCK / window.frames[0].shape[2]
+    paths = _first_guess(greys[:5] * gains[:5, None, None], times[:5])
+    counts = sorted({min(count, len(times)) for count in _GROWING_WINDOWS})
+    for count in counts:
+        near = slice(count)
+        fast = _travel(paths, times[near]) > matching.DISTINCT
+        paths = _choose(
+            paths,
+            fast & (count < _GROWING_WINDOWS[-1]),
+            greys[near],
+            gains[near],
+            times[near],
+            floor,
+        )
+        tracks = matching.along_paths(greys[near], times[near], paths)
+        gains[near] = gains_along_paths(tracks) * gains[0]
+        if count >= _FEWEST_FRAMES:
+            tracks *= gains[near, None, None]
+            paths = _refine(paths, tracks, times[near], window.codes[near], floor)
+    travel = _travel(paths, times[near])
+    paths[travel < _LEAST_TRAVEL] = 0
+    slow = (travel >= _LEAST_TRAVEL) & (travel < matching.DISTINCT)
+    paths = _choose(paths, slow, greys[near], gains[near], times[near], floor)
+    if len(times) < _FEWEST_FRAMES:
+        paths[np.hypot(*velocity(paths)) < _SLOWEST_IN_FEW_FRAMES_PX] = 0
+    gains = gains_along_paths(matching.along_paths(greys, times, paths))
+    return Motion(paths, (significant(gains) / window.light).astype(np.float32))
+
+
+def _travel(paths: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """About how many blocks each path leads from its start."""
+    span = abs(times).max()
+    return abs(paths) @ np.array([span, span, span**2, span**2], np.float32)
+
+
+def velocity(paths: np.ndarray) -> np.ndarray:
+    """In px per frame, as (right or down, y, x)."""
+    return np.moveaxis(paths[..., :2], -1, 0) * np.float32(2)
+
+
+def _first_guess(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Straight paths, from optical flow to the closest frames."""
+    height, width = greys.shape[1:]
+    paths = np.zeros((height, width, 4), np.float32)
+    if len(times) > 1:
+        white = max(np.quantile(greys[0, ::4, ::4], 0.99), 1e-6)
+        spare = [(0, 0), *((0, max(_SMALLEST_FOR_FLOW - n, 0)) for n in (height, width))]
+        pictures = np.pad((255 * np.sqrt((greys / white).clip(0, 1))).astype(np.uint8), spare)
+        flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        flow.setFinestScale(0)
+        speeds = [
+            flow.calc(pictures[0], pictures[n], None) / times[n] for n in range(1, len(times))
+        ]
+        paths[..., :2] = _middle(speeds)[:height, :width]
+    return paths
+
+
+def _middle(values: list[np.ndarray]) -> np.ndarray:
+    """The mean without the extremes."""
+    if len(values) < 3:
+        return np.mean(values, 0)
+    return (np.sum(values, 0) - np.min(values, 0) - np.max(values, 0)) / (len(values) - 2)
+
+
+def _choose(
+    paths: np.ndarray,
+    doubted: np.ndarray,
+    greys: np.ndarray,
+    gains: np.ndarray,
+    times: np.ndarray,
+    floor: float,
+) -> np.ndarray:
+    """Lets blocks stand still or take a neighbour's path, which sharpens moving outlines."""
+    others = np.arange(1, len(times))
+    stride = -(-len(others) // 12) or 1
+    tried = others[(others - 1) // 2 % stride == stride - 1]  # in pairs, before and after
+    if not len(tried):
+        return paths
+    evened = greys[tried] * (gains[tried, None, None] / gains[0])
+    evidence = matching.Evidence(greys[0], evened, times[tried], floor)
+    return cv2.medianBlur(matching.best_paths(paths, doubted, evidence), 3)
+
+
+def _refine(
+    paths: np.ndarray, tracks: np.ndarray, times: np.ndarray, codes: np.ndarray, floor: float
+) -> np.ndarray:
+    """A Gauss-Newton step on the paths, from how the brightness along each drifts in time."""
+    basis, _ = waves((codes.shape[1], codes.shape[2]))
+    parallax = (codes.reshape(len(codes), -1) @ basis)[:, :_PARALLAX_WAVES]
+    span = abs(times).max()
+    causes = np.column_stack([times / span, (times / span) ** 2, parallax])
+    restraint = np.diag([1e-3, 0.02, 0, *[0.2 / len(times)] * (_PARALLAX_WAVES - 1)])
+    fit = np.linalg.solve(causes.T @ causes + restraint, causes.T).astype(np.float32)
+    amounts = np.tensordot(fit, tracks, 1)
+    left = tracks - np.tensordot(causes.astype(np.float32), amounts, 1)
+    misfit = cv2.blur(np.einsum("tyx,tyx->yx", left, left) / len(times), (3, 3))
+    mean = tracks.mean(0)
+    slopes = np.dstack([cv2.Scharr(mean, -1, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))])
+    scale = np.array([span, span, span**2, span**2], np.float32)
+    weights = 1 / ((misfit + np.float32(floor)) * (fit[0] @ fit[0]))
+    return matching.fitted_paths(paths * scale, slopes, amounts[:2], weights) / scale

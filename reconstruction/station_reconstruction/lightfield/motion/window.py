@@ -1,0 +1,58 @@
+"""The frames around a wanted one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from station_reconstruction.lightfield.film import Film
+
+_FEWEST_FRAMES, _MOST_FRAMES = 16, 81
+
+
+@dataclass(frozen=True)
+class Window:
+    """Frames in order of distance from the wanted one. The first is the reference."""
+
+    number: int
+    frames: list[np.ndarray]
+    """float32 (y, x, channel), as recorded."""
+    greys: list[np.ndarray]
+    """float32 (y, x): the brightness of each block of 2x2 px, over `light`."""
+    times: np.ndarray
+    """In frames after the wanted one. None is 0 if that frame was lost."""
+    light: np.ndarray
+    """How much light each frame's code passes."""
+    codes: np.ndarray
+    """float32 (frame, row, column), each summing to 1."""
+    code_order: np.ndarray
+    """The frames sorted by code. In this order all whole cycles have the same codes."""
+
+
+def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
+    """Each holds whole cycles of codes, so that a still scene gives the same one at any phase."""
+    cycle = len(film.codes)
+    count = min(cycle * -(-_FEWEST_FRAMES // cycle), _MOST_FRAMES)
+    light = film.codes.sum((1, 2)).clip(1e-6)
+    codes = film.codes / light[:, None, None]
+
+    @lru_cache(count + 2)
+    def load(number: int) -> tuple[np.ndarray, np.ndarray]:
+        frame = np.ascontiguousarray(film.read(number), np.float32)
+        return frame, _grey(frame) / light[film.labels[number]]
+
+    for number in wanted:
+        used = film.nearest(number, count)
+        loaded = {n: load(n) for n in sorted(used.tolist())}
+        frames, greys = ([loaded[n][part] for n in used] for part in (0, 1))
+        labels = film.labels[used]
+        order = np.argsort(labels, kind="stable")
+        yield Window(number, frames, greys, used - number, light[labels], codes[labels], order)
+
+
+def _grey(frame: np.ndarray) -> np.ndarray:
+    grey = cv2.transform(frame, np.full((1, frame.shape[2]), 1 / frame.shape[2]))
+    taps = np.array([1, 4, 4, 1], np.float32) / 10
+    return cv2.sepFilter2D(grey, -1, taps, taps, anchor=(1, 1))[::2, ::2]
