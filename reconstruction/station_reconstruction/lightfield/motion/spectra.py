@@ -97,7 +97,7 @@ def analyse(pictures: np.ndarray, reference: int, values: np.ndarray) -> Spectra
 
 
 def synthesise(spectra: Spectra, out: np.ndarray) -> None:
-    """Fills `out` (picture, channel, y, x) with what lies between the outermost patches' middles."""
+    """Fills `out` (picture, channel, y, x) with what lies between the outer patches' middles."""
     count, channels, height, width = out.shape
     columns = patch_count(width)
     patches = np.empty((channels, 2, PATCH, PATCH, count), np.float32)
