@@ -1,19 +1,25 @@
 """What the stack viewer shows of a result."""
 
+import threading
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from capture_station.config.validation import Table
+from capture_station.console.pictures import for_screen
 from capture_station.errors import InputError
 from capture_station.processing.sheet import coloured_depth
 from capture_station.processing.stack import StackResult
 from capture_station.processing.stack.result import Area
 from station_reconstruction.common import Progress
 from station_reconstruction.stack.burst import Setting
+from station_reconstruction.stack.sketch import WIDEST_PX, Sketch, disc_means
 
-_PLOT_COLUMNS, _PLOT_ROWS = 23, 6
+_PLOT_COLUMNS, _PLOT_ROWS = 45, 18
+_WIDEST_DISC_PX = 250
+_FIT_WIDTH_PX = 200
 _CLICK_RADIUS_PX = 3
 _DOUBT_COLOUR = np.array([255, 45, 149], np.float32)
 _DEPTH_OPACITY = 0.7
@@ -31,6 +37,7 @@ class Sight(Table):
     width: int
     height: int
     shrink: int = 1
+    draft: bool = False
     shot: int | None = Field(None, ge=0)
     """A real shot, which shows to the right of `wipe`."""
     wipe: float = Field(0.5, ge=0, le=1)
@@ -41,30 +48,70 @@ class Sight(Table):
 
 
 class Painter:
-    """Keeps its last picture, so that moving the wipe renders nothing anew."""
+    """A method may need a second for a new setting, so a draft gets a sketch in its place."""
 
     def __init__(self) -> None:
+        self._one_at_a_time = threading.Lock()
+        self._setting: object = None
         self._last: tuple[object, np.ndarray] | None = None
 
-    def paint(self, result: StackResult, sight: Sight, progress: Progress) -> np.ndarray:
-        """uint8 sRGB (y, x, channel)."""
-        key, last = (result, sight.model_dump(exclude={"shot", "wipe"})), self._last
-        picture = last[1] if last and last[0] == key else _layer(result, sight, progress)
-        self._last = key, picture
-        if sight.shot is None:
-            return picture
-        if sight.shot >= len(result.settings):
-            raise InputError(f"There are {len(result.settings)} shots, so none is {sight.shot}.")
-        wiped, edge = picture.copy(), round(sight.wipe * picture.shape[1])
-        wiped[:, edge:] = result.shot(sight.shot, sight.region, sight.shrink, bits=8)[:, edge:]
-        return wiped
-
-
-def _layer(result: StackResult, sight: Sight, progress: Progress) -> np.ndarray:
-    where = sight.region, sight.shrink
-    if sight.layer == "photo":
+    def paint(self, result: StackResult, sight: Sight, wanted: Progress) -> tuple[np.ndarray, bool]:
+        """uint8 sRGB (y, x, channel), and whether it is only a sketch."""
         setting = result.setting(sight.focus, sight.f_number)
-        return result.photos([setting], *where, bits=8, progress=progress)[0]
+        is_new = sight.layer == "photo" and self._setting != (result, setting)
+        sketched = sight.draft and is_new and sight.width < WIDEST_PX * sight.shrink
+        if sketched:
+            sketch = _sketch(result, sight.region, sight.shrink)
+            picture = sketch.photo(setting, _blur_per_step(result) / sight.shrink)
+        elif sight.layer == "photo":
+            picture = self._photo(result, setting, sight, wanted)
+        else:
+            picture = _map(result, sight)
+        return _wiped(picture, result, sight), sketched
+
+    def _photo(
+        self, result: StackResult, setting: Setting, sight: Sight, wanted: Progress
+    ) -> np.ndarray:
+        """The last one is kept, so that moving the wipe renders nothing anew."""
+        key, last = (result, setting, sight.region, sight.shrink), self._last
+        if last and last[0] == key:
+            return last[1]
+        with self._one_at_a_time:
+            wanted("Rendering", 0, 1)
+            [photo] = result.photos([setting], sight.region, sight.shrink, bits=8, progress=wanted)
+            self._setting, self._last = (result, setting), (key, photo)
+        return photo
+
+
+@lru_cache(maxsize=4)
+def _sketch(result: StackResult, region: Area | None, shrink: int) -> Sketch:
+    return Sketch(result.sharp(region, shrink, bits=8), result.depth(region, shrink))
+
+
+@lru_cache(maxsize=4)
+def _blur_per_step(result: StackResult) -> float:
+    """In full-size px, from the widest shots at both ends of focus."""
+    shots, shrink = result.details.shots, result.shrink_for(_FIT_WIDTH_PX)
+    wide = sorted(range(len(shots)), key=lambda n: (shots[n].gain != 1, shots[n].f_number))
+    by_focus = sorted(wide[: max(len(wide) // 2, 2)], key=lambda n: shots[n].focus)
+    ends = by_focus[0], by_focus[-1]
+    pictures = [np.ascontiguousarray(result.shot(n, shrink=shrink, bits=8)) for n in ends]
+    settings = [shots[n].setting for n in ends]
+    return shrink * _sketch(result, None, shrink).fit_blur(settings, pictures)
+
+
+def _wiped(picture: np.ndarray, result: StackResult, sight: Sight) -> np.ndarray:
+    if sight.shot is None:
+        return picture
+    if sight.shot >= len(result.settings):
+        raise InputError(f"There are {len(result.settings)} shots, so none is {sight.shot}.")
+    wiped, edge = picture.copy(), round(sight.wipe * picture.shape[1])
+    wiped[:, edge:] = result.shot(sight.shot, sight.region, sight.shrink, bits=8)[:, edge:]
+    return wiped
+
+
+def _map(result: StackResult, sight: Sight) -> np.ndarray:
+    where = sight.region, sight.shrink
     sharp = result.sharp(*where, bits=8)
     if sight.layer == "sharp":
         return sharp
@@ -81,9 +128,7 @@ def _tinted(picture: np.ndarray, colours: np.ndarray, opacity: Any) -> np.ndarra
 
 def depth_at(result: StackResult, x: int, y: int) -> dict[str, float | None]:
     """The middle depth around a pixel, since a click is not exact."""
-    left, top = max(x - _CLICK_RADIUS_PX, 0), max(y - _CLICK_RADIUS_PX, 0)
-    right, bottom = map(min, result.size, (x + _CLICK_RADIUS_PX + 1, y + _CLICK_RADIUS_PX + 1))
-    around = left, top, right - left, bottom - top
+    around = _around(result, x, y, _CLICK_RADIUS_PX)
     focus = np.median(result.depth(around)).clip(0, result.focus_steps - 1)
     metres = result.metres(focus) if result.details.metric else np.nan
     return {
@@ -93,11 +138,28 @@ def depth_at(result: StackResult, x: int, y: int) -> dict[str, float | None]:
     }
 
 
-def pixel_plot(result: StackResult, x: int, y: int, progress: Progress) -> list[list[list[int]]]:
-    """One pixel's sRGB colour as (aperture, focus, channel), evenly over both ranges."""
-    focuses = np.linspace(0, result.focus_steps - 1, min(result.focus_steps, _PLOT_COLUMNS))
-    offered = result.f_numbers or [result.settings[0].f_number]
-    f_numbers = np.geomspace(min(offered), max(offered), min(len(offered), _PLOT_ROWS))
-    settings = [Setting(focus, f_number) for f_number in f_numbers for focus in focuses]
-    pixels = result.photos(settings, (x, y, 1, 1), bits=8, progress=progress)
-    return np.reshape(pixels, (len(f_numbers), len(focuses), -1)).tolist()
+def pixel_plot(result: StackResult, x: int, y: int) -> dict[str, list]:
+    """One pixel's sRGB colour in each of the real `shots`, and as a thin lens would give it.
+
+    The lens's `grid` is (aperture, focus, channel), evenly over the stops and steps on offer.
+    """
+    depth = depth_at(result, x, y)["focus"]
+    focuses = np.linspace(0, result.focus_steps - 1, _PLOT_COLUMNS)
+    offered = [*result.f_numbers, *(setting.f_number for setting in result.settings)]
+    f_numbers = np.geomspace(min(offered), max(offered), _PLOT_ROWS)
+    radii = _blur_per_step(result) * abs(focuses - np.float32(depth)) / f_numbers[:, None]
+    left, top, *_ = around = _around(result, x, y, min(int(radii.max()) + 1, _WIDEST_DISC_PX))
+    light = disc_means(result.sharp(around, linear=True), x - left, y - top, radii)
+    shots = [result.shot(n, (x, y, 1, 1), bits=8)[0, 0] for n in range(len(result.settings))]
+    return {
+        "grid": for_screen(light.astype(np.float32)).tolist(),
+        "shots": np.array(shots).tolist(),
+    }
+
+
+def _around(result: StackResult, x: int, y: int, radius: int) -> Area:
+    width, height = result.size
+    if not (0 <= x < width and 0 <= y < height):
+        raise InputError(f"({x}, {y}) is not within the picture's {width}x{height} pixels.")
+    left, top = max(x - radius, 0), max(y - radius, 0)
+    return left, top, min(x + radius + 1, width) - left, min(y + radius + 1, height) - top

@@ -15,8 +15,8 @@ Text = Annotated[str, Body(embed=True)]
 """One key of a request's JSON object."""
 
 
-def screen_picture(pixels: np.ndarray) -> Response:
-    return Response(jpeg(pixels), media_type="image/jpeg")
+def screen_picture(pixels: np.ndarray, headers: dict[str, str] | None = None) -> Response:
+    return Response(jpeg(pixels), headers=headers, media_type="image/jpeg")
 
 
 def while_wanted(request: Request) -> Progress:

@@ -29,12 +29,13 @@ def routes(library: Library) -> APIRouter:
     @router.get("/picture")
     def picture(sight: Annotated[Sight, Query()], request: Request) -> Response:
         stack = library.result(sight.result, StackResult)
-        return screen_picture(painter.paint(stack, sight, while_wanted(request)))
+        pixels, sketched = painter.paint(stack, sight, while_wanted(request))
+        return screen_picture(pixels, {"Sketch": "yes"} if sketched else None)
 
     @router.get("/download")
     def download(sight: Annotated[Sight, Query()], request: Request) -> Response:
         stack = library.result(sight.result, StackResult)
-        pixels = Painter().paint(stack, sight, while_wanted(request))
+        pixels, _ = Painter().paint(stack, sight, while_wanted(request))
         provenance = stack.manifest.provenance | sight.model_dump(exclude={"result"})
         return Response(encode_png(pixels, "srgb", 8, provenance), media_type="image/png")
 
@@ -43,7 +44,7 @@ def routes(library: Library) -> APIRouter:
         return depth_at(library.result(result, StackResult), x, y)
 
     @router.get("/plot")
-    def plot(result: str, x: int, y: int, request: Request) -> list:
-        return pixel_plot(library.result(result, StackResult), x, y, while_wanted(request))
+    def plot(result: str, x: int, y: int) -> Json:
+        return pixel_plot(library.result(result, StackResult), x, y)
 
     return router

@@ -21,11 +21,10 @@ def routes(library: Library, reconstructions: Reconstructions) -> APIRouter:
     @router.get("/thumbnail")
     def thumbnail(path: str, index: int | None = None) -> Response:
         if is_take(library.path(path)):
-            reply = screen_picture(take_thumbnail(library.take(path), index))
+            pixels = take_thumbnail(library.take(path), index)
         else:
-            reply = screen_picture(result_thumbnail(library.any_result(path)))
-        reply.headers["Cache-Control"] = "private, max-age=600"
-        return reply
+            pixels = result_thumbnail(library.any_result(path))
+        return screen_picture(pixels, {"Cache-Control": "private, max-age=600"})
 
     @router.get("/shots")
     def shots(take: str) -> list[Json]:

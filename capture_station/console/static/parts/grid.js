@@ -7,7 +7,7 @@ const MARGIN = { left: 40, right: 8, top: 8, bottom: 22 };
 
 /**
  * `shots` and `current` are {focus, f_number}.
- * `colours` (aperture, focus) fill the grid, and `onPick` is told a clicked setting.
+ * `colours` has a `grid` (aperture, focus) and one of `shots` each. `onPick` is told a clicked setting.
  */
 export function settingsGrid({ size, steps, fNumbers, shots, current, colours, onPick }) {
   const width = size[0] - MARGIN.left - MARGIN.right;
@@ -17,21 +17,21 @@ export function settingsGrid({ size, steps, fNumbers, shots, current, colours, o
   const stops = Math.log(narrowest / widest);
   const x = (focus) => MARGIN.left + (width * focus) / Math.max(steps - 1, 1);
   const y = (f) => MARGIN.top + height * (stops ? Math.log(f / widest) / stops : 0.5);
-  const radius = shots.length > 200 ? 2 : clamp(width / 130, 2.5, 5);
-  const mark = (kind, { focus, f_number }, r) =>
-    svg(`circle.${kind}`, { cx: x(focus), cy: y(f_number ?? widest), r });
+  const radius = shots.length > 200 ? 2 : clamp(width / 130, 4, 5);
+  const mark = (kind, { focus, f_number }, r, fill) =>
+    svg(`circle.${kind}`, { cx: x(focus), cy: y(f_number ?? widest), r, fill });
 
   const labelled = spaced(fNumbers, y, 18);
   const element = svg(
     "svg.grid",
     { viewBox: `0 0 ${size.join(" ")}`, role: "img", "aria-label": "Focus by aperture" },
-    colours ? cells(colours, width, height) : rules(fNumbers.map(y), steps, x, width, height),
+    colours ? cells(colours.grid, width, height) : rules(fNumbers.map(y), steps, x, width, height),
     labelled.map((f) => svg("text.end", { x: MARGIN.left - 8, y: y(f) + 4 }, aperture(f))),
     svg("text", { x: x(0), y: size[1] - 3 }, "0, near"),
     svg("text.middle", { x: x((steps - 1) / 2), y: size[1] - 3 }, "focus step"),
     svg("text.end", { x: x(steps - 1), y: size[1] - 3 }, `${steps - 1}, far`),
-    shots.map((shot) => mark("shot", shot, radius)),
-    current && mark("current", current, 6),
+    shots.map((shot, index) => mark("shot", shot, radius, colours?.shots[index])),
+    current && mark("current", current, 7),
   );
   if (onPick) {
     element.addEventListener("click", ({ offsetX, offsetY }) => {

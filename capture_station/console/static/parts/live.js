@@ -21,7 +21,7 @@ export class LiveView {
   #aids = remembered("live", { clipping: true, peaking: false, loupe: false, at: [0.5, 0.5] });
   #canvas = h("canvas.picture", { tabindex: 0, role: "img", "aria-label": "Live view", hidden: true });
   #loupe = h("canvas", { role: "img", "aria-label": "Loupe" });
-  #loupeFrame = h("figure.loupe", { hidden: true }, this.#loupe, h("figcaption", "100%"));
+  #loupeFrame = h("figure.loupe", { hidden: true }, this.#loupe, h("figcaption"));
   #histogram = h("canvas", { width: 320, height: 112, role: "img", "aria-label": "Histogram" });
   #clipped = h("figcaption");
   #scope = h("figure.histogram", { hidden: true }, this.#histogram, this.#clipped);
@@ -135,17 +135,19 @@ export class LiveView {
     if (this.#aids.loupe) this.#drawLoupe(context, canvas.width / bitmap.width);
   }
 
-  /** One pixel of the picture to one of the screen, and its outline on the whole. */
+  /** At 100%, or more for a picture so small that it is enlarged already. */
   #drawLoupe(whole, scale) {
     const { width, height } = this.#bitmap;
-    const side = Math.min(Math.round(LOUPE_PX * devicePixelRatio), width, height);
+    const zoom = Math.max(2 * Math.floor(this.#shownScale * scale * devicePixelRatio), 1);
+    const side = Math.min(Math.round((LOUPE_PX * devicePixelRatio) / zoom), width, height);
+    this.#loupeFrame.lastChild.textContent = `${100 * zoom}%`;
     const [left, top] = [width, height].map((length, axis) =>
       Math.round(clamp(this.#aids.at[axis] * length - side / 2, 0, length - side)),
     );
     this.#loupe.width = this.#loupe.height = side;
-    this.#loupe.style.width = `${side / devicePixelRatio}px`;
+    this.#loupe.style.width = `${(side * zoom) / devicePixelRatio}px`;
     this.#loupe.getContext("2d").drawImage(this.#bitmap, -left, -top);
-    whole.strokeStyle = "#fff";
+    Object.assign(whole, { strokeStyle: "#fff", lineWidth: 1.5 / this.#shownScale });
     whole.strokeRect(...[left, top, side, side].map((length) => length * scale));
   }
 
@@ -154,10 +156,15 @@ export class LiveView {
     this.#draw();
   }
 
+  get #shownScale() {
+    const { width, height, clientWidth, clientHeight } = this.#canvas;
+    return Math.min(clientWidth / width, clientHeight / height);
+  }
+
   /** How far across and down the picture a click lies. The picture is centred in its element. */
   #shareAt({ offsetX, offsetY }) {
     const { width, height, clientWidth, clientHeight } = this.#canvas;
-    const scale = Math.min(clientWidth / width, clientHeight / height);
+    const scale = this.#shownScale;
     return [
       0.5 + (offsetX - clientWidth / 2) / (width * scale),
       0.5 + (offsetY - clientHeight / 2) / (height * scale),

@@ -1,12 +1,13 @@
 // Pictures that follow the hand. One request is under way at a time, always for the newest wish.
-// While they are slow, drafts come coarser, and the full picture follows once the hand rests.
+// These drafts may be sketches, and come coarser while they are slow. The full picture follows once
+// the hand rests, and its request is dropped if the hand moves again.
 
 import { latestOnly, request } from "../api.js";
 import { sleep } from "../dom.js";
 
-const SLOW_MS = 80;
-const QUICK_MS = 25;
-const REST_MS = 120;
+const SLOW_MS = 100;
+const QUICK_MS = 30;
+const REST_MS = 200;
 const COARSEST = 4;
 
 export class Renderer {
@@ -15,27 +16,27 @@ export class Renderer {
   #wishes = 0;
 
   /**
-   * `query(coarseness)` describes the picture that is wanted now. `show(bitmap, query)` is given
+   * `query(coarseness, draft)` describes the picture that is wanted now. `show(bitmap, query)` is given
    * each that arrives, and `rest(error)` is called when no better one will.
    */
   constructor({ path, query, show, rest }) {
     Object.assign(this, { path, query, show, rest });
   }
 
-  /** Without `draft` the full picture comes straight away. */
-  want({ draft = true } = {}) {
+  /** Without `coarse` even the draft has the screen's resolution. */
+  want({ coarse = true } = {}) {
     this.#refining.abort();
-    return this.#serve(++this.#wishes, draft);
+    return this.#serve(++this.#wishes, coarse);
   }
 
-  #serve = latestOnly(async (wish, draft) => {
-    const stale = () => wish !== this.#wishes;
+  #serve = latestOnly(async (wish, coarse) => {
     try {
-      const coarseness = draft ? this.#coarseness : 1;
-      const elapsedMs = await this.#fetch(coarseness);
-      if (draft) this.#adapt(elapsedMs);
-      if (coarseness === 1 && !stale()) this.rest();
-      else if (!stale()) this.#refine();
+      const [coarseness, started] = [coarse ? this.#coarseness : 1, performance.now()];
+      const sketched = await this.#fetch(this.query(coarseness, true));
+      if (coarse) this.#adapt(performance.now() - started);
+      if (wish !== this.#wishes) return;
+      if (sketched || coarseness > 1) this.#refine();
+      else this.rest();
     } catch (error) {
       this.rest(error);
     }
@@ -45,20 +46,20 @@ export class Renderer {
     const { signal } = (this.#refining = new AbortController());
     await sleep(REST_MS);
     try {
-      await this.#fetch(1, signal);
+      await this.#fetch(this.query(1, false), signal);
       this.rest();
     } catch (error) {
       if (!signal.aborted) this.rest(error);
     }
   }
 
-  async #fetch(coarseness, signal) {
-    const [query, started] = [this.query(coarseness), performance.now()];
+  /** Returns whether the picture was only a sketch. */
+  async #fetch(query, signal) {
     const response = await request(this.path, { query, signal });
     const bitmap = await createImageBitmap(await response.blob());
     signal?.throwIfAborted();
     this.show(bitmap, query);
-    return performance.now() - started;
+    return response.headers.has("Sketch");
   }
 
   #adapt(elapsedMs) {

@@ -19,17 +19,18 @@ export class Stage {
   #detail = null;
 
   /**
-   * `memory` keeps `zoom`, `centre` and `point`. `query(region, shrink)` is for the route `path`;
-   * if it has no region, the whole picture comes. `onDrag(dx, dy)` takes the place of panning.
+   * `memory` keeps `zoom`, `centre` and `point`. `query(region, shrink, draft)` is for the route
+   * `path`; without the region, the whole picture comes. `onDrag(dx, dy)` replaces panning.
    */
   constructor({ size, memory, path, query, onPick, onDrag, onDraw, signal }) {
     Object.assign(this, { size, memory, onPick, onDrag, onDraw });
-    this.element = h(".stage.result", this.#canvas, this.#marker, this.#message);
+    const draft = h("span.tag.draft", "Draft");
+    this.element = h(".stage.result", this.#canvas, draft, this.#marker, this.#message);
     this.renderer = new Renderer({
       path,
-      query: (coarseness) => {
+      query: (coarseness, draft) => {
         const shrink = this.#shrink(coarseness);
-        return query(this.region(shrink), shrink);
+        return query(this.region(shrink), shrink, draft);
       },
       show: (bitmap, query) => this.#show(bitmap, query),
       rest: (error) => {
@@ -166,7 +167,6 @@ export class Stage {
 
   #pick(place) {
     if (place.some((at, axis) => at < 0 || at > this.size[axis])) return;
-    this.#canvas.ariaBusy = "true";
     this.onPick(this.#point(place));
   }
 

@@ -14,7 +14,7 @@ export class Wipe {
     input.addEventListener("input", () => {
       view.wipe = input.valueAsNumber;
       this.place();
-      stage.refresh({ draft: false });
+      stage.refresh({ coarse: false });
     });
     this.element = h(".wipe", { hidden: true }, h(".line"), input, this.#left, this.#right);
     stage.element.append(this.element);

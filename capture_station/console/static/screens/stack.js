@@ -36,7 +36,7 @@ class StackViewer {
       size: info.size,
       memory: view,
       path: "stack/picture",
-      query: (region, shrink) => this.#sight(region, shrink),
+      query: (region, shrink, draft) => ({ ...this.#sight(region, shrink), draft }),
       onPick: (point) => this.#probe(point, true),
       onDraw: () => this.wipe.place(),
       signal: context.signal,
@@ -136,7 +136,7 @@ class StackViewer {
     put(
       this.#pointFacts,
       facts([
-        [`Sharp at`, `step ${focus.toFixed(1)}${distance}`],
+        ["Sharp at", `step ${focus.toFixed(1)}${distance}`],
         ["Confidence", `${Math.round(100 * confidence)}% at (${x}, ${y})`],
       ]),
     );
@@ -151,16 +151,16 @@ class StackViewer {
     const current = { focus: this.view.focus, f_number: this.view.f_number };
     const colours = this.#colours;
     const caption = this.view.point
-      ? "Its colour at every setting, contrast raised. Dots are the real shots."
+      ? "Its colour by the lens model, contrast raised. Dots show it in the real shots."
       : "Click the picture to see one pixel at every setting. Dots are the real shots.";
     const grid = settingsGrid({ size: [308, 130], steps, fNumbers, shots, current, colours, onPick });
     put(this.#plot, grid, hint(caption));
   }
 }
 
-/** CSS colours for (row, column, channel) values, moved apart so that small changes show. */
-function stretched(pixels) {
-  const all = pixels.flat();
+/** The plot in CSS colours, moved apart so that small changes show. */
+function stretched({ grid, shots }) {
+  const all = grid.flat();
   const mean = all[0].map((_, c) => all.reduce((sum, pixel) => sum + pixel[c], 0) / all.length);
   const spread = Math.max(...all.flatMap((pixel) => pixel.map((v, c) => Math.abs(v - mean[c]))));
   const gain = Math.max(70 / Math.max(spread, 12), 1);
@@ -168,7 +168,7 @@ function stretched(pixels) {
     const [r, g = r, b = r] = pixel.map((value, c) => mean[c] + gain * (value - mean[c]));
     return `rgb(${r} ${g} ${b})`;
   };
-  return pixels.map((row) => row.map(css));
+  return { grid: grid.map((row) => row.map(css)), shots: shots.map(css) };
 }
 
 function legend(layer, info) {

@@ -34,7 +34,7 @@ export async function takes({ about, path, signal }) {
     if (!entries.length) return;
     const found = entries.filter((entry) => matches(entry, search.value));
     count.textContent = counted(found.length, "take");
-    redraw(cards, found, () => found.map((entry) => card(entry, () => choose(entry))));
+    redraw(cards, [found, found.map((entry) => !jobOn(entry))], () => found.map((entry) => card(entry, () => choose(entry))));
     found.forEach((entry, index) => (cards.children[index].ariaPressed = entry === chosen()));
     redraw(side, chosen(), () => details(chosen(), actions));
     drawActions(actions, chosen());
@@ -55,6 +55,7 @@ export async function takes({ about, path, signal }) {
   return element;
 }
 
+const jobOn = (entry) => state.jobs.find((job) => job.take === entry.path && !hasEnded(job));
 const titleOf = (entry) => entry.name || lastPart(entry.path);
 
 function matches({ path, name, notes }, words) {
@@ -73,9 +74,10 @@ function thumbnail(path, index) {
 }
 
 function badges(entry) {
+  const partial = `Partial: ${entry.frames} of ${entry.planned}`;
   return h(
     ".row",
-    entry.state === "partial" && pill(`Partial: ${entry.frames} of ${entry.planned}`, "warn"),
+    entry.state === "partial" && (jobOn(entry) ? pill("Capturing", "busy") : pill(partial, "warn")),
     entry.state === "unreadable" && pill("Unreadable", "bad"),
     entry.results.length > 0 && pill("Reconstructed", "good"),
     entry.simulated && h("span.stamp", "Simulated"),
@@ -138,7 +140,7 @@ function shotList(take) {
 }
 
 function drawActions(element, entry) {
-  const job = state.jobs.find((job) => job.take === entry.path && !hasEnded(job));
+  const job = jobOn(entry);
   const work = state.reconstructions.find((work) => work.take === entry.path);
   const working = ["queued", "running"].includes(work?.state);
   const progress = (element.progress ??= h("div"));
