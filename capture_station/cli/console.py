@@ -23,9 +23,9 @@ Browser = Annotated[bool, typer.Option(help="Open the page, if run in a terminal
 @app.command()
 def console(config: Config = BENCH_FILE, port: Port = None, browser: Browser = True) -> None:
     """Work the bench from a web page: live view, capture, calibration, takes and results."""
-    from capture_station.console import sites
+    from capture_station.console import whole_bench
 
-    with sites.console(config) as routers:
+    with whole_bench.routers(config) as routers:
         _serve(routers, port, browser)
 
 
@@ -36,9 +36,9 @@ def view(
     browser: Browser = True,
 ) -> None:
     """Refocus a result in a web page. It needs no bench."""
-    from capture_station.console import sites
+    from capture_station.console import one_result
 
-    _serve(sites.viewer(result), port, browser)
+    _serve(one_result.routers(result), port, browser)
 
 
 def _serve(routers: "list[APIRouter]", port: int | None, browser: bool) -> None:

@@ -74,3 +74,6 @@ export const ARROWS = {
 
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Builds the present screen anew. */
+export const reopen = () => dispatchEvent(new Event("hashchange"));

@@ -5,7 +5,8 @@ export const CAMERA_OF = { stack: "still_camera", lightfield: "video_camera" };
 
 export const rounded = (value, places = 1) => Number(value.toFixed(places));
 export const aperture = (fNumber) => `f/${rounded(fNumber)}`;
-export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const lastPart = (path) => path.split(/[\\/]/).pop();
 
 export function shutter(seconds) {

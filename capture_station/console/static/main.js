@@ -27,6 +27,7 @@ addEventListener("unhandledrejection", ({ reason }) => {
 async function show(screen, context) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
+  put(document.querySelector("#toasts"));
   put(main, h(".empty.late", "Opening…"));
   try {
     const element = await screen({ about, signal, ...context });
@@ -61,7 +62,8 @@ function themeSwitch() {
 function activity({ daemon, holding, jobs }) {
   if (!daemon) return pill("No daemon", "bad");
   const job = jobs.find((job) => job.id === daemon.job);
-  if (daemon.state === "running" && job) return pill(`Capturing ${job.frames}/${job.planned}`, "busy");
+  if (daemon.state === "running" && job)
+    return pill(`Capturing ${job.frames}/${job.planned}`, "busy");
   if (daemon.state === "held") return pill(holding ? "In your hands" : "Held by a script", "busy");
   if (daemon.state !== "idle") return pill(daemon.state, "warn");
   const faulty = Object.values(daemon.devices).some((d) => d.problem || d.state === "hung");
@@ -72,7 +74,10 @@ function trouble({ daemon, unreachable }) {
   if (unreachable) return h("span", unreachable);
   if (daemon) return null;
   return [
-    h("span", "The daemon is not running. Takes and the queue are safe, and go on when it is back."),
+    h(
+      "span",
+      "The daemon is not running. Takes and the queue are safe, and go on when it is back.",
+    ),
     button("Start the daemon", () => command("daemon/start")),
   ];
 }

@@ -82,7 +82,8 @@ function setting(name, values, describe) {
     if (value === shown) return;
     shown = value;
     element.options[0].text = value ? describe(value) : "–";
-    element.selectedIndex = 1 + values.findIndex((each) => value && describe(each) === describe(value));
+    element.selectedIndex =
+      1 + values.findIndex((each) => value && describe(each) === describe(value));
   };
   return element;
 }
@@ -94,7 +95,11 @@ export function videoControls(about, signal) {
     exposure_s: number({ step: 0.001 }),
     gain_db: number({ step: 1 }),
     rate_hz: number(),
-    codes: select(about.code_sets.map((name) => [name, name]), "default", () => {}),
+    codes: select(
+      about.code_sets.map((name) => [name, name]),
+      "default",
+      () => {},
+    ),
   };
   for (const [name, input] of Object.entries(inputs)) {
     input.addEventListener("change", () =>

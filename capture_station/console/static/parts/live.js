@@ -19,7 +19,12 @@ export class LiveView {
   onFacts = () => {};
 
   #aids = remembered("live", { clipping: true, peaking: false, loupe: false, at: [0.5, 0.5] });
-  #canvas = h("canvas.picture", { tabindex: 0, role: "img", "aria-label": "Live view", hidden: true });
+  #canvas = h("canvas.picture", {
+    tabindex: 0,
+    role: "img",
+    "aria-label": "Live view",
+    hidden: true,
+  });
   #loupe = h("canvas", { role: "img", "aria-label": "Loupe" });
   #loupeFrame = h("figure.loupe", { hidden: true }, this.#loupe, h("figcaption"));
   #histogram = h("canvas", { width: 320, height: 112, role: "img", "aria-label": "Histogram" });
@@ -81,7 +86,9 @@ export class LiveView {
         if (serial) [after, seen] = [serial, performance.now()];
         else if (performance.now() - seen > STALE_MS) this.#stall(whyNoPicture(this.camera));
       } catch (error) {
-        this.#stall(error.code === "no_daemon" ? "No live view without the daemon." : error.message);
+        this.#stall(
+          error.code === "no_daemon" ? "No live view without the daemon." : error.message,
+        );
         await sleep(1000);
       }
       await pace;
@@ -179,7 +186,10 @@ function whyNoPicture(camera) {
   const job = jobs.find((job) => job.id === daemon.job);
   const ours = job && (job.kind === "stack") === (camera === "still_camera");
   if (job) return ours && daemon.state === "running" ? "" : "Live view is back after this run.";
-  if (daemon.hold && !holding) return "A script holds the bench. Live view is back when it lets go.";
+  if (daemon.hold && !holding)
+    return "A script holds the bench. Live view is back when it lets go.";
   const roles = camera === "still_camera" ? [camera] : [camera, "modulator", "sequencer"];
-  return roles.map((role) => daemon.devices[role]?.problem).find(Boolean) ?? "Waiting for a picture…";
+  return (
+    roles.map((role) => daemon.devices[role]?.problem).find(Boolean) ?? "Waiting for a picture…"
+  );
 }

@@ -5,19 +5,20 @@ import { aperture } from "../format.js";
 import { held } from "./camera-controls.js";
 import { button, field, select, toggle } from "./widgets.js";
 
-const FORMATS = [["raw", "RAW"], ["jpeg", "JPEG"], ["both", "Both"]];
-const WORDS = ["name", "notes"];
+const FORMATS = [
+  ["raw", "RAW"],
+  ["jpeg", "JPEG"],
+  ["both", "Both"],
+];
+const WORDS = ["name", "notes", "codes"];
 
 export class PlanForm {
   #inputs = {};
 
   constructor(about, kind, onChange) {
     Object.assign(this, { kind, onChange });
-    const { near_count, far_count } = about.lens;
     const defaults =
-      kind === "stack"
-        ? { shots: 16, near_count, far_count, format: "raw" }
-        : { frames: 100, ...about.video };
+      kind === "stack" ? { shots: 16, format: "raw" } : { frames: 100, ...about.video };
     this.draft = remembered(`${kind} plan ${about.bench}`, { ...defaults, reconstruct: false });
     const reconstruct = (on) => this.set({ reconstruct: on });
     this.element = h(
@@ -34,7 +35,7 @@ export class PlanForm {
   get plan() {
     const given = Object.entries(this.draft).filter(([, value]) => value !== "");
     const typed = given.map(([name, value]) => [name, WORDS.includes(name) ? value : parse(value)]);
-    return { kind: this.kind, ...Object.fromEntries(typed), codes: this.draft.codes };
+    return { kind: this.kind, ...Object.fromEntries(typed) };
   }
 
   set(changes) {
@@ -57,8 +58,8 @@ export class PlanForm {
       h(
         ".fields.three",
         this.#text("Shots", "shots", "or “all”", "text"),
-        this.#text("Near count", "near_count"),
-        this.#text("Far count", "far_count"),
+        this.#text("Near count", "near_count", lens.near_count),
+        this.#text("Far count", "far_count", lens.far_count),
         this.#choice("Aperture", "f_number", apertures),
         this.#text("Focus steps", "focus_steps", lens.focus_steps),
         this.#choice("Files", "format", FORMATS),
@@ -78,7 +79,11 @@ export class PlanForm {
       ".fields.three",
       this.#text("Frames", "frames"),
       this.#text("Rate, Hz", "rate_hz", 25),
-      this.#choice("Code set", "codes", codeSets.map((name) => [name, name])),
+      this.#choice(
+        "Code set",
+        "codes",
+        codeSets.map((name) => [name, name]),
+      ),
       this.#text("Exposure, s", "exposure_s", "", "text"),
       this.#text("Gain, dB", "gain_db", 0),
       button("As on Bench", fromBench, { title: "The settings that you made on Bench" }),
@@ -104,7 +109,13 @@ export class PlanForm {
   }
 
   #choice(label, name, options) {
-    return field(label, this.#bind(name, select(options, "", () => {})));
+    return field(
+      label,
+      this.#bind(
+        name,
+        select(options, "", () => {}),
+      ),
+    );
   }
 
   #bind(name, input) {

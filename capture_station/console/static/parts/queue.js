@@ -17,8 +17,11 @@ export function queue(signal) {
       if (!cards.has(job.id)) cards.set(job.id, jobCard());
       cards.get(job.id).show(job, daemon.job === job.id ? daemon : {});
     }
-    redraw(list, jobs.map((job) => job.id), () =>
-      jobs.length ? jobs.map((job) => cards.get(job.id)) : hint("Nothing has been started yet."),
+    redraw(
+      list,
+      jobs.map((job) => job.id),
+      () =>
+        jobs.length ? jobs.map((job) => cards.get(job.id)) : hint("Nothing has been started yet."),
     );
   }, signal);
   return list;
@@ -26,10 +29,15 @@ export function queue(signal) {
 
 /** Its parts are redrawn apart, so that progress never takes a button from under the pointer. */
 function jobCard() {
-  const [head, progress, strip, actions] = [".row.apart", "div", ".strip", ".stacked"].map((s) => h(s));
+  const [head, progress, strip, actions] = [".row.apart", "div", ".strip", ".stacked"].map((s) =>
+    h(s),
+  );
   const card = h("article.card.job", head, progress, strip, actions);
   card.show = (job, { state = job.state, waiting_until }) => {
-    redraw(head, state, () => [h("strong", { title: job.title }, job.title), pill(state, TONES[state])]);
+    redraw(head, state, () => [
+      h("strong", { title: job.title }, job.title),
+      pill(state, TONES[state]),
+    ]);
     put(progress, progressOf(job, waiting_until));
     showThumbnails(strip, job);
     redraw(actions, [state, job.take], () => actionsOf(job, state));
@@ -39,7 +47,8 @@ function jobCard() {
 
 function progressOf(job, waitingUntil) {
   const kind = KINDS[job.kind] + (job.repeat > 1 ? `, take ${job.begun} of ${job.repeat}` : "");
-  if (waitingUntil) return hint(`${kind}. Goes on at ${new Date(waitingUntil * 1000).toLocaleTimeString()}`);
+  if (waitingUntil)
+    return hint(`${kind}. Goes on at ${new Date(waitingUntil * 1000).toLocaleTimeString()}`);
   if (job.state === "running") return progressBar(kind, job.frames, job.planned);
   if (job.state === "reconstructing") return progressBar("Reconstructing", 0, 0);
   const noun = job.kind === "stack" ? "shot" : "frame";
@@ -54,17 +63,24 @@ function showThumbnails(strip, { state, take, kind, frames, planned }) {
   strip.next = Math.max(strip.next, frames - THUMBNAILS * stride);
   for (; strip.next < frames; strip.next += stride) {
     const src = address("takes/thumbnail", { path: take, index: strip.next });
-    strip.append(h("img", { src, alt: `Picture ${strip.next}`, onerror: (e) => e.target.remove() }));
+    strip.append(
+      h("img", { src, alt: `Picture ${strip.next}`, onerror: (e) => e.target.remove() }),
+    );
     if (strip.children.length > THUMBNAILS) strip.firstChild.remove();
   }
 }
 
 function actionsOf(job, state) {
   if (hasEnded(job)) {
-    const link = (label, hash, path) => path && h("a", { href: `#${hash}/${encodeURIComponent(path)}` }, label);
+    const link = (label, hash, path) =>
+      path && h("a", { href: `#${hash}/${encodeURIComponent(path)}` }, label);
     return [
       job.state === "failed" && notice(job.error.message, "bad"),
-      h(".row.links", link("Show take", "takes", job.take), link("Open result", job.kind, job.result)),
+      h(
+        ".row.links",
+        link("Show take", "takes", job.take),
+        link("Open result", job.kind, job.result),
+      ),
     ];
   }
   const paused = ["paused", "pausing"].includes(state);

@@ -62,7 +62,9 @@ export class Stage {
 
   /** What is on the screen, widened to start on a whole shrunk pixel. */
   region(shrink = 1) {
-    const [x, y] = this.#toPicture([0, 0]).map((at) => Math.floor(Math.max(at, 0) / shrink) * shrink);
+    const [x, y] = this.#toPicture([0, 0]).map(
+      (at) => Math.floor(Math.max(at, 0) / shrink) * shrink,
+    );
     const ends = this.#toPicture(this.#room);
     const [right, bottom] = ends.map((at, axis) => Math.min(Math.ceil(at), this.size[axis]));
     return { x, y, width: right - x, height: bottom - y };
@@ -186,7 +188,8 @@ export class Stage {
       if (this.onDrag && !event.shiftKey) this.onDrag(...shift);
       else this.#pan(...shift);
     };
-    canvas.onpointerup = (event) => press?.dragged === false && this.#pick(this.#toPicture(spot(event)));
+    canvas.onpointerup = (event) =>
+      press?.dragged === false && this.#pick(this.#toPicture(spot(event)));
     canvas.onlostpointercapture = () => (press = null);
     canvas.onwheel = (event) => {
       event.preventDefault();

@@ -3,7 +3,17 @@
 import { h } from "../dom.js";
 import { hint, key } from "./widgets.js";
 
-export function viewerLayout({ about, path, title, simulated, stage, save, below, help, sections }) {
+export function viewerLayout({
+  about,
+  path,
+  title,
+  simulated,
+  stage,
+  save,
+  below,
+  help,
+  sections,
+}) {
   const back = !about.viewing && h("a.button.quiet", { href: "#takes" }, "← Takes");
   const toolbar = h(
     ".toolbar",

@@ -73,7 +73,10 @@ export function section(title, ...children) {
 /** A list of [name, value], without those that have no value. */
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value || value === 0);
-  return h("dl", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl",
+    given.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 export function progressBar(label, done, total) {

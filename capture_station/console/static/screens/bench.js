@@ -1,6 +1,6 @@
 // The bench: its devices, live view, and the controls of one camera.
 
-import { h, put, redraw, remembered } from "../dom.js";
+import { h, put, redraw, remembered, reopen } from "../dom.js";
 import { stillControls, videoControls } from "../parts/camera-controls.js";
 import { LiveView } from "../parts/live.js";
 import * as widgets from "../parts/widgets.js";
@@ -27,7 +27,7 @@ export function bench({ about, signal }) {
   const labels = Object.fromEntries(about.cameras.map((role) => [role, ROLES[role]]));
   const cameras = segmented("Camera", labels, camera, (camera) => {
     choice.camera = camera;
-    dispatchEvent(new Event("hashchange"));
+    reopen();
   });
   const controls =
     camera === "still_camera"
@@ -40,12 +40,14 @@ export function bench({ about, signal }) {
       "aside",
       section("Devices", devices(signal)),
       section("Controls", controls, holdNote(signal)),
-      camera === "video_camera" && section("Aperture code", code(about, live), preview(live, choice)),
+      camera === "video_camera" &&
+        section("Aperture code", code(about, live), preview(live, choice)),
     ),
   );
 }
 
-const STILL_HINT = "Live view may ignore aperture and shutter. A test shot shows them, and is not saved.";
+const STILL_HINT =
+  "Live view may ignore aperture and shutter. A test shot shows them, and is not saved.";
 
 function devices(signal) {
   const list = h(".stacked");
@@ -84,7 +86,10 @@ function code(about, live) {
   live.onFacts = (facts) => {
     const rows = facts?.cells ?? blank;
     cells.style.setProperty("--columns", rows[0].length);
-    put(cells, rows.flat().map((open) => h(open ? "i.open" : "i")));
+    put(
+      cells,
+      rows.flat().map((open) => h(open ? "i.open" : "i")),
+    );
     put(words, verdict(facts));
   };
   live.onFacts(null);
@@ -93,8 +98,12 @@ function code(about, live) {
 
 function verdict(facts) {
   if (!facts) return [pill("No pictures"), hint("The code shows once the camera runs.")];
-  if (!facts.cells) return [pill("Not proven", "warn"), hint("If this lasts, check light and cables.")];
-  return [pill("In step", "good"), hint(`Code ${facts.code} of ${facts.length}, set “${facts.order}”`)];
+  if (!facts.cells)
+    return [pill("Not proven", "warn"), hint("If this lasts, check light and cables.")];
+  return [
+    pill("In step", "good"),
+    hint(`Code ${facts.code} of ${facts.length}, set “${facts.order}”`),
+  ];
 }
 
 function preview(live, choice) {
@@ -107,5 +116,8 @@ function preview(live, choice) {
   const range = { min: -4, max: 4, step: 0.05, value: choice.disparity, describe };
   const focus = slider("Preview focus", range, (disparity) => change({ disparity }));
   change({});
-  return [toggle("Light-field preview", choice.refocused, (refocused) => change({ refocused })), focus];
+  return [
+    toggle("Light-field preview", choice.refocused, (refocused) => change({ refocused })),
+    focus,
+  ];
 }

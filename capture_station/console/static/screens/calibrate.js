@@ -1,7 +1,7 @@
 // Calibration: what the bench applies now, or the steps of the run that is under way.
 
 import { address, download, get, post } from "../api.js";
-import { h, put, redraw, sleep } from "../dom.js";
+import { h, put, redraw, reopen, sleep } from "../dom.js";
 import { CAMERA_OF } from "../format.js";
 import { LiveView } from "../parts/live.js";
 import * as widgets from "../parts/widgets.js";
@@ -14,7 +14,6 @@ const INSTRUMENTS = {
   lens: ["Lens", "Distances, blur, breathing, vignetting and hot pixels, for stacks."],
   rig: ["Light-field rig", "Where the pupil lies, what each cell passes, and which way up it is."],
 };
-const reopen = () => dispatchEvent(new Event("hashchange"));
 
 export async function calibrate({ signal }) {
   const run = await get("calibration/run");
@@ -23,9 +22,15 @@ export async function calibrate({ signal }) {
 
 function overview({ instruments, summary, advice, report, unfinished }) {
   const resume = (run) =>
-    h(".row.apart", h("span", run), button("Go on", () => post("calibration/resume", { run }).then(reopen)));
+    h(
+      ".row.apart",
+      h("span", run),
+      button("Go on", () => post("calibration/resume", { run }).then(reopen)),
+    );
   const charts = (paper, label) =>
-    button(label, () => download(`charts-${paper}.zip`, "calibration/charts", { query: { paper } }));
+    button(label, () =>
+      download(`charts-${paper}.zip`, "calibration/charts", { query: { paper } }),
+    );
   const findings = summary.length
     ? h(
         ".column.report",
@@ -42,7 +47,11 @@ function overview({ instruments, summary, advice, report, unfinished }) {
       "aside",
       section("Calibrate", Object.entries(instruments).map(instrumentCard)),
       unfinished.length > 0 && section("Unfinished", unfinished.map(resume)),
-      section("Charts", hint("Print them at 100%."), h(".row", charts("a4", "A4"), charts("letter", "US Letter"))),
+      section(
+        "Charts",
+        hint("Print them at 100%."),
+        h(".row", charts("a4", "A4"), charts("letter", "US Letter")),
+      ),
     ),
   );
 }
@@ -53,18 +62,28 @@ const UNCALIBRATED =
 function instrumentCard([instrument, calibrated]) {
   const [name, purpose] = INSTRUMENTS[instrument];
   const request = { instrument };
-  const formats = [["raw", "RAW"], ["jpeg", "JPEG"]];
+  const formats = [
+    ["raw", "RAW"],
+    ["jpeg", "JPEG"],
+  ];
   const exposure = h("input", { type: "text", placeholder: "0.007" });
   exposure.oninput = () => (request.exposure_s = exposure.value || undefined);
   const option =
     instrument === "lens"
-      ? field("Files, as in your takes", select(formats, "raw", (format) => (request.file_format = format)))
+      ? field(
+          "Files, as in your takes",
+          select(formats, "raw", (format) => (request.file_format = format)),
+        )
       : field("Exposure, s", exposure);
   const start = () => post("calibration/start", request).then(reopen);
   const label = { kind: "primary", "aria-label": `Calibrate the ${name.toLowerCase()}` };
   return h(
     ".card.stacked",
-    h(".row.apart", h("strong", name), calibrated ? pill("Calibrated", "good") : pill("Not calibrated")),
+    h(
+      ".row.apart",
+      h("strong", name),
+      calibrated ? pill("Calibrated", "good") : pill("Not calibrated"),
+    ),
     hint(purpose),
     h(".fields.wide-first", option, button("Calibrate", start, label)),
   );
@@ -90,7 +109,11 @@ function guided(run, signal) {
           : otherStep(step, redo);
       const finish = button("Finish and apply", () => act("finish"), { kind: "primary" });
       const leave = button("Leave for now", () => post("calibration/leave").then(reopen));
-      return [h("ol.steps", run.steps.map(item)), !current && status, !busy && h(".row", !current && finish, leave)];
+      return [
+        h("ol.steps", run.steps.map(item)),
+        !current && status,
+        !busy && h(".row", !current && finish, leave),
+      ];
     });
   }
 
@@ -122,7 +145,14 @@ const abortCapture = () => command("jobs/cancel", { job: state.daemon?.job ?? ""
 
 function currentStep(step, attended, status, controls) {
   const simulated = !attended && hint("The simulated bench puts up its own charts.");
-  const body = h(".stacked", h("strong", step.title), h("p", step.instruction), simulated, status, controls);
+  const body = h(
+    ".stacked",
+    h("strong", step.title),
+    h("p", step.instruction),
+    simulated,
+    status,
+    controls,
+  );
   return h("li.card", { "aria-current": "step" }, body);
 }
 
@@ -133,8 +163,12 @@ function otherStep(step, redo) {
 }
 
 function shootControls(step, act) {
-  const distance = step.distance_m && h("input", { type: "number", step: 0.001, value: step.distance_m });
-  const shoot = () => act("shoot", { step: step.name, distance_m: distance ? Number(distance.value) : null });
+  const distance =
+    step.distance_m && h("input", { type: "number", step: 0.001, value: step.distance_m });
+  const shoot = () =>
+    act("shoot", { step: step.name, distance_m: distance ? Number(distance.value) : null });
   const go = button("Shoot", shoot, { kind: "primary" });
-  return distance ? h(".fields.wide-first", field("Measured distance, m", distance), go) : h(".row", go);
+  return distance
+    ? h(".fields.wide-first", field("Measured distance, m", distance), go)
+    : h(".row", go);
 }

@@ -1,7 +1,7 @@
 // Capture: live view to mark the range, the plan with its shots and cost, and the queue.
 
 import { download, latestOnly, post } from "../api.js";
-import { h, put, redraw, remembered, shortcuts, sleep } from "../dom.js";
+import { h, put, redraw, remembered, reopen, shortcuts, sleep } from "../dom.js";
 import { CAMERA_OF, KINDS, counted, duration, size } from "../format.js";
 import { focusSlider, held } from "../parts/camera-controls.js";
 import { settingsGrid } from "../parts/grid.js";
@@ -21,7 +21,7 @@ export function capture({ about, signal }) {
   const labels = Object.fromEntries(kinds.map((kind) => [kind, KINDS[kind]]));
   const kindSwitch = segmented("Kind", labels, kind, (kind) => {
     choice.kind = kind;
-    dispatchEvent(new Event("hashchange"));
+    reopen();
   });
 
   const live = new LiveView(CAMERA_OF[kind], signal);
@@ -87,7 +87,9 @@ function rangeMarks(lens, form, signal) {
 }
 
 function shotGrid({ shots, focus_steps: steps }, lens) {
-  return shots.length > 0 && settingsGrid({ size: [680, 150], steps, fNumbers: lens.f_numbers, shots });
+  return (
+    shots.length > 0 && settingsGrid({ size: [680, 150], steps, fNumbers: lens.f_numbers, shots })
+  );
 }
 
 function objection(error) {

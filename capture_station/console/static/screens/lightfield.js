@@ -73,10 +73,17 @@ class LightFieldViewer {
   #sliders() {
     const [near, far] = this.info.disparity_range;
     const depths = { min: Math.floor(near - 0.5), max: Math.ceil(far + 0.5), step: 0.02, value: 0 };
-    const widths = { min: 1, max: Math.max(...this.info.grid), step: 0.1, value: this.view.aperture };
+    const widths = {
+      min: 1,
+      max: Math.max(...this.info.grid),
+      step: 0.1,
+      value: this.view.aperture,
+    };
     const disparity = (focus) => `${focus.toFixed(2)} px per view`;
     const width = (views) => (views > 1 ? `${views.toFixed(1)} views wide` : "pinhole");
-    this.focus = slider("Focus", { ...depths, describe: disparity }, (focus) => this.#change({ focus }));
+    this.focus = slider("Focus", { ...depths, describe: disparity }, (focus) =>
+      this.#change({ focus }),
+    );
     const open = (aperture) => this.#change({ aperture });
     return [this.focus, slider("Aperture", { ...widths, describe: width }, open)];
   }
@@ -118,8 +125,15 @@ class LightFieldViewer {
       return download(`${this.title}-${clip.move}.mp4`, "lightfield/clip", { query });
     };
     return [
-      field("Camera move", select(MOVES, clip.move, (move) => (clip.move = move))),
-      h(".row.apart", toggle("Hold this frame", false, (on) => (clip.held = on)), button("Export clip", save)),
+      field(
+        "Camera move",
+        select(MOVES, clip.move, (move) => (clip.move = move)),
+      ),
+      h(
+        ".row.apart",
+        toggle("Hold this frame", false, (on) => (clip.held = on)),
+        button("Export clip", save),
+      ),
     ];
   }
 
@@ -132,7 +146,12 @@ class LightFieldViewer {
   }
 
   async #focusOn([x, y]) {
-    const { focus } = await get("lightfield/point", { result: this.result, frame: this.#frame, x, y });
+    const { focus } = await get("lightfield/point", {
+      result: this.result,
+      frame: this.#frame,
+      x,
+      y,
+    });
     this.#change({ focus: rounded(focus, 2) });
   }
 
@@ -141,7 +160,9 @@ class LightFieldViewer {
     const frame = this.#frame;
     this.focus.set(view.focus);
     this.timeline.set(Math.min(view.index, this.info.frames.length - 1));
-    this.#estimated.hidden = !this.info.unseen.some(([first, stop]) => first <= frame && frame < stop);
+    this.#estimated.hidden = !this.info.unseen.some(
+      ([first, stop]) => first <= frame && frame < stop,
+    );
     put(this.#pupil, pupil(this.info.grid, view));
     this.stage.refresh();
   }

@@ -66,7 +66,8 @@ class StackViewer {
     const steps = { min: 0, max: info.focus_steps - 1, step: 0.1, value: view.focus };
     const describe = (focus) => `step ${focus.toFixed(1)}`;
     this.focus = slider("Focus", { ...steps, describe }, (focus) => refocus({ focus }));
-    if (!view.f_number) return [this.focus, hint("The shots' f-number is unknown, so it is fixed.")];
+    if (!view.f_number)
+      return [this.focus, hint("The shots' f-number is unknown, so it is fixed.")];
     const [widest, narrowest] = [info.f_numbers[0], Math.max(...info.f_numbers, 16)];
     const fNumber = (sixths) => rounded(widest * 2 ** (sixths / 12), 2);
     this.sixths = (f) => 12 * Math.log2(f / widest);
@@ -80,7 +81,8 @@ class StackViewer {
     this.layers = segmented("Show", LAYERS, this.view.layer, (layer) => this.#change({ layer }));
     const compare = (wiping) => this.#change({ wiping });
     const wiping = toggle("Wipe against the nearest real shot", this.view.wiping, compare, "Key W");
-    const flip = (layer) => () => this.#change({ layer: this.view.layer === layer ? "photo" : layer });
+    const flip = (layer) => () =>
+      this.#change({ layer: this.view.layer === layer ? "photo" : layer });
     const [a, d, c] = ["sharp", "depth", "confidence"].map(flip);
     shortcuts({ a, d, c, w: () => wiping.input.click() }, signal);
     return [this.layers, this.#legend, wiping];
@@ -107,7 +109,10 @@ class StackViewer {
   #nearestShot() {
     const { focus, f_number } = this.view;
     const distances = this.info.shots.map((shot) =>
-      Math.hypot((shot.focus - focus) / this.info.focus_steps, Math.log(shot.f_number / (f_number ?? 1)) / 8),
+      Math.hypot(
+        (shot.focus - focus) / this.info.focus_steps,
+        Math.log(shot.f_number / (f_number ?? 1)) / 8,
+      ),
     );
     return distances.indexOf(Math.min(...distances));
   }
@@ -153,7 +158,15 @@ class StackViewer {
     const caption = this.view.point
       ? "Its colour by the lens model, contrast raised. Dots show it in the real shots."
       : "Click the picture to see one pixel at every setting. Dots are the real shots.";
-    const grid = settingsGrid({ size: [308, 130], steps, fNumbers, shots, current, colours, onPick });
+    const grid = settingsGrid({
+      size: [308, 130],
+      steps,
+      fNumbers,
+      shots,
+      current,
+      colours,
+      onPick,
+    });
     put(this.#plot, grid, hint(caption));
   }
 }
@@ -189,7 +202,10 @@ function summary(info) {
     facts([
       ["Made of", `${info.shots.length} shots, ${info.size.join(" × ")} px`],
       ["Method", info.method + (info.calibrated ? ", calibrated" : "")],
-      ["Left-out shots", info.left_out_psnr_db && `predicted to ${rounded(info.left_out_psnr_db)} dB`],
+      [
+        "Left-out shots",
+        info.left_out_psnr_db && `predicted to ${rounded(info.left_out_psnr_db)} dB`,
+      ],
       ["Best next shot", next && `step ${rounded(next.focus)}, ${aperture(next.f_number)}`],
     ]),
     info.notes.map((note) => hint(note)),

@@ -17,7 +17,11 @@ export async function takes({ about, path, signal }) {
   let entries = await get("takes");
   const search = h("input", { type: "text", placeholder: "Search names and notes", oninput: draw });
   const [count, cards, side, actions] = ["h1", ".cards", "aside", ".stacked"].map((s) => h(s));
-  const browser = h(".screen.with-side", h(".column", h(".toolbar", count, h(".spacer"), search), cards), side);
+  const browser = h(
+    ".screen.with-side",
+    h(".column", h(".toolbar", count, h(".spacer"), search), cards),
+    side,
+  );
   const element = h(".screen");
   search.ariaLabel = search.placeholder;
 
@@ -34,7 +38,9 @@ export async function takes({ about, path, signal }) {
     if (!entries.length) return;
     const found = entries.filter((entry) => matches(entry, search.value));
     count.textContent = counted(found.length, "take");
-    redraw(cards, [found, found.map((entry) => !jobOn(entry))], () => found.map((entry) => card(entry, () => choose(entry))));
+    redraw(cards, [found, found.map((entry) => !jobOn(entry))], () =>
+      found.map((entry) => card(entry, () => choose(entry))),
+    );
     found.forEach((entry, index) => (cards.children[index].ariaPressed = entry === chosen()));
     redraw(side, chosen(), () => details(chosen(), actions));
     drawActions(actions, chosen());
@@ -46,7 +52,9 @@ export async function takes({ about, path, signal }) {
   });
   let lastSeen;
   follow(({ jobs, reconstructions }) => {
-    const seen = JSON.stringify([...jobs, ...reconstructions].map((each) => [each.state, each.take]));
+    const seen = JSON.stringify(
+      [...jobs, ...reconstructions].map((each) => [each.state, each.take]),
+    );
     if (lastSeen && seen !== lastSeen && !state.unreachable) reload();
     lastSeen = seen;
     draw();
@@ -99,8 +107,18 @@ function card(entry, onclick) {
 
 function details(entry, actions) {
   return [
-    h("section", h("h1.wrapped", titleOf(entry)), entry.notes && h("p.notes", entry.notes), actions),
-    entry.plan && section("Take", takeFacts(entry), entry.remarks.map((text) => notice(text, "warn"))),
+    h(
+      "section",
+      h("h1.wrapped", titleOf(entry)),
+      entry.notes && h("p.notes", entry.notes),
+      actions,
+    ),
+    entry.plan &&
+      section(
+        "Take",
+        takeFacts(entry),
+        entry.remarks.map((text) => notice(text, "warn")),
+      ),
     entry.plan?.kind && section("Plan", planFacts(entry.plan), h(".row", savePlan(entry))),
     entry.kind === "stack" && entry.frames > 0 && section("Shots", shotList(entry.path)),
   ];
@@ -120,21 +138,41 @@ function takeFacts(take) {
 function planFacts(plan) {
   const listed = Object.entries(plan).filter(([name]) => !UNLISTED_KEYS.includes(name));
   const text = (value) => (value?.[0]?.focus >= 0 ? `${value.length} listed` : value);
-  return facts(listed.map(([name, value]) => [name, JSON.stringify(text(value)).replaceAll('"', "")]));
+  return facts(
+    listed.map(([name, value]) => [name, JSON.stringify(text(value)).replaceAll('"', "")]),
+  );
 }
 
 function savePlan(take) {
-  return button("Save plan", () => download(`${titleOf(take)}.toml`, "plans/file", { body: take.plan }));
+  return button("Save plan", () =>
+    download(`${titleOf(take)}.toml`, "plans/file", { body: take.plan }),
+  );
 }
 
 function shotList(take) {
   const list = h(".shot-list");
   get("takes/shots", { take }).then((shots) => {
-    const figures = shots.slice(0, MOST_SHOTS_SHOWN).map(({ focus, f_number, exposure_s, iso }, index) => {
-      const caption = h("figcaption", `${focus} · ${aperture(f_number)}`, h("br"), shutter(exposure_s));
-      return h("figure", { title: `Focus step ${focus}, ISO ${iso}` }, thumbnail(take, index), caption);
-    });
-    put(list, figures, shots.length > figures.length && hint(`and ${shots.length - figures.length} more`));
+    const figures = shots
+      .slice(0, MOST_SHOTS_SHOWN)
+      .map(({ focus, f_number, exposure_s, iso }, index) => {
+        const caption = h(
+          "figcaption",
+          `${focus} · ${aperture(f_number)}`,
+          h("br"),
+          shutter(exposure_s),
+        );
+        return h(
+          "figure",
+          { title: `Focus step ${focus}, ISO ${iso}` },
+          thumbnail(take, index),
+          caption,
+        );
+      });
+    put(
+      list,
+      figures,
+      shots.length > figures.length && hint(`and ${shots.length - figures.length} more`),
+    );
   });
   return list;
 }
@@ -165,8 +203,14 @@ function choices({ path: take, state, kind, frames, results }) {
   const resumable = state === "partial" && kind !== "manual";
   const open = (result, index) => {
     const href = `#${result.kind}/${encodeURIComponent(result.path)}`;
-    const label = index ? `Open ${lastPart(result.path).replace(/.*-result/, "result")}` : "Open result";
-    return h(`a.button.${index ? "" : "primary"}`, { href, title: `${result.path}, ${result.method}` }, label);
+    const label = index
+      ? `Open ${lastPart(result.path).replace(/.*-result/, "result")}`
+      : "Open result";
+    return h(
+      `a.button.${index ? "" : "primary"}`,
+      { href, title: `${result.path}, ${result.method}` },
+      label,
+    );
   };
   const reconstruct = () => command("takes/reconstruct", { take });
   const emphasis = { kind: results.length || resumable ? "" : "primary" };
@@ -174,6 +218,8 @@ function choices({ path: take, state, kind, frames, results }) {
     ".row",
     results.map(open),
     resumable && button("Resume", () => command("jobs/resume", { take }), { kind: "primary" }),
-    frames > 0 && kind !== "manual" && button(`Reconstruct${results.length ? " again" : ""}`, reconstruct, emphasis),
+    frames > 0 &&
+      kind !== "manual" &&
+      button(`Reconstruct${results.length ? " again" : ""}`, reconstruct, emphasis),
   );
 }

@@ -1,4 +1,4 @@
-"""The two things that can be served: a bench's console, and a viewer of one result."""
+"""All that `station console` serves."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,11 +14,10 @@ from capture_station.console.library import Library
 from capture_station.console.live import LiveView
 from capture_station.console.reconstructions import Reconstructions
 from capture_station.console.routes import bench, calibration, capture, lightfield, stack, takes
-from capture_station.processing.sources import open_result
 
 
 @contextmanager
-def console(bench_file: Path) -> Iterator[list[APIRouter]]:
+def routers(bench_file: Path) -> Iterator[list[APIRouter]]:
     """With the bench's running daemon, or else a private one that keeps its queue."""
     described = load_bench(bench_file)
     library = Library(described.data_folder)
@@ -33,12 +32,3 @@ def console(bench_file: Path) -> Iterator[list[APIRouter]]:
                 stack.routes(library),
                 lightfield.routes(library),
             ]
-
-
-def viewer(result: Path) -> list[APIRouter]:
-    """It sees nothing but that result, whose name is then "."."""
-    kind = open_result(result).manifest.kind
-    library, router = Library(result), APIRouter()
-    about = {"viewing": {"title": result.resolve().name, "kind": kind, "path": str(library.root)}}
-    router.add_api_route("/about", lambda: about)
-    return [router, stack.routes(library), lightfield.routes(library)]
