@@ -4,6 +4,8 @@ import pytest
 import tifffile
 
 from capture_station.images.read import read_picture
+from capture_station.processing import lightfield
+from tests.fakes import light_fields
 from tests.fakes.stacks import SIZE, STEPS, write_folder
 
 
@@ -34,3 +36,15 @@ def test_chosen_shots_never_replace_a_folders_table(station, tmp_path):
     write_folder(tmp_path)
     refused = station("design", "shots", "--count", 4, "--out", table, fails=True)
     assert "already exists" in refused.stderr
+
+
+@pytest.mark.slow
+def test_photo_and_depth_serve_a_light_field(station, tmp_path):
+    frames = light_fields.write_folder(tmp_path / "frames", light_fields.plane(disparity=1))
+    result = lightfield.reconstruct(
+        frames, tmp_path / "r", method="demultiplex", frames=slice(3, 4)
+    )
+    station("export", "photo", result.path, "--focus", 1, "--frame", 3, "--out", tmp_path / "p.png")
+    assert abs(read_picture(tmp_path / "p.png").as_float() - result.photo(3, 1)).max() < 1e-4
+    station("export", "depth", result.path, "--out", tmp_path / "d.tif")
+    assert tifffile.imread(tmp_path / "d.tif").mean() == pytest.approx(1, abs=0.2)
