@@ -120,7 +120,8 @@ def endure(scratch: Path, minutes: float) -> None:
         job = client.submit({"kind": "lightfield", "seconds": 60 * minutes})
         memory, result = [], scratch / "result"
         while not job.ended:
-            command = [*STATION, "reconstruct", "lightfield", earlier, "--out", result]
+            words = ["reconstruct", "lightfield", earlier, "--out", result]
+            command = ["nice", "-n", "19", *STATION, *words]  # as the queue starts it
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as rival:
                 while rival.poll() is None and not (job := client.jobs()[-1]).ended:
                     if job.frames:

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import pkgutil
+import signal
 import sys
 
 from capture_station.cli.output import remark
@@ -14,6 +15,9 @@ def main() -> None:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     logging.basicConfig(format="%(message)s")
+    # Also in a background job, and on `kill`, a command tidies up as it does for Ctrl-C.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="station")
     except Exception as error:

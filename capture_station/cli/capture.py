@@ -1,6 +1,5 @@
 """`capture`, `resume` and `inspect`."""
 
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,9 +22,7 @@ Out = Annotated[
 
 
 def follow(client: "Client", job: "Job") -> "Job":
-    """Show a job's progress until it ends. Ctrl-C or SIGTERM aborts it."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    """Show a job's progress until it ends. Ctrl-C aborts it."""
     if (status := client.status())["hold"] or (status["job"] and status["job"]["id"] != job.id):
         remark("The bench is in use, so this waits its turn.")
     with progress_bar() as progress:

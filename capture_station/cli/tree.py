@@ -1,6 +1,10 @@
 """The tree of commands. Each module beside this one hangs its own commands on it."""
 
+from typing import Annotated
+
 import typer
+
+from capture_station import __version__
 
 
 def group(name: str, summary: str) -> typer.Typer:
@@ -15,6 +19,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"station {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 reconstruct = group("reconstruct", "Make a result from a take or a plain folder.")
 export = group("export", "Write pictures, depth or video from a result.")
 design = group("design", "Choose shots or aperture codes.")
