@@ -65,7 +65,6 @@ def train(options):
     examples, network = load(options.examples), Blender()
     if options.resume:
         network.load_state_dict(torch.load(options.resume))
-    network.to(memory_format=torch.channels_last)
     inner = [each for each in network.body.parameters() if each.ndim == 4]
     outer = [each for each in network.parameters() if not any(each is other for other in inner)]
     optimisers = Muon(inner), torch.optim.Adam(outer, betas=(0.9, 0.99), fused=True)
@@ -76,7 +75,7 @@ def train(options):
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser, rate in zip(optimisers, RATES, strict=True):
             ramp = min(step / 50, 1, (1 - step / options.steps) / 0.7)
-            optimiser.param_groups[0]["lr"] = rate * ramp
+            optimiser.param_groups[0]["lr"] = options.rate * rate * ramp
             optimiser.step()
         network.zero_grad()
         log.append(loss.item() / before.item())
@@ -90,6 +89,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
     parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--rate", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--resume", help="weights to start from")
     parser.add_argument("--out", required=True)
     train(parser.parse_args())

@@ -28,11 +28,12 @@ DEPTH_DOUBT = 0.25
 """In px of the level's blur radius, at the widest aperture of the shots."""
 
 STRAY = 0.15
-NEGLIGIBLE = 0.02
+NEGLIGIBLE = 0.07
 WINDOW = 5
 STRIDE = 0.7
 """In px of the level's blur radius: how far from a pixel's depth sharper detail is looked for."""
 
+WIDE_GAP_PX = 8
 STUBBORNNESS = 1.3
 """How much stronger another depth's detail must be to be preferred."""
 
@@ -113,6 +114,9 @@ class Detail:
         self._sharpest = radii.argmin(1)
         blur_per_bin = lens.blur_per_step * (self.depths[1] - self.depths[0]) / settings[:, 1].min()
         self._bins_per_px = 1 / blur_per_bin
+        # Shots whose blurs lie many pixels apart are told apart just as well an octave earlier.
+        gap_px = blur_per_bin * len(self.depths) / shots.count
+        self._finest_checked = 4 if gap_px > WIDE_GAP_PX else 2
 
     def weights(self, target: np.ndarray) -> dict[int, np.ndarray]:
         """What `level` needs for this setting: `band_weights` for each shrink below the top."""
@@ -137,7 +141,9 @@ class Detail:
             picture = self._with_band(coarser, weights[shrink], wide, band)
             bins = doubled(coarser.bins, coarser.box, wide, cv2.INTER_NEAREST)
         inner = within(box, wide)
-        return Level(box, shrink, picture[inner], self._checked(bins, band, shrink)[inner], coarser)
+        if shrink >= self._finest_checked:
+            bins = self._checked(bins, band, shrink)
+        return Level(box, shrink, picture[inner], bins[inner], coarser)
 
     def depth(self, level: Level) -> np.ndarray:
         """Of the level's detail, (y, x) in focus steps."""

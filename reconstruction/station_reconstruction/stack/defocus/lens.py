@@ -14,10 +14,19 @@ MARGIN = 0.15
 """Scenes reach beyond the focus range: this share of it is modelled on either side."""
 
 _PHASE_STEP = 0.02
-_PHASES = np.arange(0, 60, _PHASE_STEP)
+_PHASES = np.arange(0, 60.47, _PHASE_STEP)
 _ANGLES = np.pi * (np.arange(48) + 0.5) / 48
 _DISC = 2 * (np.cos(np.outer(_PHASES, np.cos(_ANGLES))) * np.sin(_ANGLES) ** 2).mean(1)
 """2 J1(x) / x by its integral, since importing scipy would cost more than the whole table."""
+
+_SLOPE = np.diff(_DISC, append=0)
+
+
+def _disc(phase: np.ndarray) -> np.ndarray:
+    """Interpolated in the table, which ends at a zero. Evenly spaced entries need no search."""
+    place = np.minimum(phase / _PHASE_STEP, len(_DISC) - 1)
+    entry = place.astype(np.intp)
+    return _DISC.take(entry) + (place - entry) * _SLOPE.take(entry)
 
 
 class Lens(NamedTuple):
@@ -45,7 +54,7 @@ class Lens(NamedTuple):
         """The share of amplitude kept at these `FREQUENCIES`, as (depth, setting, frequency)."""
         radius = abs(self.radii(settings, depths))[..., None]
         phase = 2 * np.pi * radius * FREQUENCIES[rings]
-        disc = np.interp(phase * np.sqrt(1 - self.softness**2), _PHASES, _DISC, right=0)
+        disc = _disc(phase * np.sqrt(1 - self.softness**2))
         variance = (self.softness * radius) ** 2 / 4 + self.cusp * -np.expm1(-3 * radius) / 6
         return disc * np.exp(-2 * (np.pi * FREQUENCIES[rings]) ** 2 * variance)
 

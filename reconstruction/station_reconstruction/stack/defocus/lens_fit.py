@@ -14,7 +14,7 @@ WIDEST_RADII = np.geomspace(0.7, 100, 15)
 
 ROUNDS = 14
 NUDGE = 1e-3
-MISS_COST = 10.0
+MISS_COST = 12.0
 """Evidence per block that it takes to believe a miss of one whole gap between shots."""
 
 
@@ -22,7 +22,6 @@ def textured_moments(brightness: np.ndarray) -> np.ndarray:
     """(band, block, shot, shot), for a sample of the better textured half of (shot, y, x)."""
     detail = evidence.blocks(brightness, BLOCK_SIDE)
     detail = detail.reshape(len(detail), -1, *detail.shape[-2:])
-    # Contrast, not power: in linear light, power would pick out the clipped highlights.
     contrast = np.square(detail[1]).mean((1, 2))
     order = np.argsort(contrast)[len(contrast) // 2 :]
     return evidence.moments(detail[:, order[:: -(-len(order) // MOST_BLOCKS)]])
@@ -55,6 +54,8 @@ class Sample:
         unknowns = np.r_[np.log(lens.blur_per_step), lens[1:], np.zeros(len(self.settings))]
         stride = np.r_[0.0 if known else 0.08, 0.15, 0.2, np.full(len(self.settings), 0.03 * gap)]
         heading = np.zeros_like(unknowns)
+        # Misses that are all alike only move the scene, and a ramp only changes the blur per step.
+        trend = np.vander(self.settings[:, 0], 1 if known else 2)
         for _ in range(ROUNDS):
             slope = self.gradient(unknowns)
             slope[3:] -= 2 * MISS_COST * unknowns[3:] / gap**2 / len(self.settings)
@@ -62,8 +63,7 @@ class Sample:
             heading = np.sign(slope)
             unknowns += stride * heading
             unknowns[1:3] = unknowns[1:3].clip(0, 1 - NUDGE)
-            # Missing every mark alike would only move the scene.
-            unknowns[3:] -= unknowns[3:].mean()
+            unknowns[3:] -= trend @ np.linalg.lstsq(trend, unknowns[3:], rcond=None)[0]
         return _lens(unknowns), unknowns[3:]
 
     def gradient(self, unknowns: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ class Shots:
         return np.median(self.gains) / self.gains
 
     def read(self, shot: int, box: Region, shrink: int) -> np.ndarray:
-        if self.gains[shot] == 1 and not self._stand_ins(shot):
+        if self.gains[shot] == self.white == 1:
             return self._stored(shot, self._region(box, shrink), shrink)
         # Shrinking would hide which pixels clipped, so that is judged on finer ones.
         finer = max(shrink // 4, 1)
