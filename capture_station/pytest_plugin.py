@@ -9,9 +9,6 @@ import pytest
 if TYPE_CHECKING:
     from capture_station.client import Client
 
-# Small pictures and no waiting for shutters keep tests quick.
-_QUICK_SIMULATION = "paced = false\nstill.size = [300, 200]\nvideo.size = [160, 120]\n"
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--bench", metavar="FILE", help="a station.toml to test against")
@@ -25,7 +22,8 @@ def bench_file(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPath
     if given := request.config.getoption("--bench"):
         return Path(given).resolve()
     path = tmp_path_factory.mktemp("bench") / "station.toml"
-    path.write_text(example_bench() + _QUICK_SIMULATION, encoding="utf-8")
+    quick = example_bench(paced=False, still={"size": [300, 200]}, video={"size": [160, 120]})
+    path.write_text(quick, encoding="utf-8")
     return path
 
 

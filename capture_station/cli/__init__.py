@@ -2,7 +2,6 @@
 
 import importlib
 import logging
-import pkgutil
 import signal
 import sys
 
@@ -10,10 +9,16 @@ from capture_station.cli.output import remark
 from capture_station.cli.tree import app
 from capture_station.errors import explain
 
+_MODULES = (
+    *("demo", "console", "capture", "daemon", "queue", "keys"),
+    *("bench", "targets", "calibrate", "stack", "export", "lightfield", "lightfield_design"),
+)
+"""Those with commands, in the order of the help text."""
+
 
 def main() -> None:
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+    for module in _MODULES:
+        importlib.import_module(f"{__name__}.{module}")
     logging.basicConfig(format="%(message)s")
     # Also in a background job, and on `kill`, a command tidies up as it does for Ctrl-C.
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -10,7 +10,6 @@ from capture_station.cli.capture import run_plan
 from capture_station.cli.output import progress_bar, say
 from capture_station.cli.tree import app
 
-_SCENE = "light = 1.5\n"
 _PLANS = {
     "stack": 'kind = "stack"\nshots = 16\n',
     "lightfield": 'kind = "lightfield"\nframes = 50\n',
@@ -39,7 +38,7 @@ def _capture(out: Path) -> None:
     from capture_station.config.bench import example_bench
     from capture_station.config.plan import load_plan
 
-    (out / "station.toml").write_text(example_bench() + _SCENE, encoding="utf-8")
+    (out / "station.toml").write_text(example_bench(light=1.5), encoding="utf-8")
     say("Capturing 16 photos and 50 frames of coded video on a SIMULATED bench...")
     with connect(out / "station.toml") as client:
         for kind, text in _PLANS.items():

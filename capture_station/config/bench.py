@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
+import tomlkit
 from pydantic import Field, model_validator
 
 from capture_station.config.panel import Panel
@@ -100,6 +101,9 @@ def load_bench(path: Path = DEFAULT_PATH) -> Bench:
     return validate(Bench, {**tables, "path": path.resolve()}, path)
 
 
-def example_bench() -> str:
-    """The commented, simulated bench that `station init` writes."""
-    return files(__package__).joinpath("station.toml").read_text(encoding="utf-8")
+def example_bench(**simulation: Any) -> str:
+    """The commented, simulated bench that `station init` writes, with these `[simulation]` keys."""
+    text = files(__package__).joinpath("station.toml").read_text(encoding="utf-8")
+    tables: Any = tomlkit.parse(text)
+    tables["simulation"].update(simulation)
+    return tomlkit.dumps(tables)
