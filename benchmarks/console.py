@@ -2,9 +2,9 @@
 
     python -m benchmarks.console [RESULT]
 
-Without a result it first reconstructs a rendered scene. The focus slider moves 60 times a second.
-A move's lag is the time until the screen shows that position or a later one. Beside it, in the same
-run: what rendering one new setting at full size takes.
+Without a result it first reconstructs a rendered scene. The focus slider moves up to 60 times a
+second. A move's lag is the time until the page draws that position or a later one. Beside it, in
+the same run: what rendering one new setting at full size takes.
 """
 
 import argparse

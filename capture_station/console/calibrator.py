@@ -157,7 +157,9 @@ class Calibrator:
             except Exception as error:
                 if explain(error) is None:
                     log.exception("The calibration step failed.")
-                run.problem = str(explain(error) or repr(error))
+                # A step is shot again, so the daemon's line on resuming its take does not apply.
+                lines = str(explain(error) or repr(error)).splitlines()
+                run.problem = "\n".join(line for line in lines if "`station resume`" not in line)
             finally:
                 run.progress = None
                 self._working.release()

@@ -12,7 +12,7 @@ from capture_station.images.read import read_colour, read_picture
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.stack import StackResult
 from capture_station.processing.stack.look import Look
-from capture_station.storage.records import Snap
+from capture_station.storage.records import Shot, Snap
 from capture_station.storage.take import Take
 
 THUMBNAIL_WIDTH = 320
@@ -50,7 +50,7 @@ def develop(file: bytes, least_width: int | None = None) -> np.ndarray:
 
 def take_thumbnail(take: Take, index: int | None) -> np.ndarray:
     """Of the saved picture with that place in the take, or else of the middle one."""
-    saved = take.shots or take.all(Snap) or list(take.frames)
+    saved: list[Shot | Snap | int] = [*take.shots, *take.all(Snap), *take.frames]
     index = len(saved) // 2 if index is None else index
     if not 0 <= index < len(saved):
         raise InputError(f"{take.path.name} has {len(saved)} pictures, so none is number {index}.")

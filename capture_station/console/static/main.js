@@ -49,6 +49,10 @@ function route() {
   show(screen, { path, title: lastPart(path), folder: `${about.data}/${path}` });
 }
 
+function place(path) {
+  return h("span.place", { title: path }, path.split(/[\\/]/).slice(-2).join("/"));
+}
+
 function themeSwitch() {
   const apply = () => (document.documentElement.dataset.theme = look.theme);
   apply();
@@ -90,7 +94,7 @@ async function startConsole() {
   header.classList.toggle("simulated", about.simulated);
   header.append(
     h("nav", names.map(link)),
-    h("span.place", { title: about.bench }, about.bench),
+    place(about.bench),
     about.simulated ? h("span.stamp", "Simulated bench") : "",
     status,
     themeSwitch(),
@@ -108,7 +112,7 @@ async function startConsole() {
 }
 
 function startViewer({ kind, title, path }) {
-  header.append(h("span.place", path), themeSwitch());
+  header.append(place(path), themeSwitch());
   document.title = `${title} – station`;
   show(VIEWERS[kind], { path: ".", title, folder: path });
 }

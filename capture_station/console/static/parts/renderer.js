@@ -6,7 +6,7 @@ import { latestOnly, request } from "../api.js";
 import { sleep } from "../dom.js";
 
 const SLOW_MS = 100;
-const QUICK_MS = 30;
+const QUICK_MS = 45;
 const REST_MS = 200;
 const COARSEST = 4;
 

@@ -105,7 +105,12 @@ function guided(run, signal) {
       const redo = !busy && ((step) => ((redoing = step.name), draw()));
       const item = (step) =>
         step === current
-          ? currentStep(step, run.attended, status, busy ? abort : shootControls(step, act))
+          ? currentStep(
+              step,
+              run.attended,
+              status,
+              busy ? abort : shootControls(step, run.attended, act),
+            )
           : otherStep(step, redo);
       const finish = button("Finish and apply", () => act("finish"), { kind: "primary" });
       const leave = button("Leave for now", () => post("calibration/leave").then(reopen));
@@ -162,9 +167,10 @@ function otherStep(step, redo) {
   return h(step.finding ? "li.done" : "li", words, again);
 }
 
-function shootControls(step, act) {
-  const distance =
-    step.distance_m && h("input", { type: "number", step: 0.001, value: step.distance_m });
+/** A real distance starts empty, so that the suggestion cannot pass for a measurement. */
+function shootControls(step, attended, act) {
+  const value = attended ? "" : step.distance_m;
+  const distance = step.distance_m && h("input", { type: "number", step: 0.001, value });
   const shoot = () =>
     act("shoot", { step: step.name, distance_m: distance ? Number(distance.value) : null });
   const go = button("Shoot", shoot, { kind: "primary" });
