@@ -19,6 +19,7 @@ _MODULES = (
 def main() -> None:
     for module in _MODULES:
         importlib.import_module(f"{__name__}.{module}")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     # Also in a background job, and on `kill`, a command tidies up as it does for Ctrl-C.
     for number in (signal.SIGINT, signal.SIGTERM):

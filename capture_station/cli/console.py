@@ -1,6 +1,5 @@
 """`console` and `view`."""
 
-import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,6 +47,5 @@ def _serve(routers: "list[APIRouter]", port: int | None, browser: bool) -> None:
         say(address)
         remark("Open that address in a browser on this machine. Ctrl-C stops serving it.")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         serve(routers, port, browser, announce)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import tomlkit
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from capture_station.config.panel import Panel
 from capture_station.config.validation import AnyCase, FNumber, Table, read_toml, validate
@@ -75,6 +75,13 @@ class Bench(Table):
     def locate(self, path: Path) -> Path:
         """A path in the bench file counts from that file's folder."""
         return (self.path.parent / path.expanduser()).resolve()
+
+    @field_validator("data", "calibration", mode="before")
+    @classmethod
+    def _is_named(cls, path: object) -> object:
+        if path == "":
+            raise ValueError("give a path, or leave the key out")
+        return path
 
     @property
     def data_folder(self) -> Path:

@@ -31,6 +31,7 @@ def test_paths_count_from_the_bench_file(tmp_path):
         ("[lens]\nnear_count = 500", "must rise"),
         ("[lens]\nf_numbers = [8, 4]", "widest aperture"),
         ('path = "elsewhere"', "unknown key 'path'"),
+        ('data = ""', "give a path"),
         ("data = C:\\takes", "line 1"),
     ],
 )
