@@ -9,7 +9,7 @@ from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.models import Model
 from station_reconstruction.lightfield.motion.spectra import RADII
 
-_SAMPLES = 450
+_SAMPLES = 400
 """Frames times frequencies."""
 _FEWEST_FREQUENCIES = 12
 _HIGHEST_FREQUENCY = 0.36

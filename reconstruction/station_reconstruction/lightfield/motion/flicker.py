@@ -20,7 +20,8 @@ def gains_along_paths(tracks: np.ndarray) -> np.ndarray:
     step = 1 + int(np.sqrt(tracks[0].size / _SAMPLED_BLOCKS))
     samples = tracks[:, ::step, ::step].reshape(len(tracks), -1)
     level = samples.mean(0)
-    unclipped = samples[:, (level < _BRIGHTEST) & (samples.min(0) > 0)]
+    in_view = (samples[1:] != samples[0]).all(0)  # a path that has left repeats its first value
+    unclipped = samples[:, in_view & (level < _BRIGHTEST) & (samples.min(0) > 0)]
     if not unclipped.size:
         return np.ones(len(tracks), np.float32)
     level = unclipped.mean(0)

@@ -31,6 +31,7 @@ CHANGES = [
     Change(0.06, 1),
     Change(0.25, 1),
     Change(0.5, 0.25),
+    Change(0.12, 0.4),
     Change(1, 1, side=1),
     Change(1, 1, side=-1),
     Change(1, 1),
@@ -45,7 +46,14 @@ def _family(change: Change, spread: float, *disparities: float) -> list[Kind]:
 _FLAT = _family(STILL, 0.1, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2, 2.3, 2.6, 3, 3.5)
 _SLOPING = _family(STILL, 0.35, 0.5, 1, 1.5, 2, 3, 4, 5, 6)
 _DEEP = _family(STILL, 1, 1.5, 3.5, 5.5, 7.5)
-_FAMILIES = [_FLAT, _SLOPING, _DEEP, *(_family(change, 0.3, 0.7, 1.5, 4) for change in CHANGES)]
+_LAYERED = _family(STILL, 3, 4)
+_FAMILIES = [
+    _FLAT,
+    _SLOPING,
+    _DEEP,
+    _LAYERED,
+    *(_family(change, 0.3, 0.5, 1, 1.8, 4) for change in CHANGES),
+]
 
 KINDS = [kind for family in _FAMILIES for kind in family]
 IS_STILL = np.array([kind.change == STILL for kind in KINDS])
@@ -62,6 +70,8 @@ def _neighbours(kind: Kind) -> list[Kind]:
         if closest == kind:
             at = family.index(kind)
             found += family[max(at - 1, 0) : at + 2]
+        elif family is _LAYERED and kind not in _DEEP:
+            continue
         elif kind.change != STILL or closest.change in (STILL, _CREEPING, _TOUCHED):
             found.append(closest)
     return found

@@ -77,7 +77,7 @@ class _Engine:
             pool.submit(self._fill_band, *job, top, planes[:, :, top:bottom])
             for top, bottom in self._bands
         ]
-        return pool.submit(self._finish, window, views, bands)
+        return pool.submit(self._finish, window, motion, views, bands)
 
     def _fill_band(
         self,
@@ -98,7 +98,7 @@ class _Engine:
         spectra = analyse(samples, reference, self._buffer("spectra", shape, np.complex64))
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         middles = top + HOP * np.arange(rows), HOP * np.arange(columns)
-        kinds = unmix(spectra, noise, motion.moving_share(*middles, PATCH).ravel(), model)
+        kinds = unmix(spectra, noise, motion.averaged(*middles, PATCH).reshape(-1, 4), model)
         synthesise(spectra, out)
         return kinds.reshape(rows, columns)
 
@@ -110,14 +110,13 @@ class _Engine:
         return getattr(self._buffers, name)[:size].reshape(shape)
 
     def _finish(
-        self, window: Window, views: np.ndarray, bands: list[Future[np.ndarray]]
+        self, window: Window, motion: Motion, views: np.ndarray, bands: list[Future[np.ndarray]]
     ) -> LightField:
         kinds = np.vstack([band.result()[:-1] for band in bands] + [bands[-1].result()[-1:]])
         counts = {change: frames_counted(change, window.times) for change in [STILL, *CHANGES]}
         used = np.array([counts[kind.change] for kind in KINDS], np.float32)[kinds]
         height, width = self._shape[:2]
         used = cv2.warpAffine(used, np.eye(2, 3) * HOP, (width, height))
-        noise = float(self.noise.variance(window.greys[0].mean()))
-        disparity, confidence = measure_disparity(views, noise)
+        disparity, confidence = measure_disparity(views, motion.noise)
         maps = {"disparity": disparity, "confidence": confidence, "window": used}
         return LightField(window.number, np.moveaxis(views, 2, -1), maps)

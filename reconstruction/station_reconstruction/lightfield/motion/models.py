@@ -24,7 +24,7 @@ from station_reconstruction.lightfield.motion.spectra import (
 from station_reconstruction.lightfield.motion.window import Window
 
 _SAMPLED_DISPARITIES = np.sinh(np.linspace(-2.9, 2.9, 59))
-_STRAY_SHARE, _STRAY_SPREAD = 0.012, 1.0
+_STRAY_SHARE, _STRAY_SPREAD = 0.02, 1.0
 """A little of every patch lies at other depths."""
 _ROUGHNESS = 0.001
 """The share of the variance that differs freely between views: gloss, aliasing, the lens."""
@@ -93,10 +93,19 @@ def make_model(kind: Kind, codes: np.ndarray, times: np.ndarray) -> Model:
         alike = _likeness(kind.change, np.append(0, times))
         among_frames += share * (mixing @ passing * alike[:, 1:, 1:] - among_frames)
         with_views += share * (passing * alike[:, :1, 1:] - with_views)
-    variances, vectors = (x[..., ::-1] for x in np.linalg.eigh(among_frames))
+    variances, vectors = _components(among_frames)
     to_views = np.ascontiguousarray((with_views @ vectors).swapaxes(1, 2))
     strength = blurred(variances.sum(1) * USUAL_ENERGY) / USUAL_ENERGY
     return Model(variances.clip(0), np.ascontiguousarray(vectors.conj()), to_views, strength)
+
+
+def _components(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues, falling, and their vectors. LAPACK has a faster way from 26 rows up."""
+    size = covariances.shape[1]
+    padded = np.pad(covariances, [(0, 0), (0, 1), (0, 1)])
+    padded[:, size, size] = -1
+    variances, vectors = np.linalg.eigh(padded)
+    return variances[:, :0:-1], vectors[:, :size, :0:-1]
 
 
 def frames_counted(change: Change, times: np.ndarray) -> float:
@@ -115,7 +124,8 @@ def _likeness(change: Change, times: np.ndarray) -> np.ndarray:
 
 def _view_covariance(grid: tuple[int, ...], disparity: float, spread: float) -> np.ndarray:
     """complex64 (frequency, view, view), with 1 on the diagonal but for roughness."""
-    shares = (1 - _STRAY_SHARE) * _bell(disparity, spread) + _STRAY_SHARE * _bell(0, _STRAY_SPREAD)
+    strays = _bell(0, max(_STRAY_SPREAD, abs(disparity)))
+    shares = (1 - _STRAY_SHARE) * _bell(disparity, spread) + _STRAY_SHARE * strays
     by_step = np.tensordot(shares.astype(np.complex64), _correlations(grid), 1)
     rows, columns = np.indices(grid).reshape(2, -1)
     down, across = rows[:, None] - rows + grid[0] - 1, columns[:, None] - columns + grid[1] - 1

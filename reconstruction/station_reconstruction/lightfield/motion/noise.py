@@ -11,7 +11,7 @@ CLIPPED = 0.998
 
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 _PATCH_PX = 8
-_PAIRS = 3
+_PAIRS = 2
 _MOST_PATCHES = 800
 _BRIGHTNESS_BANDS = 4
 _QUIET_SHARE, _QUIET_BIAS = 0.15, 0.81
@@ -29,16 +29,29 @@ class Noise(NamedTuple):
         return self.dark + self.photon * brightness.clip(0, 1)
 
 
+_USUAL = Noise(255.0**-2, 0.0)
+"""Assumed of a film too short, small or bright to measure."""
+
+
 def measure_noise(film: Film) -> Noise:
-    """From what a small shift, blur and change of light cannot explain between two frames."""
-    kept = np.flatnonzero(film.labels >= 0)
-    if len(kept) < 2 or min(film.shape[:2]) < _PATCH_PX:
-        return Noise(255.0**-2, 0.0)
-    firsts = np.unique(np.linspace(0, len(kept) - 2, _PAIRS).astype(int))
-    found = [_patch_variances(film.read(kept[n]), film.read(kept[n + 1])) for n in firsts]
+    """From what a small shift, blur and change of light cannot explain between two frames.
+
+    Neighbours differ least where things move, and frames a cycle apart where parallax is large.
+    """
+    found = [_from_pairs(film, apart) for apart in (1, len(film.codes))]
+    return min(filter(None, found), key=lambda noise: noise.dark + noise.photon / 4, default=_USUAL)
+
+
+def _from_pairs(film: Film, apart: int) -> Noise | None:
+    kept = film.labels >= 0
+    firsts = np.flatnonzero(kept[:-apart] & kept[apart:])
+    if not len(firsts) or min(film.shape[:2]) < _PATCH_PX:
+        return None
+    firsts = np.unique(firsts[np.linspace(0, len(firsts) - 1, _PAIRS).astype(int)])
+    found = [_patch_variances(film.read(n), film.read(n + apart)) for n in firsts]
     brightness, *variances = np.concatenate(found, 1)
     if len(brightness) < 4 * _BRIGHTNESS_BANDS:
-        return Noise(255.0**-2, 0.0)
+        return None
     bands = np.array_split(np.argsort(brightness), _BRIGHTNESS_BANDS)
     levels = np.array([brightness[band].mean() for band in bands])
     grey, *colours = np.array(

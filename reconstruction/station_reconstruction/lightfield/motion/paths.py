@@ -14,6 +14,7 @@ import numpy as np
 
 from station_reconstruction.lightfield.angular import waves
 from station_reconstruction.lightfield.motion import matching
+from station_reconstruction.lightfield.motion.covering import sliding_speed
 from station_reconstruction.lightfield.motion.flicker import (
     gains_along_paths,
     gains_from_means,
@@ -26,6 +27,7 @@ _GROWING_WINDOWS = (7, 13, 25)
 _FEWEST_FRAMES = 7
 _SLOWEST_IN_FEW_FRAMES_PX = 1.0
 """In a shorter film, slower motion than this for each frame cannot be told from parallax."""
+_REGION_BLOCKS = 9
 _LEAST_TRAVEL = 0.06
 _SMALLEST_FOR_FLOW = 32
 _NOISE_IN_A_BLOCK = 0.12
@@ -37,18 +39,29 @@ class Motion(NamedTuple):
     paths: np.ndarray
     gains: np.ndarray
     """For each frame, the factor that evens out its code's light and the lamps' flicker."""
+    sliding: np.ndarray
+    """(y, x): how fast the surfaces near each block pass each other, in px per frame."""
+    noise: float
+    """The variance of a sample of middling brightness."""
 
-    def moving_share(self, rows: np.ndarray, columns: np.ndarray, side: int) -> np.ndarray:
-        """How much moves of the squares around these px, as (row, column)."""
-        share = cv2.blur((self.paths[..., 0] != 0).astype(np.float32), (side // 2, side // 2))
-        return share.take(rows // 2, 0, mode="clip").take(columns // 2, 1, mode="clip")
+    def averaged(self, rows: np.ndarray, columns: np.ndarray, side: int) -> np.ndarray:
+        """Over squares around these px: the share that moves, and the velocity's products.
+
+        As (row, column, [share, right², right * down, down²]).
+        """
+        right, down = velocity(self.paths[max(rows[0] - side, 0) // 2 : (rows[-1] + side) // 2])
+        moments = cv2.merge([np.float32(right != 0), right**2, right * down, down**2])
+        means = cv2.blur(moments, (side // 2, side // 2))
+        rows = (rows - max(rows[0] - side, 0)) // 2
+        return means.take(rows, 0, mode="clip").take(columns // 2, 1, mode="clip")
 
 
 def follow(window: Window, noise: Noise) -> Motion:
     greys = np.stack(window.greys)
     times = (window.times - window.times[0]).astype(np.float32)
     gains = gains_from_means(greys, times)
-    floor = float(noise.variance(greys[0].mean())) * _NOISE_IN_A_BLOCK / window.frames[0].shape[2]
+    variance = float(noise.variance(greys[0].mean()))
+    floor = variance * _NOISE_IN_A_BLOCK / window.frames[0].shape[2]
     paths = _first_guess(greys[:5] * gains[:5, None, None], times[:5])
     counts = sorted({min(count, len(times)) for count in _GROWING_WINDOWS})
     for count in counts:
@@ -73,8 +86,27 @@ def follow(window: Window, noise: Noise) -> Motion:
     paths = _choose(paths, slow, greys[near], gains[near], times[near], floor)
     if len(times) < _FEWEST_FRAMES:
         paths[np.hypot(*velocity(paths)) < _SLOWEST_IN_FEW_FRAMES_PX] = 0
-    gains = gains_along_paths(matching.along_paths(greys, times, paths))
-    return Motion(paths, (significant(gains) / window.light).astype(np.float32))
+    tracks = matching.along_paths(greys, times, paths)
+    gains = gains_along_paths(tracks)
+    if len(times) >= _FEWEST_FRAMES:
+        paths[_only_parallax(greys, tracks, gains, times)] = 0
+    gains = (significant(gains) / window.light).astype(np.float32)
+    return Motion(paths, gains, sliding_speed(velocity(paths)), variance)
+
+
+def _only_parallax(
+    greys: np.ndarray, tracks: np.ndarray, gains: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """Where the paths explain little, and the scene jumps from code to code instead of drifting."""
+    order = np.argsort(times)
+    still, followed = (x[order] * gains[order, None, None] for x in (greys, tracks))
+    jumps = np.diff(still, axis=0)
+    changes = still - still.mean(0), followed - followed.mean(0), jumps
+    varying, left, jumping = (
+        cv2.blur(np.einsum("tyx,tyx->yx", change, change), (_REGION_BLOCKS, _REGION_BLOCKS))
+        for change in changes
+    )
+    return (left > varying / 2) & (jumping > 1.3 * varying)
 
 
 def _travel(paths: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.covering import uncover
 from station_reconstruction.lightfield.motion.noise import CLIPPED
 from station_reconstruction.lightfield.motion.paths import Motion
 from station_reconstruction.lightfield.motion.window import Window
@@ -12,6 +13,8 @@ _SPAN = 11
 """Covers the taps of two pixels side by side."""
 _F = np.float32
 _OUTSIDE = _F(-1000)
+_BURNT = _F(2)
+"""Added to mark a sample that clipped, and so only gives the least that it can have been."""
 
 
 def sample(window: Window, motion: Motion, top: int, left: int, out: np.ndarray) -> None:
@@ -32,6 +35,9 @@ def sample(window: Window, motion: Motion, top: int, left: int, out: np.ndarray)
     for frame, gain, travel, slot in zip(window.frames, motion.gains, travels, slots, strict=True):
         places = 2 * rows, 2 * columns
         _sample_frame(frame, gain, paths, travel, *places, *scratch, out, slot, slots[0])
+    _mend_clipped(out)
+    times, sliding = times[window.code_order], motion.sliding[np.ix_(rows, columns)]
+    uncover(out, slots[0], times, sliding, motion.noise)
 
 
 def _interpolators() -> np.ndarray:
@@ -86,10 +92,30 @@ def _sample_frame(
 
 @inlined
 def _even_out(values: np.ndarray, gain: float, reference: np.ndarray, out: np.ndarray) -> None:
-    """Clips all frames at the same white, however much light their codes pass."""
     for x, value in enumerate(values):
-        known = _F(1) if value >= _F(CLIPPED) else min(value * gain, _F(1))
+        known = _BURNT + gain if value >= _F(CLIPPED) else min(value * gain, _F(1))
         out[x] = reference[x] if value == _OUTSIDE else known
+
+
+@kernel
+def _mend_clipped(samples: np.ndarray) -> None:
+    """Codes that pass more light clip sooner. The other frames then tell what the sample was."""
+    height, channels, count, width = samples.shape
+    for y in range(height):
+        for c in range(channels):
+            frames, burnt = samples[y, c], False
+            for n in range(count):
+                for x in range(width):
+                    burnt |= frames[n, x] >= _BURNT
+            for x in range(width if burnt else 0):
+                total, unclipped = _F(0), 0
+                for value in frames[:, x]:
+                    total += value if value < _BURNT else _F(0)
+                    unclipped += value < _BURNT
+                usual = total / unclipped if unclipped else 1
+                for n in range(count if unclipped < count else 0):
+                    if frames[n, x] >= _BURNT:
+                        frames[n, x] = min(max(frames[n, x] - _BURNT, usual), 1)
 
 
 @inlined

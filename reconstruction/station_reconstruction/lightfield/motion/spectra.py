@@ -11,8 +11,8 @@ set aside. White noise has the same variance in the spectra as in the pictures.
 from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
 
@@ -25,7 +25,7 @@ FREQUENCIES = np.array([(sign * y, x) for x in _STEPS for y in _STEPS for sign i
 """(frequency, [down, across]) in cycles per px."""
 RADII = np.hypot(*FREQUENCIES.T)
 USUAL_ENERGY = (np.hypot(RADII, 1 / PATCH) ** -2.6).astype(np.float32)
-_BLURS = ((0.8, 1.0), (0.2, 3.0))
+_BLURS = ((0.85, 0.85), (0.15, 3.0))
 """Shares and widths, in frequency steps, of the blur that steadies a patch's energy."""
 
 _PHASES = 2 * np.pi * np.outer(_STEPS, np.arange(PATCH))
@@ -121,15 +121,21 @@ def synthesise(spectra: Spectra, out: np.ndarray) -> None:
 
 def _colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's mean and principal axes, from a picture (y, channel, x)."""
-    channels = picture.shape[1]
-    patches = sliding_window_view(picture, (PATCH, PATCH), (0, 2))[::HOP, :, ::HOP].swapaxes(1, 2)
-    patches = patches.reshape(-1, channels, PATCH, PATCH)
-    weights = np.outer(TAPER, TAPER).astype(np.float32).ravel()
-    means = patches.reshape(len(patches), channels, -1) @ (weights / weights.sum())
-    slopes = np.concatenate([np.diff(patches, axis=2), np.diff(patches).swapaxes(2, 3)], 2)
-    slopes = slopes.reshape(len(patches), channels, -1)
-    axes = np.linalg.eigh(slopes @ slopes.swapaxes(1, 2))[1][..., ::-1]
-    return means, np.ascontiguousarray(axes)
+    planes = np.ascontiguousarray(picture.swapaxes(0, 1))
+    slopes = [[cv2.Sobel(plane, -1, *axis) for plane in planes] for axis in ((1, 0), (0, 1))]
+    products = np.einsum("dayx,dbyx->abyx", slopes, slopes)
+    down, across = (_taper_weights(pixels) for pixels in planes.shape[1:])
+    means, products = (down @ x @ across.T for x in (planes, products))
+    axes = np.linalg.eigh(products.reshape(len(planes), len(planes), -1).T)[1][..., ::-1]
+    return np.ascontiguousarray(means.reshape(len(planes), -1).T), np.ascontiguousarray(axes)
+
+
+def _taper_weights(pixels: int) -> np.ndarray:
+    """(patch, px), to average each patch along a line."""
+    weights = np.zeros((pixels // HOP - 1, pixels), np.float32)
+    for n, row in enumerate(weights):
+        row[n * HOP : n * HOP + PATCH] = TAPER / TAPER.sum()
+    return weights
 
 
 @inlined

@@ -41,7 +41,7 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
     @lru_cache(count + 2)
     def load(number: int) -> tuple[np.ndarray, np.ndarray]:
         frame = np.ascontiguousarray(film.read(number), np.float32)
-        return frame, _grey(frame) / light[film.labels[number]]
+        return frame, _grey(frame, light[film.labels[number]], light.max())
 
     for number in wanted:
         used = film.nearest(number, count)
@@ -52,7 +52,9 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
         yield Window(number, frames, greys, used - number, light[labels], codes[labels], order)
 
 
-def _grey(frame: np.ndarray) -> np.ndarray:
-    grey = cv2.transform(frame, np.full((1, frame.shape[2]), 1 / frame.shape[2]))
+def _grey(frame: np.ndarray, light: float, most_light: float) -> np.ndarray:
+    """Clipped where the brightest code clips, or highlights would seem to change with the codes."""
+    clipped = np.minimum(frame, np.float32(light / most_light))
+    grey = cv2.transform(clipped, np.full((1, frame.shape[2]), 1 / (frame.shape[2] * light)))
     taps = np.array([1, 4, 4, 1], np.float32) / 10
     return cv2.sepFilter2D(grey, -1, taps, taps, anchor=(1, 1))[::2, ::2]
