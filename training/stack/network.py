@@ -82,10 +82,9 @@ class Blender(nn.Module):
             told,
         ]
         features = self.body(self.look(torch.cat(looks, 1)) + self.heed(hints))
-        shares = functional.interpolate(self.blend(features).float(), scale_factor=2)
-        exact, added = functional.pixel_shuffle(self.touch_up(features).float(), 2).split(
-            [ESTIMATES + 1, 3], 1
-        )
+        shares = functional.interpolate(self.blend(features), scale_factor=2)
+        per_pixel = functional.pixel_shuffle(self.touch_up(features), 2)
+        exact, added = per_pixel.split([ESTIMATES + 1, 3], 1)
         whole, middle, coarse = shares.split(ESTIMATES + 1, 1)
         whole, middle, coarse = (
             (share[:, :, None] * changes).sum(1) for share in (whole + exact, middle, coarse)

@@ -1,8 +1,6 @@
 """Train the network of the `defocus` stack method. Needs PyTorch and onnx; a CPU will do.
 
-python training/stack/examples.py examples
-python training/stack/train.py examples --out weights.pt
-python training/stack/export.py weights.pt
+docs/stack-method.md has the commands that made the weights in the package.
 """
 
 import argparse

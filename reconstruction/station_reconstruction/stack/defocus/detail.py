@@ -174,7 +174,7 @@ class Detail:
         needed = within(coarse, coarser.box)
         bins = coarser.bins[needed].astype(np.intp)
         picture = np.ascontiguousarray(enlarge(coarser.picture[needed], coarse, box))
-        for shot in np.flatnonzero(weights[:, _present(bins)].any(1)):
+        for shot in np.flatnonzero(weights[:, _present(bins)].any(1)).tolist():
             share = cv2.merge([weights[shot].take(bins)] * self._shots.channels)
             cv2.accumulateProduct(band(shot), doubled(share, coarse, box), picture)
         return picture

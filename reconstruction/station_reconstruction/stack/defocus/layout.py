@@ -65,7 +65,8 @@ def _guided(votes: np.ndarray, colours: np.ndarray, side: int) -> np.ndarray:
         return np.stack([cv2.blur(values[:, :, term], (side, side)) for term in range(4)], 2)
 
     terms = np.dstack([colours - 0.5, np.ones_like(colours[..., 0])])[..., None]
-    among = mean(terms * terms.swapaxes(2, 3)) + np.diag(np.float32([SAME_COLOUR**2] * 3 + [0]))
+    damping = np.diag(np.array([SAME_COLOUR**2] * 3 + [0], np.float32))
+    among = mean(terms * terms.swapaxes(2, 3)) + damping
     fits = np.linalg.inv(among) @ mean(terms * votes[:, :, None])
     return (terms.swapaxes(2, 3) @ mean(fits))[:, :, 0]
 

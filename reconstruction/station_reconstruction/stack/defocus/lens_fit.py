@@ -48,7 +48,7 @@ class Sample:
     def refine(self, lens: Lens, *, known: bool = False) -> tuple[Lens, np.ndarray]:
         """The lens, and by how many steps each shot missed. A `known` lens keeps its blur.
 
-        Climbs by the gradient's sign alone, with a stride for each unknown that halves on turning.
+        Climbs by the gradient's sign alone, with strides that grow, and halve on turning.
         """
         gap = self.focus_steps / len(np.unique(self.settings[:, 0]))
         unknowns = np.r_[np.log(lens.blur_per_step), lens[1:], np.zeros(len(self.settings))]
@@ -59,7 +59,7 @@ class Sample:
         for _ in range(ROUNDS):
             slope = self.gradient(unknowns)
             slope[3:] -= 2 * MISS_COST * unknowns[3:] / gap**2 / len(self.settings)
-            stride *= np.where(slope * heading < 0, 0.5, 1)
+            stride *= np.where(slope * heading < 0, 0.5, 1.2)
             heading = np.sign(slope)
             unknowns += stride * heading
             unknowns[1:3] = unknowns[1:3].clip(0, 1 - NUDGE)

@@ -15,6 +15,9 @@ from station_reconstruction.stack.defocus.shots import Shots
 MOST_REFINED = 48
 """With more shots, they lie closer together than a miss can be measured."""
 
+UNSEEN_BLUR = 0.35
+"""A blur radius in px that costs no detail."""
+
 
 class Optics:
     """The shots, the lens in full-size px, and by how many steps each shot missed its focus."""
@@ -35,6 +38,14 @@ class Optics:
         common = np.convolve(np.pad(misses, 1, "edge"), [0.25, 0.5, 0.25], "valid")
         focus = setting.focus + np.interp(setting.focus, marks, common)
         return np.array([[focus, setting.f_number]])
+
+    def sharp_shrink(self) -> int:
+        """How much further the sharp overview is shrunk, for shots it left out to give the rest."""
+        if self.shots.count <= overview.MOST_SHOTS:
+            return 1
+        across = self.lens.blur_per_step / self.shrink * self.steps / self.settings[:, 1].max()
+        worst_radius = across / overview.MOST_SHOTS / 2
+        return next((shrink for shrink in (1, 2) if worst_radius < UNSEEN_BLUR * shrink), 4)
 
     def spread(self) -> tuple[int, ...]:
         return tuple(overview.spread_shots(self.shots.settings, self.steps))

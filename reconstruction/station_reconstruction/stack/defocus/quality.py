@@ -31,14 +31,10 @@ def left_out_psnr_db(optics: Optics, layout: Layout) -> float:
 
 def next_shot(optics: Optics, layout: Layout) -> Setting:
     """The setting, among the apertures used, that leaves the least doubt at this scene's depths."""
-    taken = optics.shots.settings
+    taken, lens = optics.shots.settings, optics.lens.shrunk(optics.shrink)
     offered = design.grid(design.focus_marks(optics.steps), np.unique(taken[:, 1]))
-    depths = to_steps(layout.extremes[0, ::8, ::8], optics.steps).ravel()
-    doubt = design.Doubt(
-        optics.lens.shrunk(optics.shrink), np.vstack([offered, taken]), optics.steps, depths
-    )
-    new = np.flatnonzero(~(offered[:, None] == taken).all(2).any(1))
-    best = doubt.best(
-        len(offered) + np.arange(len(taken)), new if len(new) else np.arange(len(offered))
-    )
+    depths = to_steps(layout.position[::8, ::8], optics.steps).ravel()
+    doubt = design.Doubt(lens, np.vstack([offered, taken]), optics.steps, depths)
+    new = np.flatnonzero(~(offered[:, None] == taken).all(2).any(1)).tolist()
+    best = doubt.best(range(len(offered), len(offered) + len(taken)), new or range(len(offered)))
     return Setting(*offered[best].tolist())

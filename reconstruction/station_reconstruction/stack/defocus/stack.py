@@ -19,8 +19,6 @@ from station_reconstruction.stack.defocus.steadied import steadied
 
 ALL_IN_FOCUS = Setting(0, np.inf)
 REMEMBERED_PHOTOS = 64
-DEEP_STACK_SHRINK = 4
-"""With more shots than an overview takes, the sharp picture keeps only this coarse a part of it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class DefocusStack:
         self._optics, self._layout, self._flows, self._quality = optics, layout, flows, quality
         self._top = optics.shots.whole.shrunk(optics.shrink).slices
         self._position = np.ascontiguousarray(layout.extremes[0][self._top])
-        self._deep = optics.shots.count > overview.MOST_SHOTS
+        self._further = optics.sharp_shrink()
         self._recipe = Recent(self._make_recipe, REMEMBERED_PHOTOS)
         self._latest = threading.local()
 
@@ -91,7 +89,7 @@ class DefocusStack:
             return to_steps(position, steps).clip(0, steps - 1), confidence
         level = self._sharp_level(box, shrink)
         depth = to_steps(edges.sharpened(self._position, top, level), steps)
-        if self._deep:
+        if self._further > 1:
             # The overview saw only some of the shots; the detail knows which one is sharpest.
             finer = self._recipe(ALL_IN_FOCUS).detail.depth(level)
             depth = np.where(abs(finer - depth) < steps / overview.MOST_SHOTS, finer, depth)
@@ -116,6 +114,6 @@ class DefocusStack:
         target = optics.target(setting)
         view = optics.overview(optics.spread() if sharp else optics.nearest(target))
         picture = optics.shots.from_working(view.photo(self._layout, target))
-        further = DEEP_STACK_SHRINK if sharp and self._deep else 1
+        further = self._further if sharp else 1
         detail = Detail(optics, self._position[::further, ::further], optics.shrink * further)
         return _Recipe(shrink_by(picture, further), detail, detail.weights(target))
