@@ -18,7 +18,7 @@ _WAVES = 12
 _LIVE_WAVES = 5
 _NOISE = 2 / 255
 _DRIFT_SPREAD = 0.05
-_TOLERATED_DRIFT = 0.04
+_TOLERATED_DRIFT = 0.07
 _LIVE_SIDE = 3
 """The live picture adds up this many views each way."""
 

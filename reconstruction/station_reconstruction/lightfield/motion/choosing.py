@@ -9,10 +9,10 @@ from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.models import Model
 from station_reconstruction.lightfield.motion.spectra import RADII
 
-_SAMPLES = 400
-"""Frames times frequencies."""
+_QUICK_SAMPLES, _CAREFUL_SAMPLES = 350, 1000
+"""Frames times frequencies. Patches that change are judged again, since more is at stake."""
 _FEWEST_FREQUENCIES = 12
-_HIGHEST_FREQUENCY = 0.36
+_HIGHEST_FREQUENCY = 0.33
 _CLIMBS = 7
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -23,13 +23,37 @@ def choose_kinds(
     """Each patch's most likely kind, as an index into `KINDS`.
 
     `frames` is (patch, frequency, frame). `signal` (patch, frequency) is its blurred energy, and
-    `noise` the variance of each value. The search climbs through neighbouring kinds, from the best
-    so far and from the best still one.
+    `noise` the variance of each value.
     """
-    judged = _judged_frequencies(frames.shape[2])
-    frames, signal, noise = (np.ascontiguousarray(x[:, judged]) for x in (frames, signal, noise))
-    costs = np.full((len(frames), len(kinds.KINDS)), np.inf, np.float32)
-    untried = np.tile(kinds.FIRST_GUESSES, (len(frames), 1))
+
+    def climb(patches: np.ndarray, samples: int, starts: np.ndarray) -> np.ndarray:
+        judged = _judged_frequencies(samples // frames.shape[2])
+        some = np.ix_(patches, judged)
+        return _climb(frames[some], signal[some], noise[some], judged, starts, model)
+
+    starts = np.tile(kinds.FIRST_GUESSES, (len(frames), 1))
+    best = climb(np.arange(len(frames)), _QUICK_SAMPLES, starts)
+    changing = np.flatnonzero(~kinds.IS_STILL[best])
+    best[changing] = climb(
+        changing, _CAREFUL_SAMPLES, kinds.NEIGHBOURS[best[changing]] & ~kinds.IS_STILL
+    )
+    return best
+
+
+def _climb(
+    frames: np.ndarray,
+    signal: np.ndarray,
+    noise: np.ndarray,
+    judged: np.ndarray,
+    untried: np.ndarray,
+    model: Callable[[kinds.Kind], Model],
+) -> np.ndarray:
+    """Steps through neighbouring kinds, from the best so far and from the best still one.
+
+    If no start in `untried` (patch, kind) is still, no still kind is tried.
+    """
+    costs = np.full(untried.shape, np.inf, np.float32)
+    allowed = ~kinds.IS_STILL | (untried & kinds.IS_STILL).any()
     for _ in range(_CLIMBS):
         for kind in np.flatnonzero(untried.any(0)):
             tried, patches = model(kinds.KINDS[kind]), np.flatnonzero(untried[:, kind])
@@ -37,16 +61,17 @@ def choose_kinds(
             contrast = signal[patches] / tried.strength[judged]
             surprise = _surprise(components, tried.variances[judged], contrast, noise[patches])
             costs[patches, kind] = surprise + kinds.OBJECTIONS[kind]
-        best, best_still = costs.argmin(1), np.where(kinds.IS_STILL, costs, np.inf).argmin(1)
-        untried = (kinds.NEIGHBOURS[best] | kinds.NEIGHBOURS[best_still]) & np.isinf(costs)
+        untried = kinds.NEIGHBOURS[costs.argmin(1)] & allowed
+        if allowed.all():
+            untried |= kinds.NEIGHBOURS[np.where(kinds.IS_STILL, costs, np.inf).argmin(1)]
+        untried &= np.isinf(costs)
     return costs.argmin(1)
 
 
-def _judged_frequencies(frames: int) -> np.ndarray:
+def _judged_frequencies(count: int) -> np.ndarray:
     usable = np.argsort(RADII, kind="stable")[2 : np.count_nonzero(RADII < _HIGHEST_FREQUENCY)]
-    count = max(_SAMPLES // frames, _FEWEST_FREQUENCIES)
     scattered = np.argsort(np.arange(len(usable)) * _GOLDEN % 1)  # over all sizes and headings
-    return usable[scattered[:count]]
+    return usable[scattered[: max(count, _FEWEST_FREQUENCIES)]]
 
 
 def _surprise(

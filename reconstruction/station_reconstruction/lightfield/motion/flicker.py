@@ -1,11 +1,13 @@
 """Gains that undo the flicker of lamps. At 120 Hz it locks to the code cycle like parallax."""
 
+import cv2
 import numpy as np
 
 _UNEVEN_VIEWS = 0.005
 """Frames differ by about this much in steady light too, as some views are darker than others."""
-_SAMPLED_BLOCKS = 4000
-_BRIGHTEST = 0.85
+_SAMPLED_BLOCKS = 8000
+_BRIGHTEST = 0.75
+_REGIONS = (6, 5)
 
 
 def gains_from_means(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -16,17 +18,20 @@ def gains_from_means(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def gains_along_paths(tracks: np.ndarray) -> np.ndarray:
-    """What brings each frame of (frame, y, x), motion removed, to the first one's brightness."""
+    """What brings each frame of (frame, y, x), motion removed, to the first one's brightness.
+
+    Parallax cancels in the sum over a region, and the median over regions ignores what intrudes.
+    """
     step = 1 + int(np.sqrt(tracks[0].size / _SAMPLED_BLOCKS))
-    samples = tracks[:, ::step, ::step].reshape(len(tracks), -1)
-    level = samples.mean(0)
+    samples = tracks[:, ::step, ::step]
     in_view = (samples[1:] != samples[0]).all(0)  # a path that has left repeats its first value
-    unclipped = samples[:, in_view & (level < _BRIGHTEST) & (samples.min(0) > 0)]
-    if not unclipped.size:
+    usable = samples * (in_view & (samples.max(0) < _BRIGHTEST))
+    sums = np.array([cv2.resize(x, _REGIONS, interpolation=cv2.INTER_AREA).ravel() for x in usable])
+    level = sums.mean(0)
+    lit = sums[:, (level > level.mean() / 2) & (sums.min(0) > 0)]
+    if not lit.size:
         return np.ones(len(tracks), np.float32)
-    level = unclipped.mean(0)
-    bright = unclipped[:, level >= np.median(level)]
-    return np.median(bright[0] / bright, 1).clip(0.1, 10)
+    return np.median(lit[0] / lit, 1).clip(0.1, 10)
 
 
 def significant(gains: np.ndarray) -> np.ndarray:

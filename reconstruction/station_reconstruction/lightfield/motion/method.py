@@ -98,8 +98,10 @@ class _Engine:
         spectra = analyse(samples, reference, self._buffer("spectra", shape, np.complex64))
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         middles = top + HOP * np.arange(rows), HOP * np.arange(columns)
-        kinds = unmix(spectra, noise, motion.averaged(*middles, PATCH).reshape(-1, 4), model)
-        synthesise(spectra, out)
+        kinds, errors = unmix(
+            spectra, noise, motion.averaged(*middles, PATCH).reshape(-1, 4), model
+        )
+        synthesise(spectra, 1 / errors, out)
         return kinds.reshape(rows, columns)
 
     def _buffer(self, name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:

@@ -24,13 +24,13 @@ from station_reconstruction.lightfield.motion.spectra import (
 from station_reconstruction.lightfield.motion.window import Window
 
 _SAMPLED_DISPARITIES = np.sinh(np.linspace(-2.9, 2.9, 59))
-_STRAY_SHARE, _STRAY_SPREAD = 0.02, 1.0
+_STRAY_SHARE, _STRAY_SPREAD = 0.012, 1.0
 """A little of every patch lies at other depths."""
-_ROUGHNESS = 0.001
+_ROUGHNESS = 0.0006
 """The share of the variance that differs freely between views: gloss, aliasing, the lens."""
 _GRAIN_PX, _REACH_PX, _RUGGEDNESS = 0.4, 6, 0.7
 """Of the correlation between two points of a texture."""
-_LOWEST_RADIUS = 0.04
+_ERROR_STRIDE = 3
 _PASSING_SPREAD = 0.6
 """Of the disparities of what passes by a followed surface."""
 
@@ -46,6 +46,14 @@ class Model(NamedTuple):
     """complex64 (frequency, component, view): covariances, to be divided by the component's."""
     strength: np.ndarray
     """(frequency,): the frames' energy, blurred as a patch's is."""
+
+    def error(self, signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """The variance left in the views of patches with this (patch, frequency) energy."""
+        some = slice(None, None, _ERROR_STRIDE)
+        contrast = signal[:, some] / self.strength[some]
+        shown = (abs(self.to_views[some]) ** 2).mean(2)
+        known = (shown / (self.variances[some] + (noise[:, some] / contrast)[..., None])).sum(2)
+        return (contrast * (1 + _ROUGHNESS - known).clip(0)).mean(1)
 
     def mirrored(self) -> "Model":
         """The model of the opposite disparity."""
@@ -117,7 +125,7 @@ def frames_counted(change: Change, times: np.ndarray) -> float:
 def _likeness(change: Change, times: np.ndarray) -> np.ndarray:
     """The correlation (frequency, time, time) of what changes, whatever its heading."""
     moments = (times * change.side).clip(0) if change.side else times
-    rates = 2 * np.pi * np.hypot(RADII, _LOWEST_RADIUS) * change.speed
+    rates = 2 * np.pi * RADII * change.speed
     phases = np.multiply.outer(rates, moments[:, None] - moments).astype(np.float32)
     return 1 / np.sqrt(1 + phases**2)
 

@@ -96,8 +96,11 @@ def analyse(pictures: np.ndarray, reference: int, values: np.ndarray) -> Spectra
     return Spectra(values, count, energy, means, axes)
 
 
-def synthesise(spectra: Spectra, out: np.ndarray) -> None:
-    """Fills `out` (picture, channel, y, x) with what lies between the outer patches' middles."""
+def synthesise(spectra: Spectra, trust: np.ndarray, out: np.ndarray) -> None:
+    """Fills `out` (picture, channel, y, x) with what lies between the outer patches' middles.
+
+    Where patches overlap, each counts in proportion to its `trust`.
+    """
     count, channels, height, width = out.shape
     columns = patch_count(width)
     patches = np.empty((channels, 2, PATCH, PATCH, count), np.float32)
@@ -106,17 +109,21 @@ def synthesise(spectra: Spectra, out: np.ndarray) -> None:
     two_patches = patches.reshape(channels, 2 * PATCH, -1).swapaxes(1, 2)
     two_strips = strips.reshape(channels, 2 * PATCH, count, -1)[..., :width].transpose(2, 0, 1, 3)
     back = np.roll(_BACK, PATCH, 1), _BACK  # the two halves of each buffer take turns
-    values = spectra.values.view(np.float32)
+    values, trust = spectra.values.view(np.float32), trust.astype(np.float32)
+    means, axes = spectra.means * trust[:, None], spectra.axes * trust[:, None, None]
+    down, across = (_tapers(patch_count(n))[:, HOP : HOP + n] ** 2 for n in (height, width))
+    evening = 1 / (down.T @ trust.reshape(-1, columns) @ across)
     for row in range(patch_count(height)):
         for column in range(columns):
             n = row * columns + column
-            _split(values[n], spectra.means[n], spectra.axes[n], *scratch, patches, column % 2)
+            _split(values[n], means[n], axes[n], *scratch, patches, column % 2)
             if column:
                 shared = strips[:, row % 2, :, (column - 1) * HOP : column * HOP]
                 np.matmul(two_patches, back[column % 2].T, out=shared)
         if row:
             shared = out[:, :, (row - 1) * HOP : row * HOP]
             np.matmul(back[row % 2][: shared.shape[2]], two_strips, out=shared)
+            shared *= evening[(row - 1) * HOP : row * HOP]
 
 
 def _colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,18 +131,18 @@ def _colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     planes = np.ascontiguousarray(picture.swapaxes(0, 1))
     slopes = [[cv2.Sobel(plane, -1, *axis) for plane in planes] for axis in ((1, 0), (0, 1))]
     products = np.einsum("dayx,dbyx->abyx", slopes, slopes)
-    down, across = (_taper_weights(pixels) for pixels in planes.shape[1:])
+    down, across = (_tapers(n // HOP - 1) / np.float32(TAPER.sum()) for n in planes.shape[1:])
     means, products = (down @ x @ across.T for x in (planes, products))
     axes = np.linalg.eigh(products.reshape(len(planes), len(planes), -1).T)[1][..., ::-1]
     return np.ascontiguousarray(means.reshape(len(planes), -1).T), np.ascontiguousarray(axes)
 
 
-def _taper_weights(pixels: int) -> np.ndarray:
-    """(patch, px), to average each patch along a line."""
-    weights = np.zeros((pixels // HOP - 1, pixels), np.float32)
-    for n, row in enumerate(weights):
-        row[n * HOP : n * HOP + PATCH] = TAPER / TAPER.sum()
-    return weights
+def _tapers(patches: int) -> np.ndarray:
+    """Of the patches along a line, as (patch, px)."""
+    tapers = np.zeros((patches, (patches + 1) * HOP), np.float32)
+    for n, row in enumerate(tapers):
+        row[n * HOP : n * HOP + PATCH] = TAPER
+    return tapers
 
 
 @inlined

@@ -16,7 +16,7 @@ _PATCHES_AT_ONCE = 24
 """Few enough to stay in the cache."""
 _LEAST_SIGNAL = 0.02
 """Over the noise's variance."""
-_ALIASED = (0.2 * (2 * abs(FREQUENCIES)) ** 11).sum(1).astype(np.float32)
+_ALIASED = (0.1 * (2 * abs(FREQUENCIES)) ** 11).sum(1).astype(np.float32)
 """The share of the energy at each frequency that sampling between pixels gets wrong."""
 _EXPOSURE = 0.4
 """In frame periods. The panel allows half of one at most, and light is scarce."""
@@ -28,28 +28,28 @@ _MOST_SHARPENING = 1.6
 
 def unmix(
     spectra: Spectra, noise: np.ndarray, motion: np.ndarray, model: Callable[[Kind], Model]
-) -> np.ndarray:
-    """Replaces the frames' spectra by the views', and gives each patch's index into `KINDS`.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Replaces the frames' spectra by the views'. Gives each patch's kind and expected error.
 
-    `noise` is the variance in each patch, and `motion` (patch, 4) is `Motion.averaged`.
+    `noise` is the variance in each patch, and `motion` (patch, 4) is `Motion.averaged`. Kinds are
+    indices into `KINDS`, and errors are root mean squares.
     """
     values, count = spectra.values, spectra.count
+    errors = 2 * noise
     noise, resampled = noise[:, None, None], motion[:, :1, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
     noise = noise + signal * (resampled * _ALIASED / count)
     kinds = choose_kinds(values[:, 0, :, :count], signal[:, 0], noise[:, 0], model)
-    floors = noise / signal
-    gains = np.minimum(1 + motion[:, 1:] @ _SMEAR, _MOST_SHARPENING)
+    floors, gains = noise / signal, np.minimum(1 + motion[:, 1:] @ _SMEAR, _MOST_SHARPENING)
     for kind in np.unique(kinds):
         chosen, reach = model(KINDS[kind]), abs(KINDS[kind].disparity) + 2 * KINDS[kind].spread
         rank = _WEAK_COLOUR_RANK if IS_STILL[kind] and reach < _SLIGHT_PARALLAX else count
         alike = np.flatnonzero(kinds == kind)
+        errors[alike] += chosen.error(signal[alike, 0], noise[alike, 0])
         for start in range(0, len(alike), _PATCHES_AT_ONCE):
-            patches = alike[start : start + _PATCHES_AT_ONCE]
-            values[patches] = _filtered(
-                values[patches], chosen, floors[patches], gains[patches], rank
-            )
-    return kinds
+            some = alike[start : start + _PATCHES_AT_ONCE]
+            values[some] = _filtered(values[some], chosen, floors[some], gains[some], rank)
+    return kinds, np.sqrt(errors)
 
 
 def _filtered(
