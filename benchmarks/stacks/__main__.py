@@ -22,7 +22,7 @@ PARTS = {"quality": quality.run, "shots": shots.run, "speed": speed.run, "scale"
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}")
 parser.add_argument("--method", nargs="+", default=METHODS, help="for quality and shots")
-parser.add_argument("--repeats", type=int, default=3, help="each time is the best of so many")
+parser.add_argument("--repeats", type=int, default=3, help="short runs count at their best")
 parser.add_argument("--work", type=Path)
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

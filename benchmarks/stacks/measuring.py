@@ -23,6 +23,7 @@ BLUR_WIDTHS = 275 / 2 * 2.2 / 3888
 """The reference bench's blur radius across the whole range at f/1, in picture widths."""
 
 BREATHING = 0.02
+REPEATED_UNDER_S = 20
 
 
 def photograph(scene: Scene, setting: Setting, steps: int = STEPS) -> np.ndarray:
@@ -75,6 +76,8 @@ def cost(commands: Iterable[Sequence[object]], scratch: Path, repeats: int = 1) 
         start = time.perf_counter()
         peak_gb = max(_peak_gb([str(word) for word in words], scratch) for words in commands)
         tries.append(Cost(time.perf_counter() - start, peak_gb))
+        if tries[-1].seconds > REPEATED_UNDER_S:
+            break
     return min(tries)
 
 

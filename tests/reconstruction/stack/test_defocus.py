@@ -119,6 +119,19 @@ def test_confidence_is_low_where_there_is_no_texture():
     assert confidence[:, 120:].mean() < 0.15
 
 
+def test_the_blur_of_a_clipped_lamp_stays_out_of_the_sharp_picture():
+    picture = scene().sharp().copy()
+    picture[:, 96:] = 0.1
+    distance = np.hypot(*(np.indices(SIZE[::-1]) - np.reshape([64, 144], (2, 1, 1))))
+    picture[distance < 3] = 12
+    shots = [flat_scene(picture, 0.25).photo(focus / 12, 14) for focus, _ in FOCUS_ONLY]
+    noise = np.random.default_rng(0).normal(0, 0.002, np.shape(shots))
+    sharp = defocus.fit(with_photos((to_srgb(np.array(shots)) + noise).clip(0, 1))).sharp(WHOLE)
+    around, wall = (distance > 5) & (distance < 14), to_srgb(np.array(0.1))
+    spilt = to_srgb(shots[-1][around].clip(0, 1)) - wall
+    assert np.mean(abs(sharp[around] - wall)) < spilt.mean() / 10
+
+
 def test_brackets_merge_and_clipped_pixels_count_as_unknown():
     brightness = 3.5
     settings = [setting for setting in FOCUS_ONLY for _ in range(2)]

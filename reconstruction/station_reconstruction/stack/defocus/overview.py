@@ -1,12 +1,14 @@
 """The whole scene at a size where blur is small and the network is quick."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from station_reconstruction.common import Region
 from station_reconstruction.stack.defocus import bands, estimates, evidence, network
+from station_reconstruction.stack.defocus.halos import Halos, lamps_in_focus
 from station_reconstruction.stack.defocus.layout import Layout, lay_out
 from station_reconstruction.stack.defocus.lens import distances, to_steps
 from station_reconstruction.stack.defocus.shots import Shots
@@ -74,17 +76,26 @@ class Overview:
     def find_layout(self) -> Layout:
         known, height = self.estimator, len(self._bands)
         detector = evidence.detectors(known.lens, known.settings, known.focus_steps)
-        grey = self._bands.reshape(-1, 3) @ GREY
-        grey = grey.reshape(height // 2, 2, len(known.settings), bands.BANDS, -1, 2)[:, :, :, :-1]
-        detail = grey.transpose(3, 0, 4, 2, 1, 5)
+        grey = (self._bands.reshape(-1, 3) @ GREY).reshape(
+            height, len(known.settings), bands.BANDS, -1
+        )
+        blocks = grey.reshape(height // 2, 2, *grey.shape[1:3], -1, 2)
+        detail = blocks[:, :, :, :-1].transpose(3, 0, 4, 2, 1, 5)
         votes, power = evidence.weigh(detail.reshape(*detail.shape[:4], 4), detector)
         guide = self.estimator.weights(estimates.ANY_DEPTH, SHARP)[0, 0] @ self._bands
-        return lay_out(votes, power, guide.reshape(height, -1, 3))
+        layout = lay_out(votes, power, guide.reshape(height, -1, 3))
+        denoised = grey[:, :, 2:].sum(2)
+        position = lamps_in_focus(layout.position, denoised, known)
+        return replace(layout, position=Halos(known, position).without_rims(denoised))
 
     def photo(self, layout: Layout, target: np.ndarray) -> np.ndarray:
         """(y, x, 3) on the working curve."""
         [ingredients] = self.ingredients(layout, target)
-        return network.blend(ingredients)[:, : self._height, : self._width].transpose(1, 2, 0)
+        photo = network.blend(ingredients).transpose(1, 2, 0)
+        if np.isinf(target[0, 1]):
+            halos = Halos(self.estimator, layout.position)
+            photo = halos.without_glow(photo, self._selected(halos.sharpest))
+        return photo[: self._height, : self._width]
 
     def ingredients(self, layout: Layout, targets: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
         """What the network makes each photo from."""
@@ -105,6 +116,12 @@ class Overview:
         predicted = (weights[:, :, None] @ values.swapaxes(1, 2))[:, :, 0]
         error = bands.from_working(predicted) - bands.from_working(values[:, own].sum(1))
         return float(np.mean(error[:, : self._width] ** 2))
+
+    def _selected(self, shots: np.ndarray) -> np.ndarray:
+        """(y, x, 3), each pixel from the shot that `shots` (y, x) names."""
+        y, x = np.indices(shots.shape, sparse=True)
+        values = self._bands.reshape(len(shots), -1, bands.BANDS, shots.shape[1], 3)
+        return values[y, shots, :, x].sum(2)
 
     def _estimates(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(estimate, 3, y, x)."""
