@@ -18,17 +18,17 @@ def waves(grid: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
 
     Views count row by row. The slowest waves come first, and wave 0 is constant.
     """
-    down, across = (cosines(count, count) for count in grid)
+    down, across = (_cosines(count) for count in grid)
     speed = np.hypot(*np.indices(grid)).ravel()
     order = np.argsort(speed, kind="stable")
     spread = np.append(1, _SLOWEST_WAVE / speed[order[1:]] ** 1.5)
     return np.kron(down, across)[:, order], spread
 
 
-def cosines(views: int, count: int) -> np.ndarray:
-    """The `count` slowest waves along a line of views, as (view, wave)."""
-    phase = np.pi * np.outer((np.arange(views) + 0.5) / views, np.arange(count))
-    return np.cos(phase) * np.where(np.arange(count), np.sqrt(2), 1)
+def _cosines(views: int) -> np.ndarray:
+    """The waves along a line of views, as (view, wave)."""
+    phase = np.pi * np.outer((np.arange(views) + 0.5) / views, np.arange(views))
+    return np.cos(phase) * np.where(np.arange(views), np.sqrt(2), 1)
 
 
 def expected_error(codes: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from station_reconstruction.lightfield.motion.spectra import RADII
 _QUICK_SAMPLES, _CAREFUL_SAMPLES = 350, 1000
 """Frames times frequencies. Patches that change are judged again, since more is at stake."""
 _FEWEST_FREQUENCIES = 12
-_HIGHEST_FREQUENCY = 0.33
+_HIGHEST_FREQUENCY = 0.31
 _CLIMBS = 7
 _GOLDEN = (5**0.5 - 1) / 2
 

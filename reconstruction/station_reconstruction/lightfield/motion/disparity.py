@@ -19,7 +19,8 @@ def measure_disparity(views: np.ndarray, noise: float) -> tuple[np.ndarray, np.n
     """
     rows, columns, _, height, width = views.shape
     cross = {(rows // 2, c) for c in range(columns)} | {(r, columns // 2) for r in range(rows)}
-    offsets = np.array(sorted(cross), np.float32)[:, ::-1] - np.float32([columns - 1, rows - 1]) / 2
+    places = [(c - (columns - 1) / 2, r - (rows - 1) / 2) for r, c in sorted(cross)]
+    offsets = np.array(places, np.float32)
     halves = [sum(map(cv2.pyrDown, views[cell])) / views.shape[2] for cell in sorted(cross)]
     disparity, confidence = _sweep([cv2.pyrDown(half) for half in halves], offsets / 4, noise / 8)
     disparity = _doubled(disparity, halves[0].shape)

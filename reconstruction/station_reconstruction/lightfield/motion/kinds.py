@@ -24,17 +24,17 @@ class Kind(NamedTuple):
 
 
 STILL = Change()
-_CREEPING, _TOUCHED = Change(0.015, 1), Change(1, 0.04)
+_CREEPING, _TOUCHED = Change(0.015, 1), Change(1.5, 0.05)
 CHANGES = [
     _CREEPING,
     _TOUCHED,
     Change(0.06, 1),
     Change(0.25, 1),
-    Change(0.5, 0.25),
+    Change(0.4, 0.2),
     Change(0.12, 0.4),
     Change(1, 1, side=1),
     Change(1, 1, side=-1),
-    Change(1, 1),
+    Change(1.2, 0.5),
 ]
 
 
@@ -58,8 +58,9 @@ _FAMILIES = [
 KINDS = [kind for family in _FAMILIES for kind in family]
 IS_STILL = np.array([kind.change == STILL for kind in KINDS])
 FIRST_GUESSES = np.array([kind in _SLOPING and kind.disparity in (-1, 0, 1) for kind in KINDS])
-OBJECTIONS = 2 * np.abs([kind.disparity for kind in KINDS]) + 6 * ~IS_STILL
-"""Negative log priors, which decide plain patches for small disparities and no change."""
+_DEFOCUS = np.abs([kind.disparity for kind in KINDS])
+OBJECTIONS = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
+"""Negative log priors. Plain patches go for little disparity, and change is apt to mimic much."""
 
 
 def _neighbours(kind: Kind) -> list[Kind]:

@@ -152,7 +152,7 @@ def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
             seen = _between(greys[n], top + dy, left + dx, down, right)
             step = seen - reference[np.uint32(y + dy), np.uint32(x + dx)]
             total += step * step
-        cost *= total
+        cost *= float(total)
     return cost
 
 

@@ -63,7 +63,7 @@ def _ahead(items: Iterable[T]) -> Iterator[T]:
 class _Engine:
     def __init__(self, film: Film, noise: Noise) -> None:
         self.noise, self._shape, self._grid = noise, film.shape, film.codes.shape[1:]
-        self._models, self._buffers = Models(self._grid), threading.local()
+        self._models, self._buffers = Models(), threading.local()
         rows, columns = (patch_count(pixels) for pixels in film.shape[:2])
         count = min(-(-rows * columns // _PATCHES_IN_A_BAND), rows - 1)
         self._bands = list(pairwise((rows - 1) * n // count * HOP for n in range(count + 1)))

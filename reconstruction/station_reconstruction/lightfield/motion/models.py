@@ -28,10 +28,10 @@ _STRAY_SHARE, _STRAY_SPREAD = 0.012, 1.0
 """A little of every patch lies at other depths."""
 _ROUGHNESS = 0.0006
 """The share of the variance that differs freely between views: gloss, aliasing, the lens."""
-_GRAIN_PX, _REACH_PX, _RUGGEDNESS = 0.4, 6, 0.7
+_GRAIN_PX, _REACH_PX, _RUGGEDNESS = 0.8, 6, 0.7
 """Of the correlation between two points of a texture."""
 _ERROR_STRIDE = 3
-_PASSING_SPREAD = 0.6
+_PASSING_SPREAD = 0.8
 """Of the disparities of what passes by a followed surface."""
 
 
@@ -63,15 +63,14 @@ class Model(NamedTuple):
 class Models:
     """Makes models as they are needed. Those of still patches serve every phase of the cycle."""
 
-    def __init__(self, grid: tuple[int, ...]) -> None:
-        self._grid = grid
-        self._still = lru_cache(2)(lambda codes: {})
+    def __init__(self) -> None:
+        self._still: Callable[[bytes], dict[Kind, Model]] = lru_cache(2)(lambda codes: {})
         self._locks = {kind: threading.Lock() for kind in KINDS}
 
     def of(self, window: Window) -> Callable[[Kind], Model]:
         """With frames in the order of their codes."""
         codes, times = window.codes[window.code_order], window.times[window.code_order]
-        still: dict[Kind, Model] = self._still(codes.tobytes())
+        still = self._still(codes.tobytes())
         changing: dict[Kind, Model] = {}
 
         def model(kind: Kind) -> Model:

@@ -48,7 +48,7 @@ def _from_pairs(film: Film, apart: int) -> Noise | None:
     if not len(firsts) or min(film.shape[:2]) < _PATCH_PX:
         return None
     firsts = np.unique(firsts[np.linspace(0, len(firsts) - 1, _PAIRS).astype(int)])
-    found = [_patch_variances(film.read(n), film.read(n + apart)) for n in firsts]
+    found = [_patch_variances(film.read(n), film.read(n + apart)) for n in firsts.tolist()]
     brightness, *variances = np.concatenate(found, 1)
     if len(brightness) < 4 * _BRIGHTNESS_BANDS:
         return None

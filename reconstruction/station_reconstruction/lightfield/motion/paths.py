@@ -106,7 +106,7 @@ def _only_parallax(
         cv2.blur(np.einsum("tyx,tyx->yx", change, change), (_REGION_BLOCKS, _REGION_BLOCKS))
         for change in changes
     )
-    return (left > 0.6 * varying) & (jumping > 1.5 * varying)
+    return (left > varying / 2) & (jumping > 1.3 * varying)
 
 
 def _travel(paths: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -40,8 +40,8 @@ _NONE = np.float32(0)
 class Spectra(NamedTuple):
     values: np.ndarray
     """complex64 (patch, colour axis, frequency, picture). Patches count row by row."""
-    count: int
-    """Of the pictures. `values` may have room for more."""
+    pictures: int
+    """How many there are. `values` may have room for more."""
     energy: np.ndarray
     """(patch, colour axis, frequency), summed over the pictures."""
     means: np.ndarray

@@ -34,7 +34,7 @@ def unmix(
     `noise` is the variance in each patch, and `motion` (patch, 4) is `Motion.averaged`. Kinds are
     indices into `KINDS`, and errors are root mean squares.
     """
-    values, count = spectra.values, spectra.count
+    values, count = spectra.values, spectra.pictures
     errors = 2 * noise
     noise, resampled = noise[:, None, None], motion[:, :1, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
