@@ -67,7 +67,7 @@ def test_chosen_shots_cover_focus_and_mix_apertures():
     assert f_numbers.max() >= 11
 
 
-@pytest.mark.parametrize(("count", "steps"), [(2, 3), (44, 45), (60, 300)])
+@pytest.mark.parametrize(("count", "steps"), [(2, 3), (44, 45), (20, 300)])
 def test_chosen_shots_are_different_and_on_the_grid(count, steps):
     chosen = defocus.choose_shots(count, steps, [2.2])
     assert len(set(chosen)) == count

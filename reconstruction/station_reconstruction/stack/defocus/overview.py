@@ -119,7 +119,7 @@ class Overview:
 
     def _selected(self, shots: np.ndarray) -> np.ndarray:
         """(y, x, 3), each pixel from the shot that `shots` (y, x) names."""
-        y, x = np.indices(shots.shape, sparse=True)
+        y, x = np.arange(shots.shape[0])[:, None], np.arange(shots.shape[1])
         values = self._bands.reshape(len(shots), -1, bands.BANDS, shots.shape[1], 3)
         return values[y, shots, :, x].sum(2)
 
