@@ -55,7 +55,8 @@ def _climb(
     costs = np.full(untried.shape, np.inf, np.float32)
     allowed = ~kinds.IS_STILL | (untried & kinds.IS_STILL).any()
     for _ in range(_CLIMBS):
-        for kind in np.flatnonzero(untried.any(0)):
+        # In any order, or the threads would all wait for the same model to be made.
+        for kind in np.random.default_rng().permutation(np.flatnonzero(untried.any(0))):
             tried, patches = model(kinds.KINDS[kind]), np.flatnonzero(untried[:, kind])
             components = frames[patches].swapaxes(0, 1) @ tried.to_components[judged]
             contrast = signal[patches] / tried.strength[judged]

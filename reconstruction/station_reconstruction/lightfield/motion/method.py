@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -46,8 +47,8 @@ def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> It
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         followed = ((w, pool.submit(follow, w, engine.noise)) for w in windows(film, wanted))
         begun = (engine.begin(pool, window, motion.result()) for window, motion in _ahead(followed))
-        for field in _ahead(begun):
-            yield field.result()
+        for finish in _ahead(begun):
+            yield finish()
 
 
 def _ahead(items: Iterable[T]) -> Iterator[T]:
@@ -68,7 +69,10 @@ class _Engine:
         count = min(-(-rows * columns // _PATCHES_IN_A_BAND), rows - 1)
         self._bands = list(pairwise((rows - 1) * n // count * HOP for n in range(count + 1)))
 
-    def begin(self, pool: ThreadPoolExecutor, window: Window, motion: Motion) -> Future[LightField]:
+    def begin(
+        self, pool: ThreadPoolExecutor, window: Window, motion: Motion
+    ) -> Callable[[], LightField]:
+        """Starts the bands, and gives a function that waits for them."""
         height, width, channels = self._shape
         views = np.empty((*self._grid, channels, height, width), np.float32)
         planes = views.reshape(-1, channels, height, width)
@@ -77,7 +81,7 @@ class _Engine:
             pool.submit(self._fill_band, *job, top, planes[:, :, top:bottom])
             for top, bottom in self._bands
         ]
-        return pool.submit(self._finish, window, motion, views, bands)
+        return partial(self._finish, window, motion, views, bands)
 
     def _fill_band(
         self,
