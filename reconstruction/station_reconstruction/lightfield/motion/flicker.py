@@ -8,6 +8,8 @@ _UNEVEN_VIEWS = 0.005
 _SAMPLED_BLOCKS = 8000
 _BRIGHTEST = 0.75
 _REGIONS = (6, 5)
+_CHANCE = 10
+"""Turns the regions' median squared disagreement into three times their median's variance."""
 
 
 def gains_from_means(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -31,7 +33,12 @@ def gains_along_paths(tracks: np.ndarray) -> np.ndarray:
     lit = sums[:, (level > level.mean() / 2) & (sums.min(0) > 0)]
     if not lit.size:
         return np.ones(len(tracks), np.float32)
-    return np.median(lit[0] / lit, 1).clip(0.1, 10)
+    changes = np.log(lit / lit.mean(0))
+    shared = np.median(changes, 1)
+    # Flicker is the same everywhere. What the regions disagree about is chance.
+    chance = _CHANCE * np.median((changes - shared[:, None]) ** 2) / lit.shape[1]
+    shared *= max(1 - (chance / (shared.var() + 1e-12)) ** 2, 0)
+    return np.exp(shared[0] - shared).clip(0.1, 10)
 
 
 def significant(gains: np.ndarray) -> np.ndarray:

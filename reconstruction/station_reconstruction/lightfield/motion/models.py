@@ -7,7 +7,7 @@ eigenvectors give both a patch's likelihood and the best linear estimate of its 
 
 import threading
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -70,22 +70,24 @@ class Models:
     def of(self, window: Window) -> Callable[[Kind], Model]:
         """With frames in the order of their codes."""
         codes, times = window.codes[window.code_order], window.times[window.code_order]
-        still = self._still(codes.tobytes())
-        changing: dict[Kind, Model] = {}
+        return partial(self._model, codes, times, self._still(codes.tobytes()), {})
 
-        def model(kind: Kind) -> Model:
-            made = still if kind.change == STILL else changing
-            if kind not in made:
-                with self._locks[kind]:
-                    made[kind] = made.get(kind) or make(kind)
-            return made[kind]
-
-        def make(kind: Kind) -> Model:
-            if kind.disparity < 0:
-                return model(kind._replace(disparity=-kind.disparity)).mirrored()
-            return make_model(kind, codes, times)
-
-        return model
+    def _model(
+        self,
+        codes: np.ndarray,
+        times: np.ndarray,
+        still: dict[Kind, Model],
+        changing: dict[Kind, Model],
+        kind: Kind,
+    ) -> Model:
+        made = still if kind.change == STILL else changing
+        with self._locks[kind]:
+            if kind not in made and kind.disparity < 0:
+                opposite = kind._replace(disparity=-kind.disparity)
+                made[kind] = self._model(codes, times, still, changing, opposite).mirrored()
+            elif kind not in made:
+                made[kind] = make_model(kind, codes, times)
+        return made[kind]
 
 
 def make_model(kind: Kind, codes: np.ndarray, times: np.ndarray) -> Model:
