@@ -18,12 +18,15 @@ REFERENCE_BLUR = 0.078
 """The reference bench's blur radius across the whole range at f/1, in picture widths."""
 
 PATCH_DEPTHS = 9
-STRAY = 0.2
+STRAY = 0.5
 """The share of a patch's power that comes from other depths: edges, and what blurs over them."""
 
 NOISE = 0.15
-SHARP_SHARE = 0.1
+SHARP_SHARE = 0.02
 """How much the all-in-focus picture counts, beside all the photos together."""
+
+WIDE_PREFERENCE = 2.0
+"""Photos count by this power of their aperture: what the model leaves out grows with the blur."""
 
 MOST_FOCUS_MARKS = 45
 SWAP_ROUNDS = 2
@@ -64,7 +67,8 @@ class Doubt:
         transfer = lens.transfer(wanted, depth_grid(focus_steps, estimates.DEPTHS)[_DEPTHS])
         self._transfer = transfer[..., _RINGS].T.astype(np.float32)
         """(ring, setting, depth)"""
-        worth = np.r_[np.full(len(settings), 1 / len(settings)), SHARP_SHARE][:, None]
+        photo_worth = settings[:, 1] ** -WIDE_PREFERENCE
+        worth = np.r_[photo_worth / photo_worth.sum(), SHARP_SHARE][:, None]
         self._worth = (self._transfer.swapaxes(1, 2) @ (worth * self._transfer)).astype(np.float32)
         self._area = (FREQUENCIES * np.gradient(FREQUENCIES))[_RINGS].astype(np.float32)
         variance = shares[:, None] * bands.SCENE_POWER[_RINGS, None]
