@@ -33,7 +33,9 @@ def at_random(count: int) -> list[Setting]:
 
 
 def aperture_only(count: int) -> list[Setting]:
-    return [Setting(STEPS // 2, round(float(f), 2)) for f in np.geomspace(2.2, 16, count)]
+    """A stack needs two focus settings, so the shot that focus affects least is one step off."""
+    *wider, narrowest = np.geomspace(2.2, 16, count).round(2).tolist()
+    return [*(Setting(STEPS // 2, f) for f in wider), Setting(STEPS // 2 + 1, narrowest)]
 
 
 @cache
