@@ -47,7 +47,7 @@ CASES = {
     "100 Hz": Case(lamp_hz=100.3),  # a little off, or every frame would get the same light
     "120 Hz": Case(lamp_hz=120),
     "clipped": Case(exposure=2.5),
-    "8 px/view": Case(disparity=(-8, 8)),
+    "8 px/view": Case(frames=CYCLE + 2, disparity=(-8, 8)),
 }
 
 
