@@ -14,7 +14,7 @@ _PLANS = {
     "stack": 'kind = "stack"\nshots = 16\n',
     "lightfield": 'kind = "lightfield"\nframes = 50\n',
 }
-_FRAMES = slice(13, 38)
+_FRAMES = slice(19, 31)
 
 
 @app.command()
