@@ -23,13 +23,15 @@ from capture_station.images.read import read_picture
 from capture_station.storage.records import Shot
 from capture_station.storage.take import Take, is_take
 from station_drivers.interfaces import Exposure, VideoSettings
-from tests.benches import served, write_bench
+from tests.benches import served, until, write_bench
 
 PLANS = [
     {"kind": "stack", "shots": "all", "f_number": 2.8, "exposure_s": 0.01, "focus_steps": 20},
     {"kind": "lightfield", "frames": 3000, "exposure_s": 0.01},
 ]
-LONGEST_LIFE_S = 1.6
+LONGEST_LIFE_S = 0.5
+EARLY_SHARE = 0.25
+"""Of the lives. The others count from their first saved frame, so that kills land amid writing."""
 
 
 class Truth:
@@ -71,17 +73,20 @@ def verify(take: Take, truth: Truth) -> Counter:
     )
 
 
-def live_once(bench_file: Path, plan: dict, folder: Path, life_s: float | None) -> bool:
+def live_once(bench_file: Path, plan: dict, folder: Path, chance: random.Random | None) -> bool:
     """One daemon's work on the take. Returns whether it was killed before the take was done."""
     before, reported = Take(folder).records if is_take(folder) else [], 0
+    saved_before = Take(folder).saved if is_take(folder) else 0
     with served(bench_file) as client:
         if is_take(folder):
             job = client.submit_resume(folder, kept=False)
         else:
             job = client.submit(plan, folder, kept=False)
-        if life_s is None:
+        if chance is None:
             client.wait(job)
-        death = time.monotonic() + (life_s or 0)
+        elif chance.random() > EARLY_SHARE:
+            until(lambda: (now := client.jobs()[-1]).ended or now.frames > saved_before)
+        death = time.monotonic() + (chance.uniform(0, LONGEST_LIFE_S) if chance else 0)
         while time.monotonic() < death and not job.ended:
             job = client.jobs()[-1]
             reported = job.frames
@@ -104,12 +109,7 @@ def soak(scratch: Path, kills: int, seed: int) -> Counter:
     while tally["kills"] < kills or tally["takes"] < len(PLANS):
         plan, folder = PLANS[tally["takes"] % len(PLANS)], scratch / "take"
         allowed = min(kills, tally["kills"] + -(-kills // len(PLANS)))
-        while live_once(
-            bench_file,
-            plan,
-            folder,
-            chance.uniform(0, LONGEST_LIFE_S) if tally["kills"] < allowed else None,
-        ):
+        while live_once(bench_file, plan, folder, chance if tally["kills"] < allowed else None):
             tally["kills"] += 1
         tally += verify(Take(folder), truth)
         shutil.rmtree(folder)
