@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
-from scenes import log_uniform, scene
 
 from station_reconstruction.stack.defocus.estimates import Estimator
 from station_reconstruction.stack.defocus.lens import Lens
+from training.stack.scenes import scene
+from training.textures import log_uniform
 
 STEPS = 45
 TARGETS = 5

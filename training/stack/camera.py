@@ -4,9 +4,10 @@ import math
 import random
 
 import torch
-from bursts import STEPS, TARGETS
-from scenes import SIDE, log_uniform
 from torch.nn import functional
+
+from training.stack.bursts import STEPS, TARGETS
+from training.textures import SIDE, log_uniform
 
 LAYERS = 20
 RAYS = 1000

@@ -4,13 +4,13 @@ import argparse
 import random
 from pathlib import Path
 
-import camera
 import numpy as np
 import torch
-from bursts import burst
 
 from station_reconstruction.stack.defocus import bands
 from station_reconstruction.stack.defocus.overview import Overview
+from training.stack import camera
+from training.stack.bursts import burst
 
 
 def examples(seed):

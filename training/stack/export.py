@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 import torch
-from network import ESTIMATES, HINTS, Blender
 
 from station_reconstruction.stack import defocus
+from training.stack.network import ESTIMATES, HINTS, Blender
 
 SHAPES = {
     "estimates": (1, ESTIMATES, 3, 64, 64),

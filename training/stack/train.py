@@ -9,19 +9,16 @@ import time
 from pathlib import Path
 
 import torch
-from muon import Muon
-from network import Blender
-from scenes import SIDE
 
 from station_reconstruction.stack.defocus.bands import from_working
+from training.muon import Optimiser
+from training.stack.network import Blender
+from training.textures import SIDE
 
 CROP = 64
 BATCH = 8
 ERROR_FLOOR = 2e-5
 """Errors count relative to the first estimate's, as in PSNR, until they fall to about 47 dB."""
-
-RATES = 0.01, 0.003
-"""For the inner convolutions, by Muon, and for the rest, by Adam."""
 
 
 def load(folder):
@@ -64,18 +61,11 @@ def train(options):
     if options.resume:
         network.load_state_dict(torch.load(options.resume))
     inner = [each for each in network.body.parameters() if each.ndim == 4]
-    outer = [each for each in network.parameters() if not any(each is other for other in inner)]
-    optimisers = Muon(inner), torch.optim.Adam(outer, betas=(0.9, 0.99), fused=True)
+    optimiser = Optimiser(network, inner, options.rate)
     log = []
     for step in range(1, options.steps + 1):
         loss, before = losses(network, [varied(each) for each in random.choices(examples, k=BATCH)])
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        for optimiser, rate in zip(optimisers, RATES, strict=True):
-            ramp = min(step / 50, 1, (1 - step / options.steps) / 0.7)
-            optimiser.param_groups[0]["lr"] = options.rate * rate * ramp
-            optimiser.step()
-        network.zero_grad()
+        optimiser.step(loss, min(step / 50, 1, (1 - step / options.steps) / 0.7))
         log.append(loss.item() / before.item())
         if step % 100 == 0 or step == options.steps:
             print(step, f"{time.process_time():.0f} s", f"{sum(log) / len(log):.3f}", flush=True)

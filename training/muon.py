@@ -4,10 +4,13 @@ from collections import defaultdict
 
 import torch
 
+RATES = 0.01, 0.003
+"""For the inner convolutions, by Muon, and for the rest, by Adam."""
+
 
 def orthogonalised(matrices):
     """Each of (n, rows, columns) with its singular values pushed to about 1, by Newton-Schulz."""
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
     for _ in range(5):
         square = x @ x.mT
         x = torch.baddbmm(
@@ -25,7 +28,7 @@ class Muon(torch.optim.Optimizer):
         for weight in weights:
             self.batches[len(weight)].append(weight)
         self.momenta = {
-            rows: torch.zeros(len(batch), rows, max(weight[0].numel() for weight in batch))
+            rows: batch[0].new_zeros(len(batch), rows, max(weight[0].numel() for weight in batch))
             for rows, batch in self.batches.items()
         }
 
@@ -44,3 +47,20 @@ class Muon(torch.optim.Optimizer):
             gradients.copy_(orthogonalised(gradients.lerp(momentum, 0.95)))
             torch._foreach_mul_(batch, 1 - rate * self.decay)
             torch._foreach_add_(batch, views, alpha=-rate)
+
+
+class Optimiser:
+    """Muon for a network's `inner` weights and Adam for the rest, at `rate` times `RATES`."""
+
+    def __init__(self, network, inner, rate):
+        outer = [each for each in network.parameters() if all(each is not own for own in inner)]
+        self.parts = Muon(inner), torch.optim.Adam(outer, betas=(0.9, 0.99), fused=True)
+        self.network, self.rate = network, rate
+
+    def step(self, loss, ramp):
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        for part, rate in zip(self.parts, RATES, strict=True):
+            part.param_groups[0]["lr"] = self.rate * rate * ramp
+            part.step()
+        self.network.zero_grad()
