@@ -1,107 +1,121 @@
 """Which kind each patch is likely to be, judged on a few frequencies of its strongest colour."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from station_reconstruction.lightfield.motion import kinds
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.models import Model
-from station_reconstruction.lightfield.motion.spectra import RADII
+from station_reconstruction.lightfield.motion.lanes import (
+    LANES,
+    aligned,
+    filled,
+    inner,
+    load,
+    load_complex,
+    rough_log,
+    store_complex,
+    total,
+)
+from station_reconstruction.lightfield.motion.models import JUDGED, Models
+from station_reconstruction.lightfield.motion.spectra import Spectra
 
-_QUICK_SAMPLES, _CAREFUL_SAMPLES = 350, 1000
-"""Frames times frequencies. Patches that change are judged again, since more is at stake."""
-_FEWEST_FREQUENCIES = 12
-_HIGHEST_FREQUENCY = 0.31
+_MANY_FRAMES = 12
+"""From here on one group of frequencies will do, until a patch turns out to change."""
 _CLIMBS = 7
-_GOLDEN = (5**0.5 - 1) / 2
+
+
+class _Evidence(NamedTuple):
+    """At the judged frequencies."""
+
+    frames: np.ndarray
+    """(patch, group, frame, Complex), as they are and conjugated."""
+    conjugates: np.ndarray
+    signal: np.ndarray
+    noise: np.ndarray
 
 
 def choose_kinds(
-    frames: np.ndarray, signal: np.ndarray, noise: np.ndarray, model: Callable[[kinds.Kind], Model]
+    spectra: Spectra, signal: np.ndarray, noise: np.ndarray, models: Models
 ) -> np.ndarray:
     """Each patch's most likely kind, as an index into `KINDS`.
 
-    `frames` is (patch, frequency, frame). `signal` (patch, frequency) is its blurred energy, and
-    `noise` the variance of each value.
+    `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
     """
-
-    def climb(patches: np.ndarray, samples: int, starts: np.ndarray) -> np.ndarray:
-        judged = _judged_frequencies(samples // frames.shape[2])
-        some = np.ix_(patches, judged)
-        return _climb(frames[some], signal[some], noise[some], judged, starts, model)
-
-    starts = np.tile(kinds.FIRST_GUESSES, (len(frames), 1))
-    best = climb(np.arange(len(frames)), _QUICK_SAMPLES, starts)
-    changing = np.flatnonzero(~kinds.IS_STILL[best])
-    best[changing] = climb(
-        changing, _CAREFUL_SAMPLES, kinds.NEIGHBOURS[best[changing]] & ~kinds.IS_STILL
-    )
-    return best
+    all_groups = len(JUDGED) // LANES
+    frames = aligned(2, len(signal), all_groups, spectra.pictures, 2 * LANES)
+    _gather(spectra.values, JUDGED, *frames)
+    evidence = _Evidence(*frames, signal.take(JUDGED, 1), noise.take(JUDGED, 1))
+    groups = 1 if spectra.pictures >= _MANY_FRAMES else all_groups
+    best = _climb(evidence, groups, np.tile(kinds.FIRST_GUESSES, (len(signal), 1)), models)
+    changing = ~kinds.IS_STILL[best]
+    starts = kinds.NEIGHBOURS[best] & ~kinds.IS_STILL & changing[:, None]
+    return np.where(changing, _climb(evidence, all_groups, starts, models), best)
 
 
-def _climb(
-    frames: np.ndarray,
-    signal: np.ndarray,
-    noise: np.ndarray,
-    judged: np.ndarray,
-    untried: np.ndarray,
-    model: Callable[[kinds.Kind], Model],
-) -> np.ndarray:
+def _climb(evidence: _Evidence, groups: int, untried: np.ndarray, models: Models) -> np.ndarray:
     """Steps through neighbouring kinds, from the best so far and from the best still one.
 
     If no start in `untried` (patch, kind) is still, no still kind is tried.
     """
     costs = np.full(untried.shape, np.inf, np.float32)
-    allowed = ~kinds.IS_STILL | (untried & kinds.IS_STILL).any()
+    still_too = (untried & kinds.IS_STILL).any()
+    allowed = untried.any(1)[:, None] & (~kinds.IS_STILL | still_too)
     for _ in range(_CLIMBS):
-        # In any order, or the threads would all wait for the same model to be made.
-        for kind in np.random.default_rng().permutation(np.flatnonzero(untried.any(0))):
-            tried, patches = model(kinds.KINDS[kind]), np.flatnonzero(untried[:, kind])
-            components = frames[patches].swapaxes(0, 1) @ tried.to_components[judged]
-            contrast = signal[patches] / tried.strength[judged]
-            surprise = _surprise(components, tried.variances[judged], contrast, noise[patches])
-            costs[patches, kind] = surprise + kinds.OBJECTIONS[kind]
-        untried = kinds.NEIGHBOURS[costs.argmin(1)] & allowed
-        if allowed.all():
-            untried |= kinds.NEIGHBOURS[np.where(kinds.IS_STILL, costs, np.inf).argmin(1)]
-        untried &= np.isinf(costs)
-    return costs.argmin(1)
-
-
-def _judged_frequencies(count: int) -> np.ndarray:
-    usable = np.argsort(RADII, kind="stable")[2 : np.count_nonzero(RADII < _HIGHEST_FREQUENCY)]
-    scattered = np.argsort(np.arange(len(usable)) * _GOLDEN % 1)  # over all sizes and headings
-    return usable[scattered[: max(count, _FEWEST_FREQUENCIES)]]
-
-
-def _surprise(
-    components: np.ndarray, variances: np.ndarray, contrast: np.ndarray, noise: np.ndarray
-) -> np.ndarray:
-    """Each patch's negative log likelihood, from components (frequency, patch, component)."""
-    frequencies, patches, count = components.shape
-    expected, misfit = (
-        np.empty((patches, frequencies, count), np.float32),
-        np.empty(patches, np.float32),
-    )
-    _compare(components.view(np.float32), variances, contrast, noise, expected, misfit)
-    return misfit + np.log(expected, out=expected).reshape(patches, -1).sum(1)
+        for kind in np.flatnonzero(untried.any(0)):
+            model, sign = models.of(kinds.KINDS[kind])
+            frames = evidence.frames if sign > 0 else evidence.conjugates
+            levels = evidence.signal, model.strength[JUDGED], evidence.noise
+            _judge(frames, groups, *levels, *model.judged, untried, kind, costs)
+        likely = costs + kinds.OBJECTIONS
+        untried = kinds.NEIGHBOURS[likely.argmin(1)]
+        if still_too:
+            untried |= kinds.NEIGHBOURS[np.where(kinds.IS_STILL, likely, np.inf).argmin(1)]
+        untried &= allowed & np.isinf(costs)
+    return likely.argmin(1)
 
 
 @kernel
-def _compare(
-    parts: np.ndarray,
-    variances: np.ndarray,
-    contrast: np.ndarray,
-    noise: np.ndarray,
-    expected: np.ndarray,
-    misfit: np.ndarray,
+def _gather(
+    values: np.ndarray, frequencies: np.ndarray, frames: np.ndarray, conjugates: np.ndarray
 ) -> None:
-    for patch in range(expected.shape[0]):
-        total = np.float32(0)
-        for f in range(expected.shape[1]):
-            scale, floor = contrast[patch, f], noise[patch, f]
-            for k in range(expected.shape[2]):
-                expected[patch, f, k] = variance = scale * variances[f, k] + floor
-                total += (parts[f, patch, 2 * k] ** 2 + parts[f, patch, 2 * k + 1] ** 2) / variance
-        misfit[patch] = total
+    for patch in range(len(frames)):
+        for at, frequency in enumerate(frequencies):
+            source, lane = values[patch, 0, frequency // LANES], frequency % LANES
+            target = frames[patch, at // LANES]
+            for n in range(len(target)):
+                for part in (0, LANES):
+                    target[n, part + at % LANES] = source[n, part + lane]
+        for group in range(frames.shape[1]):
+            for n in range(frames.shape[2]):
+                real, imaginary = load_complex(frames[patch, group, n])
+                store_complex(conjugates[patch, group, n], real, 0 - imaginary)
+
+
+@kernel
+def _judge(
+    frames: np.ndarray,
+    groups: int,
+    signal: np.ndarray,
+    strength: np.ndarray,
+    noise: np.ndarray,
+    variances: np.ndarray,
+    vectors: np.ndarray,
+    untried: np.ndarray,
+    kind: int,
+    costs: np.ndarray,
+) -> None:
+    """Each untried patch's negative log likelihood."""
+    count = frames.shape[2]
+    for patch in range(len(frames)):
+        if untried[patch, kind]:
+            surprise = filled(0)
+            for group in range(groups):
+                at = group * LANES
+                contrast = load(signal[patch], at) / load(strength, at)
+                for k in range(count):
+                    real, imaginary = inner(vectors[group, k], frames[patch, group], count)
+                    expected = contrast * load(variances[group, k], 0) + load(noise[patch], at)
+                    surprise += (real * real + imaginary * imaginary) / expected
+                    surprise += rough_log(expected)
+            costs[patch, kind] = total(surprise)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.lanes import LANES, Lanes, filled, load, store, total
 
 _NEIGHBOURS = np.array(
     [(far * y, far * x) for far in (2, 6) for y, x in ((0, 1), (1, 0), (0, -1), (-1, 0))]
@@ -14,8 +15,9 @@ DISTINCT = 0.5
 """Paths that end closer than this many blocks count as the same motion."""
 _ADVANTAGE = 0.93
 """A factor on each frame's mismatch, once for a block's own path and twice for standing still."""
-_AROUND = np.array([(0, 0), (0, 2), (2, 0), (0, -2), (-2, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
-"""The blocks compared for each one. Being wide, this lets an outline take its rim along."""
+_AROUND = np.zeros((5, LANES), np.float32)
+_AROUND[:, :5] = 0.36
+"""The weights of the blocks compared. Being wide, this lets an outline take its rim along."""
 _PATCH = 4
 """Constraints on paths are gathered in squares of this many blocks each way."""
 _REACH = 2
@@ -66,7 +68,10 @@ def _track(greys: np.ndarray, times: np.ndarray, paths: np.ndarray, tracks: np.n
 
 
 class Evidence(NamedTuple):
-    """The reference, and the frames to try paths on. All have the same brightness."""
+    """The reference, and the frames to try paths on. All have the same brightness.
+
+    Their rows end in `LANES` spare zeros.
+    """
 
     reference: np.ndarray
     greys: np.ndarray
@@ -135,9 +140,14 @@ def _add_neighbours(
 
 
 @inlined
+def _across(row: np.ndarray, left: int, right: float) -> Lanes:
+    return load(row, left) + right * (load(row, left + 1) - load(row, left))
+
+
+@inlined
 def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
     reference, greys, times, noise = evidence
-    height, width = reference.shape
+    height, width = len(reference), reference.shape[1] - LANES
     y, x = min(max(y, 2), height - 3), min(max(x, 2), width - 3)
     cost = 1.0
     for n, time in enumerate(times):
@@ -146,13 +156,13 @@ def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
         column = min(max(column, _F(2)), _F(width - 3.01))
         top, left = int(row), int(column)
         down, right = row - _F(top), column - _F(left)
-        total = _F(2 * len(_AROUND) * noise)
+        squares, upper = filled(0), _across(greys[n, np.uint32(top - 2)], left - 2, right)
         for k in range(len(_AROUND)):
-            dy, dx = _AROUND[k, 0], _AROUND[k, 1]
-            seen = _between(greys[n], top + dy, left + dx, down, right)
-            step = seen - reference[np.uint32(y + dy), np.uint32(x + dx)]
-            total += step * step
-        cost *= float(total)
+            lower = _across(greys[n, np.uint32(top - 1 + k)], left - 2, right)
+            step = upper + down * (lower - upper) - load(reference[np.uint32(y - 2 + k)], x - 2)
+            squares += load(_AROUND[k], 0) * step * step
+            upper = lower
+        cost *= float(total(squares) + _F(18 * noise))
     return cost
 
 
@@ -164,12 +174,12 @@ def fitted_paths(
     Time runs to 1 at the window's end. `slopes` (y, x, 2) are the picture's, `drifts` (2, y, x)
     the change along each path with time and its square, `weights` their inverse variance.
     """
-    patches = np.zeros((*(-(-n // _PATCH) for n in weights.shape), 10), np.float32)
+    patches = np.zeros((*(-(-n // _PATCH) for n in weights.shape), LANES), np.float32)
     _gather_constraints(paths, slopes, drifts, weights, patches)
-    patches[..., 7:] /= (patches[..., 0] + patches[..., 2] + 1e-12)[..., None]
+    patches[..., 7:10] /= (patches[..., 0] + patches[..., 2] + 1e-12)[..., None]
     patches[..., 9] = (patches[..., 9] - patches[..., 7] ** 2 - patches[..., 8] ** 2).clip(0)
     fitted = np.empty_like(paths)
-    _fit(paths, patches, np.empty(7, np.float32), fitted)
+    _fit(paths, patches, np.empty(LANES, np.float32), fitted)
     return fitted
 
 
@@ -220,7 +230,7 @@ def _gather_constraints(
 
 @inlined
 def _pool_alike(patches: np.ndarray, path: np.ndarray, y: int, x: int, sums: np.ndarray) -> None:
-    sums[:] = 0
+    pooled = filled(0)
     own_row, own_column = y // _PATCH, x // _PATCH
     for row in range(max(own_row - _REACH, 0), min(own_row + _REACH + 1, patches.shape[0])):
         down = _F(1) - abs(_F(row + 0.5) - _F((y + 0.5) / _PATCH)) * _F(1 / (_REACH + 0.5))
@@ -232,5 +242,5 @@ def _pool_alike(patches: np.ndarray, path: np.ndarray, y: int, x: int, sums: np.
             apart = (patch[7] - path[0]) ** 2 + (patch[8] - path[1]) ** 2 + patch[9]
             unlike = _F(1) + apart * _F(1 / DISTINCT**2)
             weight = down * across / (unlike * unlike * unlike)
-            for k in range(7):
-                sums[k] += weight * patch[k]
+            pooled += weight * load(patch, 0)
+    store(sums, 0, pooled)

@@ -20,6 +20,7 @@ from station_reconstruction.lightfield.motion.flicker import (
     gains_from_means,
     significant,
 )
+from station_reconstruction.lightfield.motion.lanes import LANES
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.window import Window
 
@@ -44,16 +45,20 @@ class Motion(NamedTuple):
     noise: float
     """The variance of a sample of middling brightness."""
 
-    def averaged(self, rows: np.ndarray, columns: np.ndarray, side: int) -> np.ndarray:
-        """Over squares around these px: the share that moves, and the velocity's products.
+    def blocks(self, corner: tuple[int, int], size: tuple[int, int]) -> list[np.ndarray]:
+        """The rows and columns of blocks in a rectangle of px. Beyond the picture they repeat."""
+        spans = zip(corner, size, self.paths.shape[:2], strict=True)
+        return [(np.arange(at, at + n, 2) // 2).clip(0, count - 1) for at, n, count in spans]
 
-        As (row, column, [share, right², right * down, down²]).
+    def averaged(self, corner: tuple[int, int], size: tuple[int, int], hop: int) -> np.ndarray:
+        """Over squares of two hops in a rectangle: the share that moves, and velocity's products.
+
+        As (square, [share, right², right * down, down²]).
         """
-        right, down = velocity(self.paths[max(rows[0] - side, 0) // 2 : (rows[-1] + side) // 2])
+        right, down = velocity(self.paths[np.ix_(*self.blocks(corner, size))])
         moments = cv2.merge([np.float32(right != 0), right**2, right * down, down**2])
-        means = cv2.blur(moments, (side // 2, side // 2))
-        rows = (rows - max(rows[0] - side, 0)) // 2
-        return means.take(rows, 0, mode="clip").take(columns // 2, 1, mode="clip")
+        step = hop // 2
+        return cv2.blur(moments, (hop, hop))[step::step, step::step].reshape(-1, 4)
 
 
 def follow(window: Window, noise: Noise) -> Motion:
@@ -61,7 +66,7 @@ def follow(window: Window, noise: Noise) -> Motion:
     times = (window.times - window.times[0]).astype(np.float32)
     gains = gains_from_means(greys, times)
     variance = float(noise.variance(greys[0].mean()))
-    floor = variance * _NOISE_IN_A_BLOCK / window.frames[0].shape[2]
+    floor = variance * _NOISE_IN_A_BLOCK / len(window.frames[0])
     paths = _first_guess(greys[:5] * gains[:5, None, None], times[:5])
     counts = sorted({min(count, len(times)) for count in _GROWING_WINDOWS})
     for count in counts:
@@ -129,7 +134,7 @@ def _first_guess(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
         spare = [(0, 0), *((0, max(_SMALLEST_FOR_FLOW - n, 0)) for n in (height, width))]
         pictures = np.pad((255 * np.sqrt((greys / white).clip(0, 1))).astype(np.uint8), spare)
         flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        flow.setFinestScale(0)
+        flow.setFinestScale(1)
         speeds = [
             flow.calc(pictures[0], pictures[n], None) / times[n] for n in range(1, len(times))
         ]
@@ -158,8 +163,10 @@ def _choose(
     tried = others[(others - 1) // 2 % stride == stride - 1]  # in pairs, before and after
     if not len(tried):
         return paths
-    evened = greys[tried] * (gains[tried, None, None] / gains[0])
-    evidence = matching.Evidence(greys[0], evened, times[tried], floor)
+    evened = np.zeros((1 + len(tried), greys.shape[1], greys.shape[2] + LANES), np.float32)
+    for n, out in zip([0, *tried], evened, strict=True):
+        np.multiply(greys[n], gains[n] / gains[0], out=out[:, :-LANES])
+    evidence = matching.Evidence(evened[0], evened[1:], times[tried], floor)
     return cv2.medianBlur(matching.best_paths(paths, doubted, evidence), 3)
 
 

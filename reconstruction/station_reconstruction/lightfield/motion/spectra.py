@@ -15,31 +15,43 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.lanes import (
+    LANES,
+    filled,
+    if_positive,
+    load,
+    load_complex,
+    prefetch,
+    scratch,
+    store,
+    store_complex,
+    swapped,
+)
 
 HOP = 8
-PATCH = 2 * HOP
-TAPER = np.sin(np.pi * (np.arange(PATCH) + 0.5) / PATCH)
+PATCH = LANES
+TAPER = np.sin(np.pi * (np.arange(PATCH) + 0.5) / PATCH).astype(np.float32)
 
 _STEPS = (np.arange(HOP) + 0.5) / PATCH
-FREQUENCIES = np.array([(sign * y, x) for x in _STEPS for y in _STEPS for sign in (1, -1)])
-"""(frequency, [down, across]) in cycles per px."""
+_BOTH_WAYS = np.append(_STEPS, -_STEPS).astype(np.float32)
+FREQUENCIES = np.array([(y, x) for y in _STEPS for x in _BOTH_WAYS])
+"""(frequency, [down, across]) in cycles per px. Those of one group of lanes share their `down`."""
 RADII = np.hypot(*FREQUENCIES.T)
 USUAL_ENERGY = (np.hypot(RADII, 1 / PATCH) ** -2.6).astype(np.float32)
 _BLURS = ((0.85, 0.85), (0.15, 3.0))
 """Shares and widths, in frequency steps, of the blur that steadies a patch's energy."""
 
 _PHASES = 2 * np.pi * np.outer(_STEPS, np.arange(PATCH))
-_FORWARD = (np.vstack([np.cos(_PHASES), np.sin(_PHASES)]) * TAPER / 2).astype(np.float32)
-_BACK = np.hstack([_FORWARD.T[HOP:], _FORWARD.T[:HOP]]) / 2
-"""From the coefficients of two neighbouring patches to the pixels that they share."""
-_FLAT = np.outer(_FORWARD.sum(1), _FORWARD.sum(1))
-"""The coefficients of a patch that is 1 everywhere."""
-_NONE = np.float32(0)
+_WAVES = (np.vstack([np.cos(_PHASES), np.sin(_PHASES)]) * TAPER / 8**0.5).astype(np.float32)
+"""(cosines then sines, px)"""
+_BY_PIXEL = np.ascontiguousarray(_WAVES.T)
+_COLOURS = 3
+_ALL_ROWS = _COLOURS * PATCH
 
 
 class Spectra(NamedTuple):
     values: np.ndarray
-    """complex64 (patch, colour axis, frequency, picture). Patches count row by row."""
+    """float32 (patch, colour axis, group of frequencies, picture, Complex), row by row."""
     pictures: int
     """How many there are. `values` may have room for more."""
     energy: np.ndarray
@@ -70,60 +82,26 @@ def _blur() -> np.ndarray:
 
 
 def analyse(pictures: np.ndarray, reference: int, values: np.ndarray) -> Spectra:
-    """Spectra of pictures (y, channel, picture, x) that span whole patches, kept in `values`.
+    """Spectra of float32 pictures (y, channel, picture, x) that span whole patches, in `values`.
 
     The means and the colour axes are those of picture number `reference`.
     """
-    height, channels, count, width = pictures.shape
-    rows, columns = height // HOP - 1, width // HOP - 1
     means, axes = _colours(pictures[:, :, reference])
-    energy = np.empty(values.shape[:3], np.float32)
-    coefficients = np.empty((channels, PATCH, PATCH, count), np.float32)
-    scratch = np.empty(coefficients.shape[1:], np.float32), np.repeat(_FLAT.ravel(), count)
-    parts, levels = values.view(np.float32), np.einsum("pc,pca->pa", means, axes)
-    strip = np.empty((channels, PATCH, count * width), np.float32)
-    lines, planes = (
-        strip.reshape(channels, -1, width).swapaxes(1, 2),
-        coefficients.reshape(channels, PATCH, -1),
-    )
-    for row in range(rows):
-        source = pictures[row * HOP : row * HOP + PATCH].reshape(PATCH, channels, -1)
-        np.matmul(_FORWARD, source.swapaxes(0, 1), out=strip)
-        for column in range(columns):
-            n = row * columns + column
-            np.matmul(_FORWARD, lines[:, column * HOP : column * HOP + PATCH], out=planes)
-            _pair_up(coefficients, levels[n], axes[n], *scratch, parts[n], energy[n])
-    return Spectra(values, count, energy, means, axes)
+    energy = np.zeros((*values.shape[:2], len(FREQUENCIES)), np.float32)
+    _analyse(pictures, means, axes, values, energy)
+    return Spectra(values, pictures.shape[2], energy, means, axes)
 
 
 def synthesise(spectra: Spectra, trust: np.ndarray, out: np.ndarray) -> None:
-    """Fills `out` (picture, channel, y, x) with what lies between the outer patches' middles.
+    """Fills `out`, laid out like the pictures. Its outer `HOP` px lack half of their patches.
 
     Where patches overlap, each counts in proportion to its `trust`.
     """
-    count, channels, height, width = out.shape
-    columns = patch_count(width)
-    patches = np.empty((channels, 2, PATCH, PATCH, count), np.float32)
-    scratch = np.empty((channels, PATCH, PATCH, count), np.float32), np.repeat(_FLAT.ravel(), count)
-    strips = np.empty((channels, 2, PATCH * count, (columns - 1) * HOP), np.float32)
-    two_patches = patches.reshape(channels, 2 * PATCH, -1).swapaxes(1, 2)
-    two_strips = strips.reshape(channels, 2 * PATCH, count, -1)[..., :width].transpose(2, 0, 1, 3)
-    back = np.roll(_BACK, PATCH, 1), _BACK  # the two halves of each buffer take turns
-    values, trust = spectra.values.view(np.float32), trust.astype(np.float32)
-    means, axes = spectra.means * trust[:, None], spectra.axes * trust[:, None, None]
-    down, across = (_tapers(patch_count(n))[:, HOP : HOP + n] ** 2 for n in (height, width))
-    evening = 1 / (down.T @ trust.reshape(-1, columns) @ across)
-    for row in range(patch_count(height)):
-        for column in range(columns):
-            n = row * columns + column
-            _split(values[n], means[n], axes[n], *scratch, patches, column % 2)
-            if column:
-                shared = strips[:, row % 2, :, (column - 1) * HOP : column * HOP]
-                np.matmul(two_patches, back[column % 2].T, out=shared)
-        if row:
-            shared = out[:, :, (row - 1) * HOP : row * HOP]
-            np.matmul(back[row % 2][: shared.shape[2]], two_strips, out=shared)
-            shared *= evening[(row - 1) * HOP : row * HOP]
+    down, across = (_tapers(n // HOP - 1) ** 2 for n in (out.shape[0], out.shape[3]))
+    trust = trust.astype(np.float32)
+    evening = 1 / (down.T @ trust.reshape(len(down), -1) @ across)
+    out[:] = 0
+    _synthesise(spectra.values, spectra.means, spectra.axes, trust, evening, out)
 
 
 def _colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +109,7 @@ def _colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     planes = np.ascontiguousarray(picture.swapaxes(0, 1))
     slopes = [[cv2.Sobel(plane, -1, *axis) for plane in planes] for axis in ((1, 0), (0, 1))]
     products = np.einsum("dayx,dbyx->abyx", slopes, slopes)
-    down, across = (_tapers(n // HOP - 1) / np.float32(TAPER.sum()) for n in planes.shape[1:])
+    down, across = (_tapers(n // HOP - 1) / TAPER.sum() for n in planes.shape[1:])
     means, products = (down @ x @ across.T for x in (planes, products))
     axes = np.linalg.eigh(products.reshape(len(planes), len(planes), -1).T)[1][..., ::-1]
     return np.ascontiguousarray(means.reshape(len(planes), -1).T), np.ascontiguousarray(axes)
@@ -146,67 +124,100 @@ def _tapers(patches: int) -> np.ndarray:
 
 
 @inlined
-def _mix(
-    weights: np.ndarray, planes: np.ndarray, level: float, flat: np.ndarray, out: np.ndarray
-) -> None:
-    """A weighted sum of one plane or of three, plus `level` times a flat patch."""
-    if len(weights) == 1:
-        for n in range(len(flat)):
-            out.flat[n] = weights[0] * planes.flat[n] + level * flat[n]
-    else:
-        (r, g, b), red, green, blue = weights, planes[0].flat, planes[1].flat, planes[2].flat
-        for n in range(len(flat)):
-            out.flat[n] = r * red[n] + g * green[n] + b * blue[n] + level * flat[n]
+def _multiply(weights: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """The product of two 16x16 matrices, by halves so that the sums stay in registers."""
+    sums = scratch(HOP, LANES)
+    for first in range(0, PATCH, HOP):
+        for n in range(HOP):
+            store(sums[n], 0, filled(0))
+        for k in range(PATCH):
+            row = load(rows[k], 0)
+            for n in range(HOP):
+                store(sums[n], 0, load(sums[n], 0) + weights[first + n, k] * row)
+        for n in range(HOP):
+            store(out[first + n], 0, load(sums[n], 0))
+
+
+@inlined
+def _as_three(axes: np.ndarray, means: np.ndarray, out: np.ndarray) -> None:
+    """A patch's axes and then its mean, as if in colour. Loops of a fixed length are faster."""
+    out[:] = 0
+    for c in range(len(means)):
+        out[c, _COLOURS] = means[c]
+        for axis in range(len(means)):
+            out[c, axis] = axes[c, axis]
 
 
 @kernel
-def _pair_up(
-    coefficients: np.ndarray,
-    levels: np.ndarray,
-    axes: np.ndarray,
-    plane: np.ndarray,
-    flat: np.ndarray,
-    out: np.ndarray,
-    energy: np.ndarray,
+def _analyse(
+    pictures: np.ndarray, means: np.ndarray, axes: np.ndarray, out: np.ndarray, energy: np.ndarray
 ) -> None:
-    """From products of cosines and sines (channel, across, down, picture) to complex waves."""
-    half = np.float32(0.5)
-    for axis, level in enumerate(levels):
-        _mix(axes[:, axis], coefficients, -level, flat, plane)
-        for x in range(HOP):
-            for y in range(HOP):
-                f = 2 * (x * HOP + y)
-                down, up, down_energy, up_energy = out[axis, f], out[axis, f + 1], _NONE, _NONE
-                for n in range(plane.shape[2]):
-                    cc, cs = half * plane[x, y, n], half * plane[x, HOP + y, n]
-                    sc, ss = half * plane[HOP + x, y, n], half * plane[HOP + x, HOP + y, n]
-                    down[2 * n], down[2 * n + 1] = cc - ss, -sc - cs
-                    up[2 * n], up[2 * n + 1] = cc + ss, cs - sc
-                    down_energy += (cc - ss) ** 2 + (sc + cs) ** 2
-                    up_energy += (cc + ss) ** 2 + (cs - sc) ** 2
-                energy[axis, f], energy[axis, f + 1] = down_energy, up_energy
+    _, channels, count, width = pictures.shape
+    pixels, halfway = scratch(_ALL_ROWS, PATCH), scratch(PATCH, PATCH)
+    products, turn, rightward = scratch(PATCH, PATCH), scratch(_COLOURS, 4), load(_BOTH_WAYS, 0)
+    for patch in range(len(out)):
+        top, left = HOP * (patch // (width // HOP - 1)), HOP * (patch % (width // HOP - 1))
+        _as_three(axes[patch], means[patch], turn)
+        for n in range(count):
+            for y in range(PATCH):
+                line = pictures[np.uint32(top + y), :, n]
+                red = load(line[0], left) - turn[0, 3]
+                green = load(line[channels // 2], left) - turn[1, 3]
+                blue = load(line[channels - 1], left) - turn[2, 3]
+                for axis in range(_COLOURS):
+                    turned = turn[0, axis] * red + turn[1, axis] * green + turn[2, axis] * blue
+                    store(pixels[axis * PATCH + y], 0, turned)
+                    prefetch(line[axis * channels // _COLOURS], left + 2 * LANES)
+            for axis in range(channels):
+                _multiply(_WAVES, pixels[axis * PATCH :], halfway)
+                _multiply(halfway, _BY_PIXEL, products)
+                # Products of cosines and sines pair up into waves that lean either way.
+                for group in range(HOP):
+                    cos, sin = load(products[group], 0), load(products[HOP + group], 0)
+                    one, other = cos - swapped(sin), sin + swapped(cos)
+                    real = if_positive(rightward, one, other)
+                    imaginary = if_positive(rightward, 0 - other, one)
+                    store_complex(out[patch, axis, group, n], real, imaginary)
+                    for part in (0, LANES):
+                        prefetch(out[patch, axis, group, n], out[0].size + part)
+                    sums, at = energy[patch, axis], group * LANES
+                    store(sums, at, load(sums, at) + real * real + imaginary * imaginary)
 
 
 @kernel
-def _split(
+def _synthesise(
     values: np.ndarray,
-    mean: np.ndarray,
+    means: np.ndarray,
     axes: np.ndarray,
-    turned: np.ndarray,
-    flat: np.ndarray,
-    patches: np.ndarray,
-    which: int,
+    trust: np.ndarray,
+    evening: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Undoes `_pair_up`, into `patches[:, which]`."""
-    for axis in range(len(mean)):
-        plane = turned[axis]
-        for x in range(HOP):
-            for y in range(HOP):
-                down, up = values[axis, 2 * (x * HOP + y)], values[axis, 2 * (x * HOP + y) + 1]
-                for n in range(plane.shape[2]):
-                    plane[x, y, n] = up[2 * n] + down[2 * n]
-                    plane[HOP + x, HOP + y, n] = up[2 * n] - down[2 * n]
-                    plane[x, HOP + y, n] = up[2 * n + 1] - down[2 * n + 1]
-                    plane[HOP + x, y, n] = -up[2 * n + 1] - down[2 * n + 1]
-    for channel in range(len(mean)):
-        _mix(axes[channel], turned, mean[channel], flat, patches[channel, which])
+    _, channels, count, width = out.shape
+    pixels, halfway = scratch(_ALL_ROWS, PATCH), scratch(PATCH, PATCH)
+    products, turn, rightward = scratch(PATCH, PATCH), scratch(_COLOURS, 4), load(_BOTH_WAYS, 0)
+    pixels[:] = 0
+    for patch in range(len(values)):
+        top, left = HOP * (patch // (width // HOP - 1)), HOP * (patch % (width // HOP - 1))
+        _as_three(axes[patch], means[patch], turn)
+        for n in range(count):
+            for axis in range(channels):
+                for group in range(HOP):
+                    real, imaginary = load_complex(values[patch, axis, group, n])
+                    for part in (0, LANES):
+                        prefetch(values[patch, axis, group, n], values[0].size + part)
+                    one = 0.5 * if_positive(rightward, real, imaginary)
+                    other = 0.5 * if_positive(rightward, 0 - imaginary, real)
+                    store(products[group], 0, one + swapped(other))
+                    store(products[HOP + group], 0, other - swapped(one))
+                _multiply(products, _WAVES, halfway)
+                _multiply(_BY_PIXEL, halfway, pixels[axis * PATCH :])
+            for y in range(PATCH):
+                row, taper = np.uint32(top + y), TAPER[y] * load(TAPER, 0)
+                share = trust[patch] * load(evening[row], left)
+                for c in range(channels):
+                    line = turn[c, 3] * taper * taper
+                    for axis in range(_COLOURS):
+                        line += turn[c, axis] * load(pixels[axis * PATCH + y], 0)
+                    prefetch(out[row, c, n], left + 2 * LANES)
+                    store(out[row, c, n], left, load(out[row, c, n], left) + share * line)

@@ -1,21 +1,31 @@
 """From the spectra of frames to those of views, by the Wiener filter of each patch's kind."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from station_reconstruction.lightfield.motion.choosing import choose_kinds
-from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.kinds import IS_STILL, KINDS, Kind
-from station_reconstruction.lightfield.motion.models import Model
+from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.covariance import ROUGHNESS
+from station_reconstruction.lightfield.motion.kinds import KINDS
+from station_reconstruction.lightfield.motion.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    filled,
+    inner,
+    larger,
+    load,
+    load_complex,
+    prefetch,
+    store_complex,
+    total,
+)
+from station_reconstruction.lightfield.motion.models import Filter, Models
 from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, Spectra, blurred
 
-_WEAK_COLOUR_RANK, _SLIGHT_PARALLAX = 8, 1.3
-"""In the weaker colour axes of a still patch near focus, few components rise above the noise."""
-_PATCHES_AT_ONCE = 24
-"""Few enough to stay in the cache."""
 _LEAST_SIGNAL = 0.02
 """Over the noise's variance."""
+_NEGLIGIBLE = 0.25
+"""The weakest components are left out while together they give less than this share of noise."""
 _ALIASED = (0.1 * (2 * abs(FREQUENCIES)) ** 11).sum(1).astype(np.float32)
 """The share of the energy at each frequency that sampling between pixels gets wrong."""
 _EXPOSURE = 0.4
@@ -27,52 +37,76 @@ _MOST_SHARPENING = 1.6
 
 
 def unmix(
-    spectra: Spectra, noise: np.ndarray, motion: np.ndarray, model: Callable[[Kind], Model]
+    spectra: Spectra, noise: np.ndarray, motion: np.ndarray, models: Models
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replaces the frames' spectra by the views'. Gives each patch's kind and expected error.
 
     `noise` is the variance in each patch, and `motion` (patch, 4) is `Motion.averaged`. Kinds are
     indices into `KINDS`, and errors are root mean squares.
     """
-    values, count = spectra.values, spectra.pictures
-    errors = 2 * noise
+    count, errors = spectra.pictures, 2 * noise
     noise, resampled = noise[:, None, None], motion[:, :1, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
     noise = noise + signal * (resampled * _ALIASED / count)
-    kinds = choose_kinds(values[:, 0, :, :count], signal[:, 0], noise[:, 0], model)
-    floors, gains = noise / signal, np.minimum(1 + motion[:, 1:] @ _SMEAR, _MOST_SHARPENING)
+    kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], models)
+    gains = np.minimum(1 + motion[:, 1:] @ _SMEAR, _MOST_SHARPENING)
+    weighed = aligned(count, 2 * LANES)
     for kind in np.unique(kinds):
-        chosen, reach = model(KINDS[kind]), abs(KINDS[kind].disparity) + 2 * KINDS[kind].spread
-        rank = _WEAK_COLOUR_RANK if IS_STILL[kind] and reach < _SLIGHT_PARALLAX else count
-        alike = np.flatnonzero(kinds == kind)
-        errors[alike] += chosen.error(signal[alike, 0], noise[alike, 0])
-        for start in range(0, len(alike), _PATCHES_AT_ONCE):
-            some = alike[start : start + _PATCHES_AT_ONCE]
-            values[some] = _filtered(values[some], chosen, floors[some], gains[some], rank)
+        model, sign = models.of(KINDS[kind])
+        alike, levels = np.flatnonzero(kinds == kind), (signal, model.strength, noise, gains)
+        _filter(spectra.values, alike, model.filter, sign, *levels, weighed, errors)
     return kinds, np.sqrt(errors)
 
 
-def _filtered(
-    values: np.ndarray, model: Model, floors: np.ndarray, gains: np.ndarray, weak_rank: int
-) -> np.ndarray:
-    """In place. `floors` (patch, colour axis, frequency) is the noise over the signal."""
-    frames, views = model.to_views.shape[1:]
-    for axis in range(values.shape[1]):
-        rank, by_frequency = weak_rank if axis else frames, values[:, axis].swapaxes(0, 1)
-        components = by_frequency[..., :frames] @ model.to_components[..., :rank]
-        _weigh(
-            components.view(np.float32), model.variances, floors[:, axis] * model.strength, gains
-        )
-        np.matmul(components, model.to_views[:, :rank], out=by_frequency[..., :views])
-    return values
-
-
 @kernel
-def _weigh(parts: np.ndarray, variances: np.ndarray, floors: np.ndarray, gains: np.ndarray) -> None:
-    for f in range(parts.shape[0]):
-        for patch in range(parts.shape[1]):
-            floor, boost = floors[patch, f], gains[patch, f]
-            for k in range(parts.shape[2] // 2):
-                gain = boost / (variances[f, k] + floor)
-                parts[f, patch, 2 * k] *= gain
-                parts[f, patch, 2 * k + 1] *= gain
+def _filter(
+    values: np.ndarray,
+    patches: np.ndarray,
+    model: Filter,
+    sign: float,
+    signal: np.ndarray,
+    strength: np.ndarray,
+    noise: np.ndarray,
+    gains: np.ndarray,
+    weighed: np.ndarray,
+    errors: np.ndarray,
+) -> None:
+    """In place. Adds the variance that is left in the strongest colour axis to `errors`."""
+    groups, views, count, _ = model.to_views.shape
+    for group in range(groups):  # outermost, so that its part of the model stays in the cache
+        at, variances, shown = group * LANES, model.variances[group], model.shown[group]
+        for place, patch in enumerate(patches):
+            for axis in range(values.shape[1]):
+                pictures = values[patch, axis, group]
+                coming = values[patches[min(place + 1, len(patches) - 1)], axis, group]
+                for n in range(2 * count):
+                    prefetch(coming[0], n * LANES)
+                contrast = load(signal[patch, axis], at) / load(strength, at)
+                floor = load(noise[patch, axis], at) / contrast
+                rank, unknown = _useful_rank(variances, shown, floor), filled(1 + ROUGHNESS)
+                for n in range(count if sign < 0 else 0):
+                    real, imaginary = load_complex(pictures[n])
+                    store_complex(pictures[n], real, sign * imaginary)
+                for k in range(rank):
+                    weight = 1 / (load(variances[k], 0) + floor)
+                    unknown = unknown - weight * load(shown[k], 0)
+                    weight = weight * load(gains[patch], at)
+                    real, imaginary = inner(model.vectors[group, k], pictures, count)
+                    store_complex(weighed[k], weight * real, weight * imaginary)
+                for view in range(views):
+                    real, imaginary = inner(model.to_views[group, view], weighed, rank)
+                    store_complex(pictures[view], real, sign * imaginary)
+                if axis == 0:
+                    left = contrast * larger(unknown, 0)
+                    errors[patch] += total(left) / (groups * LANES)
+
+
+@inlined
+def _useful_rank(variances: np.ndarray, shown: np.ndarray, floor: Lanes) -> int:
+    """How many components matter, where noise over signal is `floor`."""
+    lost = filled(0)
+    for k in range(len(variances) - 1, 0, -1):
+        lost += load(shown[k], 0) / ((load(variances[k], 0) + floor) * floor)
+        if total(lost) > _NEGLIGIBLE * LANES:
+            return k + 1
+    return 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from station_reconstruction.lightfield.film import Film
 
+MARGIN = 16
 _FEWEST_FRAMES, _MOST_FRAMES = 16, 81
 
 
@@ -18,7 +19,7 @@ class Window:
 
     number: int
     frames: list[np.ndarray]
-    """float32 (y, x, channel), as recorded."""
+    """float32 (channel, y, x), as recorded, with the outermost px repeated `MARGIN` times."""
     greys: list[np.ndarray]
     """float32 (y, x): the brightness of each block of 2x2 px, over `light`."""
     times: np.ndarray
@@ -29,6 +30,14 @@ class Window:
     """float32 (frame, row, column), each summing to 1."""
     code_order: np.ndarray
     """The frames sorted by code. In this order all whole cycles have the same codes."""
+    whole: bool
+    """Whether the film was long enough for whole cycles."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of the frames without their margins."""
+        channels, height, width = self.frames[0].shape
+        return channels, height - 2 * MARGIN, width - 2 * MARGIN
 
 
 def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
@@ -41,7 +50,8 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
     @lru_cache(count + 2)
     def load(number: int) -> tuple[np.ndarray, np.ndarray]:
         frame = np.ascontiguousarray(film.read(number), np.float32)
-        return frame, _grey(frame, light[film.labels[number]], light.max())
+        planes = np.pad(np.moveaxis(frame, 2, 0), [(0, 0), *[(MARGIN, MARGIN)] * 2], "edge")
+        return np.ascontiguousarray(planes), _grey(frame, light[film.labels[number]], light.max())
 
     for number in wanted:
         used = film.nearest(number, count)
@@ -49,7 +59,8 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
         frames, greys = ([loaded[n][part] for n in used] for part in (0, 1))
         labels = film.labels[used]
         order = np.argsort(labels, kind="stable")
-        yield Window(number, frames, greys, used - number, light[labels], codes[labels], order)
+        times, whole = used - number, len(used) == count
+        yield Window(number, frames, greys, times, light[labels], codes[labels], order, whole)
 
 
 def _grey(frame: np.ndarray, light: float, most_light: float) -> np.ndarray:

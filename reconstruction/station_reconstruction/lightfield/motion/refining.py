@@ -1,0 +1,77 @@
+"""Mends a draft with a small network, which `training/lightfield` makes.
+
+A linear estimate smears what is not one surface in a patch, above all a moving outline.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import cache
+from importlib import resources
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from station_reconstruction.lightfield.motion.compiled import kernel
+from station_reconstruction.lightfield.motion.drafting import Draft, Tile, tiles
+from station_reconstruction.lightfield.motion.ingredients import GRID, corrections, ingredients
+
+_RIM_PX = 8
+_SMALL_ERROR, _LARGE_ERROR = 0.012, 0.02
+"""As the draft's expected error grows between these, so does the network's share."""
+
+
+def refine(draft: Draft, pool: Executor) -> None:
+    """Changes the views of a whole draft, if they are of the grid that the network knows.
+
+    It leaves what stands still, where it has little to add and would flicker with the codes.
+    """
+    if draft.window.codes.shape[1:] != GRID:
+        return
+    doubt = (draft.maps.error - _SMALL_ERROR) / (_LARGE_ERROR - _SMALL_ERROR)
+    need = (2 * draft.maps.changing - 1).clip(0) * doubt.clip(0, 1)
+    jobs = list(_needy_tiles(need))
+    found = list(pool.map(lambda job: _change(draft, *job), jobs))  # all see the same draft
+    for ((rows, columns), _), (change, colour) in zip(jobs, found, strict=True):
+        _add(draft.views, rows.start, columns.start, change, colour)
+
+
+def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:
+    """Tiles around each region that is somewhere in full need, with that region's need alone."""
+    _, regions, boxes, _ = cv2.connectedComponentsWithStats((need > 0).astype(np.uint8))
+    for region in np.unique(regions[need == 1]):
+        left, top, width, height, _ = boxes[region].tolist()
+        for tile in tiles(top, left, height, width):
+            if (own := regions[tile] == region).any():
+                yield tile, need[tile] * own
+
+
+def _change(draft: Draft, tile: Tile, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What to add to each view (view, y, x), and in which colour (channel, y, x)."""
+    (rows, columns), (_, height, width) = tile, draft.window.shape
+    top, left = (max(span.start - _RIM_PX, 0) // 2 * 2 for span in tile)
+    size = min(rows.stop + _RIM_PX, height) - top, min(columns.stop + _RIM_PX, width) - left
+    given, colour = ingredients(draft, (top, left), size)
+    named = given._asdict() | {"corrections": corrections(given.codes)}
+    [[change]] = _session().run(None, {name: each[None] for name, each in named.items()})
+    own = np.s_[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+    return change[own].copy(), colour[own] * share
+
+
+@kernel
+def _add(views: np.ndarray, top: int, left: int, change: np.ndarray, colour: np.ndarray) -> None:
+    for view in range(len(change)):
+        for c in range(len(colour)):
+            for y in range(change.shape[1]):
+                line = views[view, c, top + y, left:]
+                for x in range(change.shape[2]):
+                    line[x] += change[view, y, x] * colour[c, y, x]
+
+
+@cache
+def _session() -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = 1  # the tiles already fill the cores
+    model = resources.files(__package__).joinpath("refine.onnx").read_bytes()
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -1,0 +1,223 @@
+"""Random light fields in motion: rigid things, each of several textured surfaces."""
+
+from typing import NamedTuple
+
+import cv2
+import numba
+import numpy as np
+
+from training import textures
+from training.textures import log_uniform
+
+SIDE = 256
+_BEYOND = 32
+"""How far the backdrop reaches past the picture."""
+_CELLS = np.array([(x, y) for y in range(-2, 3) for x in range(-2, 3)], np.float32)
+
+
+class Look(NamedTuple):
+    gamma: float
+    saturation: float
+    softness: float
+    relief: float
+    """How far disparities spread, in px per view."""
+
+
+class Thing(NamedTuple):
+    views: list
+    """Premultiplied RGBA."""
+    place: np.ndarray
+    """(power of time, [x, y]) of its corner."""
+    spin: complex
+    """Growth and turn in each frame."""
+
+    def at(self, time):
+        return time ** np.arange(len(self.place)) @ self.place
+
+    def smeared(self, exposure):
+        streak = exposure * self.place[1]
+        if np.hypot(*streak) < 0.1:
+            return self
+        path = np.outer(np.linspace(-0.42, 0.42, 6), streak)
+        kernel = np.mean([np.outer(_lanczos(y, 6), _lanczos(x, 6)) for x, y in path], 0)
+        return self._replace(views=[cv2.filter2D(view, -1, kernel) for view in self.views])
+
+    def draw(self, canvas, view, time):
+        place, picture = self.at(time), self.views[view]
+        corner = place.round().astype(int)
+        rest = place - corner
+        if self.spin and time:
+            turn, middle = np.exp(self.spin * time), np.array(picture.shape[1::-1]) / 2
+            linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
+            matrix = np.column_stack([linear, middle + rest - linear @ middle])
+            picture = cv2.warpAffine(picture, matrix, picture.shape[1::-1], flags=cv2.INTER_CUBIC)
+        elif rest.any():
+            picture = cv2.sepFilter2D(picture, -1, *map(_lanczos, rest))
+        _lay_over(canvas, picture, *corner)
+
+
+def _lanczos(shift, reach=4):
+    offsets = np.arange(-reach, reach + 1) + shift
+    taps = np.sinc(offsets) * np.sinc(offsets / 4) * (abs(offsets) < 4)
+    return (taps / taps.sum()).astype(np.float32)
+
+
+@numba.njit(fastmath=True)
+def _lay_over(canvas, picture, x, y):
+    left, right = max(x, 0), min(x + picture.shape[1], canvas.shape[1])
+    for row in range(max(y, 0), min(y + len(picture), len(canvas)) if left < right else 0):
+        below, above = canvas[row, left:right].ravel(), picture[row - y, left - x :].ravel()
+        for at in range(np.uint64(right - left)):
+            through = np.float32(1) - min(max(above[4 * at + 3], np.float32(0)), np.float32(1))
+            for c in range(4):
+                below[4 * at + c] = below[4 * at + c] * through + above[4 * at + c]
+
+
+def _seen(picture, disparity, side, border):
+    """The views of a surface, with texels of any size: small ones alias."""
+    scale = len(picture) / side
+    y, x = (np.indices((side, side), np.float32) + 0.5) * np.float32(scale) - 0.5
+    shift = cv2.resize(disparity.astype(np.float32), (side, side)) * np.float32(scale)
+    return [
+        cv2.remap(picture, x - right * shift, y - down * shift, cv2.INTER_CUBIC, None, border)
+        for right, down in _CELLS
+    ]
+
+
+def _litter(random, side):
+    """Overlapping leaves and twigs of all sizes, in a few colours and many shades."""
+    palette = [textures.colour(random) for _ in range(random.integers(1, 5))]
+    canvas = np.full((2 * side, 2 * side, 3), 255 * palette[0], np.uint8)
+    shading, smallest = random.uniform(0.1, 0.7), log_uniform(random, 2, 12)
+    for _ in range(int(side**2 / smallest**2 * random.uniform(0.02, 0.15)) + 3):
+        size = min(smallest / random.random() ** 0.6, 120)
+        shade = 255 * palette[random.integers(len(palette))] * np.exp(shading * random.normal())
+        place, shade = random.integers(2 * side, size=2), shade.clip(0, 255).tolist()
+        if random.random() < 0.7:
+            axes = int(size), int(size * random.random())
+            cv2.ellipse(canvas, place.tolist(), axes, random.uniform(0, 180), 0, 360, shade, -1)
+        else:
+            end = (place + 4 * size * random.normal(size=2)).astype(int)
+            cv2.line(canvas, place.tolist(), end.tolist(), shade, int(log_uniform(random, 1, 9)))
+    return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA) / np.float32(255)
+
+
+def _paint(random, look, side=textures.SIDE):
+    count = range(-(-side // textures.SIDE))
+    picture = np.vstack([np.hstack([textures.texture(random) for _ in count]) for _ in count])
+    picture = picture[:side, :side]
+    if random.random() < 0.55:
+        litter = _softened(_litter(random, side), random.choice([0, log_uniform(random, 0.3, 2)]))
+        picture = litter * (1 + picture - cv2.GaussianBlur(picture, (0, 0), 8))
+    else:
+        picture = picture + random.uniform(0, 1.5) * (
+            picture - cv2.GaussianBlur(picture, (0, 0), 8)
+        )
+    grey = picture.mean(2, keepdims=True)
+    return (grey + look.saturation * (picture - grey)).clip(0, 1) ** look.gamma
+
+
+def _disparity(random, look, centre):
+    return textures.surface(random, centre, look.relief * 0.5).clip(-8, 8)
+
+
+def _backdrop(random, look, centre):
+    side = SIDE + 2 * _BEYOND
+    picture = cv2.cvtColor(_paint(random, look, side), cv2.COLOR_RGB2RGBA)
+    return _seen(picture, _disparity(random, look, centre), side, cv2.BORDER_REFLECT)
+
+
+def _shape(random, look, centre, side, cover):
+    fade = np.clip(textures.SIDE * 0.44 - _radius(random), 0, 1).astype(np.float32)
+    cover = fade if cover is None else fade * cover.astype(np.float32)
+    picture = cv2.cvtColor(_paint(random, look), cv2.COLOR_RGB2RGBA) * cover[..., None]
+    views = _seen(picture, _disparity(random, look, centre), side, cv2.BORDER_CONSTANT)
+    if random.random() < 0.15:  # a reflection, which lies at another depth
+        shine = cv2.GaussianBlur(_paint(random, look), (0, 0), log_uniform(random, 0.5, 5))
+        shine = log_uniform(random, 0.2, 1) * (shine - shine.mean((0, 1)))
+        depth = _disparity(random, look, centre + look.relief * random.normal())
+        for view, gloss in zip(views, _seen(shine, depth, side, cv2.BORDER_REFLECT), strict=True):
+            view[..., :3] += gloss * view[..., 3:]
+    return views
+
+
+def _radius(random):
+    """From the middle, in a norm between a diamond's and a square's."""
+    y, x = abs(np.indices((textures.SIDE,) * 2) - textures.SIDE / 2 + 0.5)
+    power = random.choice([2, log_uniform(random, 1, 8)])
+    wobble = 1 + random.choice([0, 0.1]) * abs(textures.swell(random, random.integers(3, 12)))
+    return wobble * ((x * random.uniform(1, 1.4)) ** power + y**power) ** (1 / power)
+
+
+def _decorate(random, look, centre, views, count, inside):
+    """Lays nearer surfaces over a thing's views."""
+    size = len(views[0])
+    for _ in range(count):
+        centre -= look.relief * random.exponential(0.8 / count) * (random.random() < 0.8)
+        side = int(random.uniform(70, 170))
+        shape = _shape(random, look, centre, side, textures.outline(random))
+        x, y = random.integers(-side // 2, size - side // 2, 2)
+        for view, part in zip(views, shape, strict=True):
+            alpha = view[..., 3:].copy()
+            _lay_over(view, part, x, y)
+            if inside:
+                view *= alpha.clip(0) / np.maximum(view[..., 3:], 1e-3)
+    return [_softened(view, look.softness) for view in views]
+
+
+def _softened(view, softness):
+    return cv2.GaussianBlur(view, (0, 0), softness) if softness else view
+
+
+def _blemished(random, views):
+    """As if each view had its own brightness and its own grain, as in measured light fields."""
+    uneven = log_uniform(random, 0.001, 0.03) * (random.random() < 0.5)
+    gains = 1 + uneven * (_CELLS @ random.normal(size=2) / 2 + random.normal(size=len(_CELLS)) / 2)
+    grain = log_uniform(random, 0.002, 0.016) * (random.random() < 0.5)
+    for view, gain in zip(views, gains, strict=True):
+        view[..., :3] *= gain
+        if grain:
+            speckle = _softened(random.standard_normal(view.shape[:2], np.float32), 0.5)
+            view[..., :3] += grain * 1.5 * (speckle * view[..., 3])[..., None]
+    return views
+
+
+def _path(random, corner, speed):
+    heading, bend = random.normal(size=(2, 2))
+    bend *= speed * log_uniform(random, 0.002, 0.04) * (random.random() < 0.35)
+    jerk = random.normal(size=2) * speed * 0.001 * (random.random() < 0.15)
+    return np.array([corner, speed * heading / np.hypot(*heading), bend, jerk])
+
+
+def scene(random):
+    """Its things, from the back to the front."""
+    gamma = float(random.choice([1, 1, random.uniform(1, 2.2)]))
+    softness = random.choice([0, random.uniform(0.3, 0.8)])
+    relief = log_uniform(random, 0.25, 1.6) * (3 if random.random() < 0.12 else 1)
+    look, centre = (
+        Look(gamma, random.uniform(0.3, 1), softness, relief),
+        relief * random.normal(0.4, 0.6),
+    )
+    backdrop = _decorate(random, look, centre, _backdrop(random, look, centre), 12, False)
+    pan = _path(random, [-_BEYOND] * 2, log_uniform(random, 0.1, 3) * (random.random() < 0.3))
+    things, still = [Thing(_blemished(random, backdrop), pan, 0)], random.random() < 0.15
+    for _ in range(random.integers(3, 7)):
+        side, own = int(random.uniform(70, 170)), centre - relief * random.normal(0.9, 0.7)
+        cover = textures.outline(random) if random.random() < 0.25 else None
+        views = _shape(random, look, own, side, cover)
+        views = _decorate(random, look, own, views, random.integers(3), random.random() < 0.6)
+        corner = random.integers(-side // 4, SIDE - 3 * side // 4, 2)
+        speed = 0 if still else log_uniform(random, 0.12, 5)
+        path = _path(random, corner, speed)
+        path[1:] += pan[1:] * (still or random.random() < 0.5)
+        spin = complex(*random.normal(size=2)) * speed * 0.003 * (random.random() < 0.2)
+        things.append(Thing(_blemished(random, views), path, spin))
+    return things
+
+
+def view_of(things, view, time):
+    """RGB (y, x, 3)."""
+    canvas = np.zeros((SIDE, SIDE, 4), np.float32)
+    for thing in things:
+        thing.draw(canvas, view, time)
+    return cv2.cvtColor(canvas, cv2.COLOR_RGBA2RGB).clip(0, 1)
