@@ -12,6 +12,8 @@ from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, PATCH,
 
 ROUGHNESS = 0.0006
 """The share of the variance that differs freely between views: gloss, aliasing, the lens."""
+_SAFE_PARALLAX, _LOSS_BEYOND, _MOST_LOSS = 2.0, 0.006, 0.4
+"""Past this disparity the outer views hardly overlap in a patch, and differ more freely."""
 _SAMPLED_DISPARITIES = np.sinh(np.linspace(-2.9, 2.9, 59))
 _STRAY_SHARE, _STRAY_SPREAD = 0.012, 1.0
 """A little of every patch lies at other depths."""
@@ -40,7 +42,10 @@ def view_covariance(grid: tuple[int, ...], disparity: float, spread: float) -> n
     by_step = np.tensordot(shares.astype(np.complex64), _correlations(grid), 1)
     rows, columns = np.indices(grid).reshape(2, -1)
     down, across = rows[:, None] - rows + grid[0] - 1, columns[:, None] - columns + grid[1] - 1
-    return by_step[:, down, across] + ROUGHNESS * np.eye(len(rows), dtype=np.float32)
+    excess = max(disparity**2 + 2 * spread**2 - _SAFE_PARALLAX**2, 0)
+    lost = min(_LOSS_BEYOND * excess, _MOST_LOSS)
+    free = (ROUGHNESS + lost) * np.eye(len(rows), dtype=np.float32)
+    return (1 - lost) * by_step[:, down, across] + free
 
 
 def _bell(centre: float, spread: float) -> np.ndarray:
