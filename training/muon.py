@@ -10,7 +10,7 @@ RATES = 0.01, 0.003
 
 def orthogonalised(matrices):
     """Each of (n, rows, columns) with its singular values pushed to about 1, by Newton-Schulz."""
-    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
         square = x @ x.mT
         x = torch.baddbmm(

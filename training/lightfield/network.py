@@ -132,7 +132,7 @@ class Refiner(nn.Module):
             squash(velocity, 1.5),
         ]
         given = (torch.cat(x, 1).clamp(-LARGEST_INPUT, LARGEST_INPUT) for x in (signals, told))
-        with torch.autocast(parallax.device.type, torch.bfloat16, enabled=self.training):
+        with torch.autocast("cuda", torch.bfloat16, enabled=parallax.is_cuda):
             added, dials = self.body(
                 *(x.contiguous(memory_format=torch.channels_last) for x in given)
             )
