@@ -13,8 +13,6 @@ import numpy as np
 
 LAMP_FLICKERS_HZ = (100.0, 120.0)
 SHORTEST_WINDOW, LONGEST_WINDOW = 25, 49
-STRIDE = 11
-"""A window looks for detours in this many frames, up to its middle one."""
 GOOD_STRENGTH = 0.06
 """What code design must keep: enough for cells whose transmissions differ by 20%."""
 LEAST_STRENGTH = 0.005
@@ -24,7 +22,6 @@ _CHANCE = 1e-5
 """A bound on how often unrelated brightness fits one shift well enough."""
 _MOST_UNEXPLAINED = 0.35
 _RIVAL_MARGIN = 2.0
-_DETOUR_MARGIN = 3.0
 _LEAST_CONTRAST = 0.15
 
 
@@ -67,7 +64,6 @@ class Signature:
         self.expected = self.scaled(np.asarray(levels, float))
         self._shifts = lru_cache(64)(self._project_shifts)
         self._rivals = lru_cache(4 * SHORTEST_WINDOW)(self._project_rivals)
-        self._detours = lru_cache(4 * SHORTEST_WINDOW)(self._project_detours)
 
     def scaled(self, brightness: np.ndarray) -> np.ndarray:
         """Logarithms, which turn lighting into a sum, unless some codes are nearly dark."""
@@ -75,7 +71,10 @@ class Signature:
         return relative if self._sparse else np.log(np.maximum(relative, 1e-3))
 
     def phase(self, window: Window) -> int | None:
-        """The phase of a window's middle frame, or None if the window proves none."""
+        """The phase of a window's middle frame, or None if the window proves none.
+
+        A short detour from it, which `detours` finds, can still lie within the window.
+        """
         (steps, beats), seen = window.pattern, self.scaled(window.brightness)
         for lamp_hz in LAMP_FLICKERS_HZ:
             keep, shifts, sizes = self._shifts(steps, beats, lamp_hz)
@@ -92,26 +91,8 @@ class Signature:
             ):
                 rival = np.max(sign * self._rivals(steps, beats, lamp_hz, best) @ rest, initial=0)
                 if 1 - (rival / size) ** 2 > _RIVAL_MARGIN * unexplained + 1e-6:
-                    phase = int(best - window.numbers[0]) % self.length
-                    return None if self.shows_detour(window, phase) else phase
+                    return int(best - window.numbers[0]) % self.length
         return None
-
-    def shows_detour(self, window: Window, phase: int) -> bool:
-        """Whether a run of frames near the middle fits far better one code early or late.
-
-        A stray strobe and a missed one leave such a run, with the same phase on both sides.
-        """
-        if self.probe:
-            return False
-        (steps, beats), seen = window.pattern, self.scaled(window.brightness)
-        shift = int(window.numbers[0] + phase) % self.length
-        for lamp_hz in LAMP_FLICKERS_HZ:
-            keep, shifts, _ = self._shifts(steps, beats, lamp_hz)
-            rest = _unit(keep @ seen)
-            detour = np.max(self._detours(steps, beats, lamp_hz, shift) @ rest)
-            if 1 - (shifts[shift] @ rest) ** 2 > _DETOUR_MARGIN * (1 - detour**2) + 1e-4:
-                return True
-        return False
 
     def strength(self) -> float:
         """The least RMS change in brightness that any slip of phase makes to a frame's window."""
@@ -131,9 +112,9 @@ class Signature:
     def _project_shifts(
         self, steps: tuple[int, ...], beats: tuple[int, ...], lamp_hz: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        keep = _beyond_lighting(beats, self.rate_hz, lamp_hz)
+        keep = beyond_lighting(beats, self.rate_hz, lamp_hz)
         shifts = self._shifted(steps) @ keep.T
-        return keep, _unit(shifts), np.linalg.norm(shifts, axis=1)
+        return keep, unit(shifts), np.linalg.norm(shifts, axis=1)
 
     def _project_rivals(
         self, steps: tuple[int, ...], beats: tuple[int, ...], lamp_hz: float, shift: int
@@ -143,18 +124,7 @@ class Signature:
         own, others = shifts[shift], np.delete(shifts, shift, axis=0)
         side = np.arange(len(steps)) - len(steps) // 2
         rivals = [others, np.where(side <= 0, others, own), np.where(side >= 0, others, own)]
-        return _unit(np.concatenate(rivals) @ self._shifts(steps, beats, lamp_hz)[0].T)
-
-    def _project_detours(
-        self, steps: tuple[int, ...], beats: tuple[int, ...], lamp_hz: float, shift: int
-    ) -> np.ndarray:
-        shifts, side = self._shifted(steps), np.arange(len(steps)) - len(steps) // 2
-        starts, ends = np.array(np.triu_indices(SHORTEST_WINDOW)) - SHORTEST_WINDOW // 2
-        near = (starts <= 0) & (ends > -STRIDE)
-        runs = (side >= starts[near, None]) & (side <= ends[near, None])
-        slipped = (shifts[(shift + slip) % self.length] for slip in (-1, 1))
-        detours = np.concatenate([np.where(runs, other, shifts[shift]) for other in slipped])
-        return _unit(detours @ self._shifts(steps, beats, lamp_hz)[0].T)
+        return unit(np.concatenate(rivals) @ self._shifts(steps, beats, lamp_hz)[0].T)
 
 
 def signature_strength(open_counts: np.ndarray, rate_hz: float = 25.0) -> float:
@@ -162,19 +132,21 @@ def signature_strength(open_counts: np.ndarray, rate_hz: float = 25.0) -> float:
     return Signature(open_counts, rate_hz).strength()
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
+def unit(rows: np.ndarray) -> np.ndarray:
     return rows / (np.sqrt(np.sum(rows * rows, axis=-1, keepdims=True)) + 1e-12)
 
 
 @lru_cache(64)
-def _beyond_lighting(beats: tuple[int, ...], rate_hz: float, lamp_hz: float) -> np.ndarray:
+def beyond_lighting(
+    beats: tuple[int, ...], rate_hz: float, lamp_hz: float, wandering: int = 1
+) -> np.ndarray:
     """Orthonormal rows that span all but a smooth drift and the flicker of one kind of lamp.
 
-    The mains' frequency wanders, so the fundamental may change along the window.
+    The mains' frequency wanders, so the first `wandering` harmonics may change along the window.
     """
     along = 2 * np.array(beats) / beats[-1] - 1
     flicker = np.exp(2j * np.pi * np.array(beats) * lamp_hz / rate_hz)
-    waves = np.array([flicker, along * flicker, flicker**2])
+    waves = np.array([flicker, flicker**2, *(along * flicker ** (n + 1) for n in range(wandering))])
     lighting = np.concatenate([[along**0, along, along**2], waves.real, waves.imag])
     _, sizes, directions = np.linalg.svd(lighting)
     return directions[np.count_nonzero(sizes > 0.01) :]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.signature import STRIDE, Signature, Window
+from station_reconstruction.lightfield.detours import STRIDE, DetourFinder
+from station_reconstruction.lightfield.signature import Signature, Window
 
 CONFIRMATIONS = 12
 """Windows in a row that establish the code set. Another set may fit a few of them by chance."""
@@ -38,7 +39,7 @@ class PhaseTracker:
         self.judged = -1
         """The last frame to have had its verdict."""
         self._latest: Proven | None = None
-        self._detour = False
+        self._detours, self._detour = DetourFinder(signature), False
         self._frames: deque[tuple[int, int, float]] = deque(maxlen=signature.span + STRIDE)
         self._waiting = 0
 
@@ -61,12 +62,16 @@ class PhaseTracker:
     def catch_up(self) -> list[Proven]:
         """Judge every frame whose window is full."""
         waiting, self._waiting = self._waiting, 0
-        if waiting > 1 and self.signature.phase(window := self.window()) == self.phase:
+        if waiting > 1 and self._proven_phase(window := self.window()) == self.phase:
             verdicts = [self._judge(window, self.phase, waiting)]
         else:
             windows = map(self.window, reversed(range(waiting)))
-            verdicts = [self._judge(window, self.signature.phase(window), 1) for window in windows]
+            verdicts = [self._judge(window, self._proven_phase(window), 1) for window in windows]
         return [proven for proven in verdicts if proven]
+
+    def _proven_phase(self, window: Window) -> int | None:
+        phase = self.signature.phase(window)
+        return None if phase is None or self._detours.finds(window, phase) else phase
 
     def _judge(self, window: Window, phase: int | None, frames: int) -> Proven | None:
         latest = self._latest
@@ -74,8 +79,9 @@ class PhaseTracker:
         if phase is None:
             self.proofs_in_a_row, self.doubts_in_a_row = 0, self.doubts_in_a_row + 1
             if latest and self.doubts_in_a_row <= self.longest_bridge:
-                self._detour |= self.signature.shows_detour(window, latest.phase)
+                self._detour |= self._detours.finds(window, latest.phase)
             return None
+        self._detours.learn(window, phase)
         bridged = self.doubts_in_a_row <= self.longest_bridge and not self._detour
         first = latest.stop if latest and latest.phase == phase and bridged else self.judged
         self.proofs_in_a_row, self.doubts_in_a_row = self.proofs_in_a_row + frames, 0

@@ -81,3 +81,12 @@ def test_a_detour_is_not_bridged(length):
         visible = (COUNTS[codes] != COUNTS[usual])[23:-12]
         found = phases(COUNTS[codes].astype(float))
         assert ((found == true[23:-12]) | (found < 0))[visible].all()
+
+
+def test_unequal_cells_do_not_hide_a_short_detour():
+    rng = np.random.default_rng(0)
+    for moment in range(50, 75):
+        true = np.isin(FRAMES, (moment, moment + 1)).astype(int)
+        levels, codes = unequal_levels(rng), (FRAMES + true) % 25
+        visible = abs(np.log(levels[codes] / levels[FRAMES % 25]))[23:-12] > 0.1
+        assert (phases(levels[codes])[visible] < 0).all()

@@ -46,10 +46,8 @@ def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
     """Rows and columns that cover a rectangle about evenly, in steps of whole `LANES`."""
 
     def spans(start: int, pixels: int) -> list[slice]:
-        step, stop = (
-            LANES * math.ceil(pixels / math.ceil(pixels / _TILE_PX) / LANES),
-            start + pixels,
-        )
+        count, stop = math.ceil(pixels / _TILE_PX), start + pixels
+        step = LANES * math.ceil(pixels / count / LANES)
         return [slice(at, min(at + step, stop)) for at in range(start, stop, step)]
 
     return list(product(spans(top, height), spans(left, width)))

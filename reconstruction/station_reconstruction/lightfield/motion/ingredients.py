@@ -122,10 +122,8 @@ def _project(
     pictures: np.ndarray, top: int, left: int, mean: np.ndarray, colour: np.ndarray, out: np.ndarray
 ) -> None:
     """How far each of (picture, channel, y, x) lies from the mean along the colour. 0 beyond it."""
-    height, width = (
-        min(out.shape[1], pictures.shape[2] - top),
-        min(out.shape[2], pictures.shape[3] - left),
-    )
+    height = min(out.shape[1], pictures.shape[2] - top)
+    width = min(out.shape[2], pictures.shape[3] - left)
     for y in range(height):
         for n in range(len(out)):
             for c in range(len(colour)):

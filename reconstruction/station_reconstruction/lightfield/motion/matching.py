@@ -106,10 +106,8 @@ def _choose(
         for x in range(paths.shape[1]):
             for k in range(4):
                 options[0, k], options[1, k] = paths[y, x, k], 0
-            count, least = (
-                _add_neighbours(paths, y, x, distinct, options, 1 + doubted[y, x]),
-                np.inf,
-            )
+            count = _add_neighbours(paths, y, x, distinct, options, 1 + doubted[y, x])
+            least = np.inf
             for option in range(count if count > 1 else 0):
                 path = options[option]
                 cost = _mismatch(path, y, x, evidence)

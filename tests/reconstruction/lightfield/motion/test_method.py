@@ -6,7 +6,7 @@ import pytest
 from capture_station.processing.lightfield.footage import normalised
 from station_reconstruction.lightfield import demultiplex
 from station_reconstruction.lightfield.film import Film
-from station_reconstruction.lightfield.motion import method
+from station_reconstruction.lightfield.motion import drafting, method
 from tests.fakes.films import CODES, field_of, film_of, moving_scene, psnr, without
 
 
@@ -21,8 +21,8 @@ def quality(film, scene, number=12, using=method):
         ({}, 5, 12),
         ({"pan": 1.0}, 1, 20),
         ({"speed": 3.0}, 1, 12),
-        ({"disparity": (-4.0, 3.0)}, 1, 2),
-        ({"disparity": (-8.0, 8.0)}, 1, -5),  # a known limit: parallax outgrows the patches
+        ({"disparity": (-4.0, 3.0)}, 1, 3),
+        ({"disparity": (-8.0, 8.0)}, 1, 1),
     ],
 )
 def test_its_gain_over_demultiplexing(options, noise, least_gain):
@@ -62,11 +62,27 @@ def test_first_last_and_lost_frames_are_made_too(number, lost):
     assert quality(without(film_of(scene, count=30), lost), scene, number) > 31
 
 
-def test_a_frame_does_not_depend_on_where_the_run_starts_or_on_the_bands(monkeypatch):
+def test_a_frame_does_not_depend_on_where_the_run_starts():
     film = film_of(moving_scene(speed=3.0), count=26)
     *_, second = method.reconstruct(film, [12, 13], method.survey(film))
-    monkeypatch.setattr(method, "_PATCHES_IN_A_BAND", 50)
-    np.testing.assert_allclose(field_of(method, film, 13).views, second.views, atol=1e-3)
+    np.testing.assert_array_equal(field_of(method, film, 13).views, second.views)
+
+
+def test_tiles_leave_no_seams(monkeypatch):
+    scene = moving_scene(speed=3.0)
+    film = film_of(scene)
+    whole = field_of(method, film, 12).views
+    monkeypatch.setattr(drafting, "_TILE_PX", 48)
+    assert psnr(field_of(method, film, 12).views, whole) > psnr(whole, scene.views()) + 15
+
+
+@pytest.mark.parametrize(("options", "count"), [({"speed": 3.0}, 25), ({}, 3)])
+def test_the_network_mends_outlines_and_short_films(options, count, monkeypatch):
+    scene = moving_scene(**options)
+    film = film_of(scene, count)
+    refined = quality(film, scene, count // 2)
+    monkeypatch.setattr(method, "refine", lambda draft, pool: None)
+    assert refined > quality(film, scene, count // 2) + 0.5
 
 
 def test_measured_codes_are_used_as_they_are():

@@ -2,35 +2,34 @@ import numpy as np
 import pytest
 
 from station_reconstruction.lightfield.motion import spectra
-from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, HOP
+from station_reconstruction.lightfield.motion.lanes import LANES, aligned
+from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, HOP, PATCH, TAPER
+
+INNER = np.s_[HOP:-HOP, :, :, HOP:-HOP]
 
 
 def analysed(pictures):
     height, channels, count, width = pictures.shape
-    shape = (height // HOP - 1) * (width // HOP - 1), channels, len(FREQUENCIES), count
-    return spectra.analyse(pictures.astype(np.float32), 0, np.empty(shape, np.complex64))
+    room = aligned((height // HOP - 1) * (width // HOP - 1), channels, HOP, count, 2 * LANES)
+    return spectra.analyse(pictures.astype(np.float32), 0, room)
 
 
 @pytest.mark.parametrize("channels", [1, 3])
 def test_synthesis_undoes_analysis(channels):
     pictures = np.random.default_rng(0).random((40, channels, 2, 48))
-    out = np.empty((2, channels, 21, 29), np.float32)
+    out = np.empty(pictures.shape, np.float32)
     spectra.synthesise(analysed(pictures), np.linspace(1, 9, 20), out)
-    np.testing.assert_allclose(out, pictures[8:29, :, :, 8:37].transpose(2, 1, 0, 3), atol=1e-5)
+    np.testing.assert_allclose(out[INNER], pictures[INNER], atol=1e-5)
 
 
-def test_synthesis_is_the_adjoint_of_analysis_but_for_a_half():
-    rng = np.random.default_rng(0)
-    pictures = np.zeros((40, 3, 2, 48))
-    inner = pictures[8:-8, :, 1, 8:-8]  # a black reference leaves the transform linear
-    inner[:] = rng.normal(size=inner.shape)
-    forward = analysed(pictures)
-    parts = rng.normal(size=(*forward.values.shape, 2)).astype(np.float32)
-    other = forward._replace(values=parts.view(np.complex64)[..., 0])
-    back = np.empty((2, 3, 24, 32), np.float32)
-    spectra.synthesise(other, np.ones(20), back)
-    expected = np.vdot(other.values, forward.values).real / 2
-    assert (back[1].swapaxes(0, 1) * inner).sum() == pytest.approx(expected, rel=1e-3)
+def test_a_patch_gets_the_fourier_transform_under_its_taper():
+    pictures = np.random.default_rng(0).random((PATCH, 1, 2, PATCH))
+    found = analysed(pictures)
+    real, imaginary = np.split(found.values[0, 0, :, 1], 2, -1)
+    tapered = (pictures[:, 0, 1] - found.means[0]) * np.outer(TAPER, TAPER)
+    down, across = np.exp(-2j * np.pi * FREQUENCIES.T[..., None] * np.arange(PATCH))
+    expected = np.einsum("fy,yx,fx->f", down, tapered, across) / HOP
+    np.testing.assert_allclose((real + 1j * imaginary).ravel(), expected, atol=1e-5)
 
 
 def test_white_noise_keeps_its_variance():
