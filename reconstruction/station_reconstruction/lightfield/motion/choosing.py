@@ -65,7 +65,7 @@ def _climb(evidence: _Evidence, groups: int, untried: np.ndarray, models: Models
         for kind in np.flatnonzero(untried.any(0)):
             model, sign = models.of(kinds.KINDS[kind])
             frames = evidence.frames if sign > 0 else evidence.conjugates
-            levels = evidence.signal, model.strength[JUDGED], evidence.noise
+            levels = evidence.signal, evidence.noise
             _judge(frames, groups, *levels, *model.judged, untried, kind, costs)
         likely = costs + kinds.OBJECTIONS
         untried = kinds.NEIGHBOURS[likely.argmin(1)]
@@ -97,8 +97,8 @@ def _judge(
     frames: np.ndarray,
     groups: int,
     signal: np.ndarray,
-    strength: np.ndarray,
     noise: np.ndarray,
+    strength: np.ndarray,
     variances: np.ndarray,
     vectors: np.ndarray,
     untried: np.ndarray,

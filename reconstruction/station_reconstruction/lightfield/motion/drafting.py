@@ -9,19 +9,28 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.covariance import frames_counted
 from station_reconstruction.lightfield.motion.covering import uncover
-from station_reconstruction.lightfield.motion.kinds import CHANGES, KINDS, STILL
+from station_reconstruction.lightfield.motion.kinds import CHANGES, IS_STILL, KINDS, STILL
 from station_reconstruction.lightfield.motion.lanes import LANES, aligned
 from station_reconstruction.lightfield.motion.models import Models
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.paths import Motion
 from station_reconstruction.lightfield.motion.sampling import sample
-from station_reconstruction.lightfield.motion.spectra import HOP, analyse, patch_count, synthesise
+from station_reconstruction.lightfield.motion.spectra import (
+    HOP,
+    Spectra,
+    analyse,
+    patch_count,
+    synthesise,
+)
 from station_reconstruction.lightfield.motion.unmixing import unmix
 from station_reconstruction.lightfield.motion.window import Window
 
 Tile = tuple[slice, ...]
+Area = tuple[tuple[int, int], tuple[int, int]]
+"""Top and left, then height and width."""
 _TILE_PX = 280
 """Each thread holds one tile's spectra, so this bounds the memory."""
 _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
@@ -42,6 +51,13 @@ class Maps(NamedTuple):
     """As in `Motion`."""
 
 
+class _Patches(NamedTuple):
+    """(row, column) of a tile, as `unmix` gives them."""
+
+    kinds: np.ndarray
+    errors: np.ndarray
+
+
 def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
     """Rows and columns that cover a rectangle about evenly, in steps of whole `LANES`."""
 
@@ -54,57 +70,108 @@ def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
 
 
 class Draft:
-    """Whole once `fill` has been called for each of `tiles`, by any threads."""
+    """Whole once `fill` has been called for each of `tiles`, by any threads.
 
-    def __init__(self, window: Window, motion: Motion, noise: Noise) -> None:
-        self.window, self.motion, self.noise = window, motion, noise
+    What stands still in the draft of a nearby `key` frame is taken from there. Each tile of the key
+    has to be filled before the same tile here.
+    """
+
+    def __init__(
+        self, window: Window, motion: Motion, noise: Noise, key: "Draft | None" = None
+    ) -> None:
+        self.window, self.motion, self.noise, self._key = window, motion, noise, key
         channels, height, width = window.shape
         self.views = np.empty((window.codes[0].size, channels, height, width), np.float32)
         self.tiles = tiles(0, 0, height, width)
         order = window.code_order
         self._models = Models(window.codes[order], window.times[order])
-        counts = {change: frames_counted(change, window.times) for change in [STILL, *CHANGES]}
-        self._counts = np.array([counts[kind.change] for kind in KINDS])
-        self._by_patch = np.empty((2, patch_count(height), patch_count(width)), np.float32)
+        self._patches: dict[tuple[int, int], _Patches] = {}
 
     def fill(self, tile: Tile) -> None:
-        window, motion, order = self.window, self.motion, self.window.code_order
-        out = self.views[(..., *tile)]
+        out, key = self.views[(..., *tile)], self._key
         views, channels, height, width = out.shape
         rows, columns = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
         top, left = (span.start for span in tile)
         area = (top - HOP, left - HOP), ((rows + 1) * HOP, (columns + 1) * HOP)
-
-        def pictures(count: int) -> np.ndarray:
-            return _buffer("pictures", area[1][0], channels, count, area[1][1])
-
-        samples, reference = pictures(len(order)), int(order.argmin())
-        sample(window, motion, order, area[0], samples)
-        sliding = motion.sliding[np.ix_(*motion.blocks(*area))]
-        uncover(samples, reference, (window.times - window.times[0])[order], sliding, motion.noise)
-        room = _buffer("spectra", rows * columns, channels, HOP, max(len(order), views), 2 * LANES)
-        spectra = analyse(samples, reference, room)
+        kinds, errors = np.zeros((rows, columns), int), np.zeros((rows, columns), np.float32)
+        places = np.arange(kinds.size)
+        if key:
+            kinds[:], errors[:] = key._patches[top, left]
+            calm = key.motion.calm(*area, HOP, abs(self.window.number - key.window.number))
+            places = np.flatnonzero(~(IS_STILL[kinds] & calm))
+        self._patches[top, left] = _Patches(kinds, errors)
+        if key and not len(places):
+            np.multiply(key.views[(..., *tile)], self._brightening(key), out)
+            return
+        spectra = self._spectra(area, places)
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
-        kinds, errors = unmix(spectra, noise, motion.averaged(*area, HOP), self._models)
-        synthesise(spectra, 1 / errors, made := pictures(views))
-        out[:] = made[HOP : HOP + height, :, :, HOP : HOP + width].transpose(2, 1, 0, 3)
-        found = np.reshape([self._counts[kinds], errors], (2, rows, columns))
-        own = self._by_patch[:, top // HOP :, left // HOP :][:, :rows, : patch_count(width)]
-        own[:] = found[..., : own.shape[2]]
+        motion = self.motion.averaged(*area, HOP)[places]
+        kinds.flat[places], errors.flat[places] = unmix(spectra, noise, motion, self._models)
+        made = _buffer("pictures", area[1][0], channels, views, area[1][1])
+        lacking = synthesise(spectra, 1 / errors, made)
+        if key:
+            shares = lacking * self._brightening(key)
+            _blend(made, shares, key.views, self.views, (top, left), (height, width))
+        else:
+            out[:] = made[HOP : HOP + height, :, :, HOP : HOP + width].transpose(2, 1, 0, 3)
+
+    def _spectra(self, area: Area, places: np.ndarray) -> Spectra:
+        """Of the frames, with room for those of the views."""
+        window, motion, order = self.window, self.motion, self.window.code_order
+        (views, channels, _, _), (corner, (height, width)) = self.views.shape, area
+        samples = _buffer("pictures", height, channels, len(order), width)
+        sample(window, motion, order, corner, samples)
+        sliding, reference = motion.sliding[np.ix_(*motion.blocks(*area))], int(order.argmin())
+        uncover(samples, reference, (window.times - window.times[0])[order], sliding, motion.noise)
+        room = _buffer("spectra", len(places), channels, HOP, max(len(order), views), 2 * LANES)
+        return analyse(samples, reference, places, room)
+
+    def _brightening(self, key: "Draft") -> np.float32:
+        """Each draft has its own window's mean light."""
+        own, keys = (each.window.number + each.window.times for each in (self, key))
+        _, here, there = np.intersect1d(own, keys, return_indices=True)
+        ratios = self.motion.gains[here] / key.motion.gains[there]
+        return np.float32(ratios.mean() if len(ratios) else 1)
 
     @cached_property
     def maps(self) -> Maps:
         size, window = self.window.shape[:0:-1], self.window
+        counts = {change: frames_counted(change, window.times) for change in [STILL, *CHANGES]}
+        counts_by_kind = np.array([counts[kind.change] for kind in KINDS])
+        by_patch = np.empty((2, *map(patch_count, size[::-1])), np.float32)
+        for (top, left), (kinds, errors) in sorted(self._patches.items()):
+            own = by_patch[:, top // HOP :, left // HOP :][:, : len(kinds), : kinds.shape[1]]
+            own[:] = np.array([counts_by_kind[kinds], errors])[..., : own.shape[2]]
         place = np.array([[1, 0, 0.5], [0, 1, 0.5]]) / HOP
         flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
         counted, error = (
-            cv2.warpAffine(each, place, size, flags=flags, borderMode=border)
-            for each in self._by_patch
+            cv2.warpAffine(each, place, size, flags=flags, borderMode=border) for each in by_patch
         )
         sliding = cv2.resize(self.motion.sliding, size)
         lacking = (len(window.times) if window.whole else _USUAL_CYCLE) - counted
         changing = (lacking / _FEW_FRAMES + sliding / _SLOW_SLIDE).clip(0, 1)
         return Maps(changing, counted, error, sliding)
+
+
+@kernel
+def _blend(
+    made: np.ndarray,
+    shares: np.ndarray,
+    kept: np.ndarray,
+    out: np.ndarray,
+    corner: tuple[int, int],
+    size: tuple[int, int],
+) -> None:
+    """Into a tile of `out`: what `synthesise` has made, plus `shares` of the `kept` views."""
+    (top, left), (height, width) = corner, size
+    for y in range(height):
+        share = shares[HOP + y, HOP:]
+        for c in range(out.shape[1]):
+            for view in range(len(out)):
+                new, old = made[HOP + y, c, view, HOP:], kept[view, c, top + y, left:]
+                line = out[view, c, top + y, left:]
+                for x in range(width):
+                    line[x] = new[x] + share[x] * old[x]
 
 
 def _buffer(name: str, *shape: int) -> np.ndarray:

@@ -67,6 +67,20 @@ def _track(greys: np.ndarray, times: np.ndarray, paths: np.ndarray, tracks: np.n
                     tracks[n, y, x] = greys[0, y, x]
 
 
+@kernel
+def advance(paths: np.ndarray, time: float, out: np.ndarray) -> None:
+    """Carries each path to where it leads. Of those that meet, the fastest stays."""
+    height, width, _ = paths.shape
+    for y in range(height):
+        for x in range(width):
+            path = paths[y, x]
+            row, column = _place(path, time, y, x)
+            there = out[min(max(round(row), 0), height - 1), min(max(round(column), 0), width - 1)]
+            if abs(path[0]) + abs(path[1]) > abs(there[0]) + abs(there[1]):
+                for k in range(2):
+                    there[k], there[k + 2] = path[k] + 2 * time * path[k + 2], path[k + 2]
+
+
 class Evidence(NamedTuple):
     """The reference, and the frames to try paths on. All have the same brightness.
 

@@ -1,7 +1,8 @@
 """The default method, as `film` describes it: shares frames and their tiles among the cores."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from itertools import groupby
 from typing import Any, TypeVar
 
 import numba
@@ -12,11 +13,13 @@ from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.drafting import Draft
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
-from station_reconstruction.lightfield.motion.paths import follow
+from station_reconstruction.lightfield.motion.paths import Motion, advanced, follow
 from station_reconstruction.lightfield.motion.refining import refine
-from station_reconstruction.lightfield.motion.window import windows
+from station_reconstruction.lightfield.motion.window import Window, windows
 
 _MOST_THREADS = 4
+_KEY_EVERY = 4
+"""The frames after a key frame start from its paths, and share what stands still in it."""
 
 T = TypeVar("T")
 
@@ -26,13 +29,29 @@ def survey(film: Film) -> dict[str, Any]:
 
 
 def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> Iterator[LightField]:
-    noise = Noise(**survey["noise"])
+    noise, wanted = Noise(**survey["noise"]), dict.fromkeys(wanted)
     threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        followed = ((w, pool.submit(follow, w, noise)) for w in windows(film, wanted))
-        begun = (_begin(pool, Draft(w, motion.result(), noise)) for w, motion in _ahead(followed))
-        for finish in _ahead(begun):
-            yield finish()
+        followed = _jobs(pool, windows(film, _with_keys(wanted)), noise)
+        drafted = (job.start_draft() for job in _ahead(followed))
+        for job in _ahead(drafted):
+            if job.window.number in wanted:
+                yield job.finish()
+
+
+def _with_keys(wanted: Iterable[int]) -> Iterator[int]:
+    for key, numbers in groupby(wanted, lambda number: number - number % _KEY_EVERY):
+        yield key
+        yield from (number for number in numbers if number != key)
+
+
+def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["_Job"]:
+    key = None
+    for window in windows:
+        if window.number % _KEY_EVERY == 0:
+            yield (key := _Job(pool, window, noise, None))
+        else:
+            yield _Job(pool, window, noise, key if window.whole else None)
 
 
 def _ahead(items: Iterable[T]) -> Iterator[T]:
@@ -45,16 +64,37 @@ def _ahead(items: Iterable[T]) -> Iterator[T]:
     yield from waiting
 
 
-def _begin(pool: ThreadPoolExecutor, draft: Draft) -> Callable[[], LightField]:
-    """Starts on the draft, and gives a function that completes the frame."""
-    drafted = pool.map(draft.fill, draft.tiles)
+class _Job:
+    """One frame's tasks. They wait only for tasks that were handed to the pool before them."""
 
-    def finish() -> LightField:
-        list(drafted)
-        refine(draft, pool)
-        views = draft.views.reshape(*draft.window.codes.shape[1:], *draft.window.shape)
+    def __init__(self, pool: Executor, window: Window, noise: Noise, key: "_Job | None") -> None:
+        self._pool, self.window, self._noise, self._key = pool, window, noise, key
+        self._motion = pool.submit(self._follow)
+
+    def start_draft(self) -> "_Job":
+        key = self._key._draft if self._key else None
+        self._draft: Draft = Draft(self.window, self._motion.result(), self._noise, key)
+        self._fills = [self._pool.submit(self._fill, n) for n in range(len(self._draft.tiles))]
+        return self
+
+    def finish(self) -> LightField:
+        for fill in self._fills:
+            fill.result()
+        draft, window = self._draft, self.window
+        views = draft.views if self._key else draft.views.copy()  # later frames need the draft
+        refine(draft, views, self._pool)
+        views = views.reshape(*window.codes.shape[1:], *window.shape)
         disparity, confidence = measure_disparity(views, draft.motion.noise)
         maps = {"disparity": disparity, "confidence": confidence, "window": draft.maps.counted}
-        return LightField(draft.window.number, np.moveaxis(views, 2, -1), maps)
+        return LightField(window.number, np.moveaxis(views, 2, -1), maps)
 
-    return finish
+    def _follow(self) -> Motion:
+        if not self._key:
+            return follow(self.window, self._noise)
+        frames = self.window.reference - self._key.window.reference
+        return follow(self.window, self._noise, advanced(self._key._motion.result().paths, frames))
+
+    def _fill(self, tile: int) -> None:
+        if self._key:
+            self._key._fills[tile].result()
+        self._draft.fill(self._draft.tiles[tile])

@@ -62,9 +62,9 @@ class Model:
         """(frequency,): the frames' energy, blurred as a patch's is."""
 
     @cached_property
-    def judged(self) -> tuple[np.ndarray, np.ndarray]:
-        """Variances and vectors, at the `JUDGED` frequencies."""
-        return components(self._covariances.among_frames[JUDGED])
+    def judged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Strength, variances and vectors, at the `JUDGED` frequencies."""
+        return self.strength[JUDGED], *components(self._covariances.among_frames[JUDGED])
 
     @cached_property
     def filter(self) -> Filter:
@@ -116,7 +116,10 @@ class Models:
 
     def of(self, kind: Kind) -> tuple[Model, np.float32]:
         """With the factor for imaginary parts: -1 if the model is to be conjugated."""
-        depth, sign = (abs(kind.disparity), kind.spread), np.float32(np.sign(kind.disparity) or 1)
+        depth, sign = (
+            (abs(kind.disparity), kind.spread),
+            np.float32(-1 if kind.disparity < 0 else 1),
+        )
         if kind.change == STILL:
             return self._still.model(*depth), sign
         if (key := (*depth, kind.change)) not in self._made:

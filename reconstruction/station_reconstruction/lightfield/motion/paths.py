@@ -42,6 +42,8 @@ class Motion(NamedTuple):
     """For each frame, the factor that evens out its code's light and the lamps' flicker."""
     sliding: np.ndarray
     """(y, x): how fast the surfaces near each block pass each other, in px per frame."""
+    clearance: np.ndarray
+    """(y, x): how many blocks away the nearest one is that moves."""
     noise: float
     """The variance of a sample of middling brightness."""
 
@@ -60,15 +62,27 @@ class Motion(NamedTuple):
         step = hop // 2
         return cv2.blur(moments, (hop, hop))[step::step, step::step].reshape(-1, 4)
 
+    def calm(
+        self, corner: tuple[int, int], size: tuple[int, int], hop: int, frames: int
+    ) -> np.ndarray:
+        """bool (row, column) of the same squares: whether no path gets there within `frames`."""
+        blocks, step = np.ix_(*self.blocks(corner, size)), hop // 2
+        reached = np.float32(self.clearance[blocks] <= frames * self.sliding[blocks] / 2)
+        return cv2.blur(reached, (hop, hop))[step::step, step::step] == 0
 
-def follow(window: Window, noise: Noise) -> Motion:
+
+def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Motion:
+    """A `guess` at the paths, such as a nearby frame's, spares the first steps."""
     greys = np.stack(window.greys)
     times = (window.times - window.times[0]).astype(np.float32)
     gains = gains_from_means(greys, times)
     variance = float(noise.variance(greys[0].mean()))
     floor = variance * _NOISE_IN_A_BLOCK / len(window.frames[0])
-    paths = _first_guess(greys[:5] * gains[:5, None, None], times[:5])
     counts = sorted({min(count, len(times)) for count in _GROWING_WINDOWS})
+    if guess is None:
+        paths = _first_guess(greys[:5] * gains[:5, None, None], times[:5])
+    else:
+        paths, counts = guess, counts[-1:]
     for count in counts:
         near = slice(count)
         fast = _travel(paths, times[near]) > matching.DISTINCT
@@ -96,7 +110,15 @@ def follow(window: Window, noise: Noise) -> Motion:
     if len(times) >= _FEWEST_FRAMES:
         paths[_only_parallax(greys, tracks, gains, times)] = 0
     gains = (significant(gains) / window.light).astype(np.float32)
-    return Motion(paths, gains, sliding_speed(velocity(paths)), variance)
+    clearance = cv2.distanceTransform(np.uint8(~paths.any(2)), cv2.DIST_L2, 3)
+    return Motion(paths, gains, sliding_speed(velocity(paths)), clearance, variance)
+
+
+def advanced(paths: np.ndarray, frames: int) -> np.ndarray:
+    """The paths of the blocks of a later frame. What moves covers what stands still."""
+    later = np.zeros_like(paths)
+    matching.advance(paths, np.float32(frames), later)
+    return cv2.medianBlur(later, 3)
 
 
 def _only_parallax(

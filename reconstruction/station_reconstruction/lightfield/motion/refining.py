@@ -21,8 +21,8 @@ _SMALL_ERROR, _LARGE_ERROR = 0.012, 0.02
 """As the draft's expected error grows between these, so does the network's share."""
 
 
-def refine(draft: Draft, pool: Executor) -> None:
-    """Changes the views of a whole draft, if they are of the grid that the network knows.
+def refine(draft: Draft, views: np.ndarray, pool: Executor) -> None:
+    """Changes a whole draft's `views`, or a copy, if they are of the grid that the network knows.
 
     It leaves what stands still, where it has little to add and would flicker with the codes.
     """
@@ -33,7 +33,7 @@ def refine(draft: Draft, pool: Executor) -> None:
     jobs = list(_needy_tiles(need))
     found = list(pool.map(lambda job: _change(draft, *job), jobs))  # all see the same draft
     for ((rows, columns), _), (change, colour) in zip(jobs, found, strict=True):
-        _add(draft.views, rows.start, columns.start, change, colour)
+        _add(views, rows.start, columns.start, change, colour)
 
 
 def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:

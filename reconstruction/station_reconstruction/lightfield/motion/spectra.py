@@ -51,7 +51,9 @@ _ALL_ROWS = _COLOURS * PATCH
 
 class Spectra(NamedTuple):
     values: np.ndarray
-    """float32 (patch, colour axis, group of frequencies, picture, Complex), row by row."""
+    """float32 (patch, colour axis, group of frequencies, picture, Complex)"""
+    places: np.ndarray
+    """(patch,): which patches these are, counted row by row."""
     pictures: int
     """How many there are. `values` may have room for more."""
     energy: np.ndarray
@@ -81,38 +83,42 @@ def _blur() -> np.ndarray:
     return (blur * USUAL_ENERGY / USUAL_ENERGY[:, None]).astype(np.float32)
 
 
-def analyse(pictures: np.ndarray, reference: int, values: np.ndarray) -> Spectra:
-    """Spectra of float32 pictures (y, channel, picture, x) that span whole patches, in `values`.
+def analyse(
+    pictures: np.ndarray, reference: int, places: np.ndarray, values: np.ndarray
+) -> Spectra:
+    """Spectra of some patches of float32 pictures (y, channel, picture, x), in `values`.
 
     The means and the colour axes are those of picture number `reference`.
     """
-    means, axes = _colours(pictures[:, :, reference])
+    means, axes = _colours(pictures[:, :, reference], places)
     energy = np.zeros((*values.shape[:2], len(FREQUENCIES)), np.float32)
-    _analyse(pictures, means, axes, values, energy)
-    return Spectra(values, pictures.shape[2], energy, means, axes)
+    _analyse(pictures, places, means, axes, values, energy)
+    return Spectra(values, places, pictures.shape[2], energy, means, axes)
 
 
-def synthesise(spectra: Spectra, trust: np.ndarray, out: np.ndarray) -> None:
+def synthesise(spectra: Spectra, trust: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Fills `out`, laid out like the pictures. Its outer `HOP` px lack half of their patches.
 
-    Where patches overlap, each counts in proportion to its `trust`.
+    Where patches overlap, each counts in proportion to its `trust`, float32 (row, column).
+    Gives the share of each pixel (y, x) that is left to the patches that `spectra` lacks.
     """
-    down, across = (_tapers(n // HOP - 1) ** 2 for n in (out.shape[0], out.shape[3]))
-    trust = trust.astype(np.float32)
-    evening = 1 / (down.T @ trust.reshape(len(down), -1) @ across)
-    out[:] = 0
-    _synthesise(spectra.values, spectra.means, spectra.axes, trust, evening, out)
+    down, across = (_tapers(n) ** 2 for n in trust.shape)
+    evening, lacking = 1 / (down.T @ trust @ across), trust.copy()
+    lacking.flat[spectra.places] = out[:] = 0
+    _synthesise(spectra, trust.ravel(), evening, out)
+    return evening * (down.T @ lacking @ across)
 
 
-def _colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _colours(picture: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's mean and principal axes, from a picture (y, channel, x)."""
     planes = np.ascontiguousarray(picture.swapaxes(0, 1))
     slopes = [[cv2.Sobel(plane, -1, *axis) for plane in planes] for axis in ((1, 0), (0, 1))]
     products = np.einsum("dayx,dbyx->abyx", slopes, slopes)
     down, across = (_tapers(n // HOP - 1) / TAPER.sum() for n in planes.shape[1:])
     means, products = (down @ x @ across.T for x in (planes, products))
-    axes = np.linalg.eigh(products.reshape(len(planes), len(planes), -1).T)[1][..., ::-1]
-    return np.ascontiguousarray(means.reshape(len(planes), -1).T), np.ascontiguousarray(axes)
+    axes = np.linalg.eigh(products.reshape(len(planes), len(planes), -1).T[places])[1]
+    means = means.reshape(len(planes), -1).T[places]
+    return np.ascontiguousarray(means), np.ascontiguousarray(axes[..., ::-1])
 
 
 def _tapers(patches: int) -> np.ndarray:
@@ -150,13 +156,18 @@ def _as_three(axes: np.ndarray, means: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def _analyse(
-    pictures: np.ndarray, means: np.ndarray, axes: np.ndarray, out: np.ndarray, energy: np.ndarray
+    pictures: np.ndarray,
+    places: np.ndarray,
+    means: np.ndarray,
+    axes: np.ndarray,
+    out: np.ndarray,
+    energy: np.ndarray,
 ) -> None:
     _, channels, count, width = pictures.shape
     pixels, halfway = scratch(_ALL_ROWS, PATCH), scratch(PATCH, PATCH)
     products, turn, rightward = scratch(PATCH, PATCH), scratch(_COLOURS, 4), load(_BOTH_WAYS, 0)
-    for patch in range(len(out)):
-        top, left = HOP * (patch // (width // HOP - 1)), HOP * (patch % (width // HOP - 1))
+    for patch, place in enumerate(places):
+        top, left = HOP * (place // (width // HOP - 1)), HOP * (place % (width // HOP - 1))
         _as_three(axes[patch], means[patch], turn)
         for n in range(count):
             for y in range(PATCH):
@@ -185,20 +196,14 @@ def _analyse(
 
 
 @kernel
-def _synthesise(
-    values: np.ndarray,
-    means: np.ndarray,
-    axes: np.ndarray,
-    trust: np.ndarray,
-    evening: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def _synthesise(spectra: Spectra, trust: np.ndarray, evening: np.ndarray, out: np.ndarray) -> None:
+    values, places, _, _, means, axes = spectra
     _, channels, count, width = out.shape
     pixels, halfway = scratch(_ALL_ROWS, PATCH), scratch(PATCH, PATCH)
     products, turn, rightward = scratch(PATCH, PATCH), scratch(_COLOURS, 4), load(_BOTH_WAYS, 0)
     pixels[:] = 0
-    for patch in range(len(values)):
-        top, left = HOP * (patch // (width // HOP - 1)), HOP * (patch % (width // HOP - 1))
+    for patch, place in enumerate(places):
+        top, left = HOP * (place // (width // HOP - 1)), HOP * (place % (width // HOP - 1))
         _as_three(axes[patch], means[patch], turn)
         for n in range(count):
             for axis in range(channels):
@@ -214,7 +219,7 @@ def _synthesise(
                 _multiply(_BY_PIXEL, halfway, pixels[axis * PATCH :])
             for y in range(PATCH):
                 row, taper = np.uint32(top + y), TAPER[y] * load(TAPER, 0)
-                share = trust[patch] * load(evening[row], left)
+                share = trust[place] * load(evening[row], left)
                 for c in range(channels):
                     line = turn[c, 3] * taper * taper
                     for axis in range(_COLOURS):

@@ -34,6 +34,11 @@ class Window:
     """Whether the film was long enough for whole cycles."""
 
     @property
+    def reference(self) -> int:
+        """That frame's number in the film."""
+        return self.number + int(self.times[0])
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         """Of the frames without their margins."""
         channels, height, width = self.frames[0].shape

@@ -68,6 +68,15 @@ def test_a_frame_does_not_depend_on_where_the_run_starts():
     np.testing.assert_array_equal(field_of(method, film, 13).views, second.views)
 
 
+@pytest.mark.parametrize("options", [{}, {"speed": 3.0}, {"pan": 1.0}])
+def test_frames_lose_nothing_by_leaning_on_a_key_frame(options, monkeypatch):
+    scene = moving_scene((160, 128), **options)
+    film = film_of(scene, count=28, light=lambda n: 0.8 + n / 75)
+    leaning = quality(film, scene, 15)
+    monkeypatch.setattr(method, "_KEY_EVERY", 1)
+    assert leaning > quality(film, scene, 15) - 0.3
+
+
 def test_tiles_leave_no_seams(monkeypatch):
     scene = moving_scene(speed=3.0)
     film = film_of(scene)
@@ -81,7 +90,7 @@ def test_the_network_mends_outlines_and_short_films(options, count, monkeypatch)
     scene = moving_scene(**options)
     film = film_of(scene, count)
     refined = quality(film, scene, count // 2)
-    monkeypatch.setattr(method, "refine", lambda draft, pool: None)
+    monkeypatch.setattr(method, "refine", lambda *given: None)
     assert refined > quality(film, scene, count // 2) + 0.5
 
 

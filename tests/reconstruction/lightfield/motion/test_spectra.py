@@ -8,17 +8,21 @@ from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, HOP, P
 INNER = np.s_[HOP:-HOP, :, :, HOP:-HOP]
 
 
-def analysed(pictures):
+def analysed(pictures, every=1):
     height, channels, count, width = pictures.shape
-    room = aligned((height // HOP - 1) * (width // HOP - 1), channels, HOP, count, 2 * LANES)
-    return spectra.analyse(pictures.astype(np.float32), 0, room)
+    places = np.arange(0, (height // HOP - 1) * (width // HOP - 1), every)
+    room = aligned(len(places), channels, HOP, count, 2 * LANES)
+    return spectra.analyse(pictures.astype(np.float32), 0, places, room)
 
 
-@pytest.mark.parametrize("channels", [1, 3])
-def test_synthesis_undoes_analysis(channels):
+@pytest.mark.parametrize(("channels", "every"), [(1, 1), (3, 1), (3, 3)])
+def test_synthesis_undoes_analysis_but_for_the_share_of_missing_patches(channels, every):
     pictures = np.random.default_rng(0).random((40, channels, 2, 48))
     out = np.empty(pictures.shape, np.float32)
-    spectra.synthesise(analysed(pictures), np.linspace(1, 9, 20), out)
+    trust = np.linspace(1, 9, 20, dtype=np.float32).reshape(4, 5)
+    lacking = spectra.synthesise(analysed(pictures, every), trust, out)
+    assert lacking.any() == (every > 1)
+    out += lacking[:, None, None] * pictures
     np.testing.assert_allclose(out[INNER], pictures[INNER], atol=1e-5)
 
 
