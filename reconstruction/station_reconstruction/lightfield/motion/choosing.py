@@ -33,19 +33,23 @@ class _Evidence(NamedTuple):
     conjugates: np.ndarray
     signal: np.ndarray
     noise: np.ndarray
+    objections: np.ndarray
+    """(patch, kind)"""
 
 
 def choose_kinds(
-    spectra: Spectra, signal: np.ndarray, noise: np.ndarray, models: Models
+    spectra: Spectra, signal: np.ndarray, noise: np.ndarray, sliding: np.ndarray, models: Models
 ) -> np.ndarray:
     """Each patch's most likely kind, as an index into `KINDS`.
 
     `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
+    `sliding` (patch, 1) is above 0 at moving outlines.
     """
     all_groups = len(JUDGED) // LANES
     frames = aligned(2, len(signal), all_groups, spectra.pictures, 2 * LANES)
     _gather(spectra.values, JUDGED, *frames)
-    evidence = _Evidence(*frames, signal.take(JUDGED, 1), noise.take(JUDGED, 1))
+    objections = np.where(sliding > 0, kinds.OBJECTIONS_AT_OUTLINES, kinds.OBJECTIONS)
+    evidence = _Evidence(*frames, signal.take(JUDGED, 1), noise.take(JUDGED, 1), objections)
     groups = 1 if spectra.pictures >= _MANY_FRAMES else all_groups
     best = _climb(evidence, groups, np.tile(kinds.FIRST_GUESSES, (len(signal), 1)), models)
     changing = ~kinds.IS_STILL[best]
@@ -67,7 +71,7 @@ def _climb(evidence: _Evidence, groups: int, untried: np.ndarray, models: Models
             frames = evidence.frames if sign > 0 else evidence.conjugates
             levels = evidence.signal, evidence.noise
             _judge(frames, groups, *levels, *model.judged, untried, kind, costs)
-        likely = costs + kinds.OBJECTIONS
+        likely = costs + evidence.objections
         untried = kinds.NEIGHBOURS[likely.argmin(1)]
         if still_too:
             untried |= kinds.NEIGHBOURS[np.where(kinds.IS_STILL, likely, np.inf).argmin(1)]

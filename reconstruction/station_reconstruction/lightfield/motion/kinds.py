@@ -43,6 +43,7 @@ def _family(change: Change, spread: float, *disparities: float) -> list[Kind]:
     return [Kind(disparity, spread, change) for disparity in both_ways]
 
 
+_CHANGING_SPREAD = 0.3
 _FLAT = _family(STILL, 0.1, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2, 2.3, 2.6, 3, 3.5)
 _SLOPING = _family(STILL, 0.35, 0.5, 1, 1.5, 2, 3, 4, 5, 6)
 _DEEP = _family(STILL, 1, 1.5, 3.5, 5.5, 7.5)
@@ -52,20 +53,23 @@ _FAMILIES = [
     _SLOPING,
     _DEEP,
     _LAYERED,
-    *(_family(change, 0.3, 0.5, 1, 1.8, 4) for change in CHANGES),
+    *(_family(change, _CHANGING_SPREAD, 0.5, 1, 1.8, 4) for change in CHANGES),
 ]
 
 KINDS = [kind for family in _FAMILIES for kind in family]
 IS_STILL = np.array([kind.change == STILL for kind in KINDS])
 FIRST_GUESSES = np.array([kind in _SLOPING and kind.disparity in (-1, 0, 1) for kind in KINDS])
+_WIDE = {k for k in KINDS if k.change == STILL and abs(k.disparity) + k.spread > 2.2}
+"""Parallax so wide that it can mimic any change."""
 _DEFOCUS = np.abs([kind.disparity for kind in KINDS])
 OBJECTIONS = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
 """Negative log priors. Plain patches go for little disparity, and change is apt to mimic much."""
+OBJECTIONS_AT_OUTLINES = OBJECTIONS + 100 * np.array([kind in _WIDE for kind in KINDS])
 
 
 def _neighbours(kind: Kind) -> list[Kind]:
-    """The next disparities in its family and the closest in others. Still ones try few changes."""
-    found = []
+    """The next disparities in its family, the closest in others. Most still ones try few changes."""
+    found = [Kind(0.0, _CHANGING_SPREAD, change) for change in CHANGES if kind in _WIDE]
     for family in _FAMILIES:
         closest = min(family, key=lambda other: abs(other.disparity - kind.disparity))
         if closest == kind:

@@ -24,11 +24,13 @@ from station_reconstruction.lightfield.motion.lanes import LANES
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.window import Window
 
-_GROWING_WINDOWS = (7, 13, 25)
+_WINDOWS, _WINDOWS_FROM_A_GUESS = (7, 13, 25), (25,)
+"""The frames of each step."""
 _FEWEST_FRAMES = 7
 _SLOWEST_IN_FEW_FRAMES_PX = 1.0
 """In a shorter film, slower motion than this for each frame cannot be told from parallax."""
 _REGION_BLOCKS = 9
+_SLOW_SLIDE = 0.1
 _LEAST_TRAVEL = 0.06
 _SMALLEST_FOR_FLOW = 32
 _NOISE_IN_A_BLOCK = 0.12
@@ -53,14 +55,15 @@ class Motion(NamedTuple):
         return [(np.arange(at, at + n, 2) // 2).clip(0, count - 1) for at, n, count in spans]
 
     def averaged(self, corner: tuple[int, int], size: tuple[int, int], hop: int) -> np.ndarray:
-        """Over squares of two hops in a rectangle: the share that moves, and velocity's products.
+        """Over squares of two hops in a rectangle: what moves, velocity's products, what slides.
 
-        As (square, [share, right², right * down, down²]).
+        As (square, [share, right², right * down, down², share]).
         """
-        right, down = velocity(self.paths[np.ix_(*self.blocks(corner, size))])
-        moments = cv2.merge([np.float32(right != 0), right**2, right * down, down**2])
+        blocks = np.ix_(*self.blocks(corner, size))
+        (right, down), slides = velocity(self.paths[blocks]), self.sliding[blocks] > _SLOW_SLIDE
+        moments = np.dstack([right != 0, right**2, right * down, down**2, slides])
         step = hop // 2
-        return cv2.blur(moments, (hop, hop))[step::step, step::step].reshape(-1, 4)
+        return cv2.blur(moments, (hop, hop))[step::step, step::step].reshape(-1, 5)
 
     def calm(
         self, corner: tuple[int, int], size: tuple[int, int], hop: int, frames: int
@@ -78,17 +81,16 @@ def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Mot
     gains = gains_from_means(greys, times)
     variance = float(noise.variance(greys[0].mean()))
     floor = variance * _NOISE_IN_A_BLOCK / len(window.frames[0])
-    counts = sorted({min(count, len(times)) for count in _GROWING_WINDOWS})
     if guess is None:
-        paths = _first_guess(greys[:5] * gains[:5, None, None], times[:5])
+        paths, steps = _first_guess(greys[:5] * gains[:5, None, None], times[:5]), _WINDOWS
     else:
-        paths, counts = guess, counts[-1:]
-    for count in counts:
+        paths, steps = guess, _WINDOWS_FROM_A_GUESS
+    for count in np.minimum(steps, len(times)) if len(times) >= _FEWEST_FRAMES else [len(times)]:
         near = slice(count)
         fast = _travel(paths, times[near]) > matching.DISTINCT
         paths = _choose(
             paths,
-            fast & (count < _GROWING_WINDOWS[-1]),
+            fast & (count < _WINDOWS[-1]),
             greys[near],
             gains[near],
             times[near],
