@@ -13,7 +13,7 @@ import numpy as np
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.covariance import likeness, view_covariance
 from station_reconstruction.lightfield.motion.eigen import components
-from station_reconstruction.lightfield.motion.kinds import STILL, Change, Kind
+from station_reconstruction.lightfield.motion.kinds import KINDS, STILL, Change, Kind
 from station_reconstruction.lightfield.motion.lanes import (
     LANES,
     aligned,
@@ -135,3 +135,11 @@ class Models:
             kept * own.among_frames + passing.among_frames * alike[:, 1:, 1:],
             kept * own.with_views + passing.with_views * alike[:, :1, 1:],
         )
+
+
+def prepare(codes: np.ndarray) -> None:
+    """Makes the still models that most patches need, for `Models` with these codes to find."""
+    models = Models(codes, np.zeros(len(codes)))
+    for kind in KINDS:
+        if kind.change == STILL and 0 <= kind.disparity <= 1:
+            _ = models.of(kind)[0].judged, models.of(kind)[0].filter

@@ -3,10 +3,11 @@
 A linear estimate smears what is not one surface in a patch, above all a moving outline.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import cache
 from importlib import resources
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,19 +22,30 @@ _SMALL_ERROR, _LARGE_ERROR = 0.012, 0.02
 """As the draft's expected error grows between these, so does the network's share."""
 
 
-def refine(draft: Draft, views: np.ndarray, pool: Executor) -> None:
-    """Changes a whole draft's `views`, or a copy, if they are of the grid that the network knows.
+class Mending(NamedTuple):
+    top: int
+    left: int
+    change: np.ndarray
+    """(view, y, x)"""
+    colour: np.ndarray
+    """(channel, y, x): what `change` is a multiple of."""
 
-    It leaves what stands still, where it has little to add and would flicker with the codes.
+
+def mendings(draft: Draft, pool: Executor) -> Iterator[Mending]:
+    """Starts on a whole draft. It has none unless its grid is the one that the network knows.
+
+    What stands still is left alone: there the network adds little and would flicker with the codes.
     """
-    if draft.window.codes.shape[1:] != GRID:
-        return
     doubt = (draft.maps.error - _SMALL_ERROR) / (_LARGE_ERROR - _SMALL_ERROR)
     need = (2 * draft.maps.changing - 1).clip(0) * doubt.clip(0, 1)
-    jobs = list(_needy_tiles(need))
-    found = list(pool.map(lambda job: _change(draft, *job), jobs))  # all see the same draft
-    for ((rows, columns), _), (change, colour) in zip(jobs, found, strict=True):
-        _add(views, rows.start, columns.start, change, colour)
+    jobs = _needy_tiles(need) if draft.window.codes.shape[1:] == GRID else ()
+    return pool.map(lambda job: _mending(draft, *job), jobs)
+
+
+def mend(views: np.ndarray, mendings: Iterable[Mending]) -> None:
+    """In place, in the draft's views or a copy."""
+    for mending in list(mendings):  # all have to see the same draft
+        _add(views, *mending)
 
 
 def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:
@@ -46,8 +58,7 @@ def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:
                 yield tile, need[tile] * own
 
 
-def _change(draft: Draft, tile: Tile, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What to add to each view (view, y, x), and in which colour (channel, y, x)."""
+def _mending(draft: Draft, tile: Tile, share: np.ndarray) -> Mending:
     (rows, columns), (_, height, width) = tile, draft.window.shape
     top, left = (max(span.start - _RIM_PX, 0) // 2 * 2 for span in tile)
     size = min(rows.stop + _RIM_PX, height) - top, min(columns.stop + _RIM_PX, width) - left
@@ -55,7 +66,7 @@ def _change(draft: Draft, tile: Tile, share: np.ndarray) -> tuple[np.ndarray, np
     named = given._asdict() | {"corrections": corrections(given.codes)}
     [[change]] = _session().run(None, {name: each[None] for name, each in named.items()})
     own = np.s_[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-    return change[own].copy(), colour[own] * share
+    return Mending(rows.start, columns.start, change[own].copy(), colour[own] * share)
 
 
 @kernel

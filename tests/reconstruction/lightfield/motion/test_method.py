@@ -90,7 +90,7 @@ def test_the_network_mends_outlines_and_short_films(options, count, monkeypatch)
     scene = moving_scene(**options)
     film = film_of(scene, count)
     refined = quality(film, scene, count // 2)
-    monkeypatch.setattr(method, "refine", lambda *given: None)
+    monkeypatch.setattr(method, "mendings", lambda *given: [])
     assert refined > quality(film, scene, count // 2) + 0.5
 
 
