@@ -1,5 +1,7 @@
 """The `station` command. Commands import what is heavy only when they run."""
 
+import atexit
+import gc
 import importlib
 import logging
 import signal
@@ -17,6 +19,9 @@ _MODULES = (
 
 
 def main() -> None:
+    # Searching what numba and others import for garbage would add half a second to a command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     for module in _MODULES:
         importlib.import_module(f"{__name__}.{module}")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

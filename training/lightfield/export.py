@@ -53,7 +53,11 @@ def export(weights, examples, scratch):
         activation_type=quantization.QuantType.QUInt8,
         per_channel=True,
         reduce_range=True,  # or sums overflow on processors without VNNI
-        extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.02},
+        extra_options={
+            "DedicatedQDQPair": True,
+            "CalibMovingAverage": True,
+            "CalibMovingAverageConstant": 0.02,
+        },
     )
 
 

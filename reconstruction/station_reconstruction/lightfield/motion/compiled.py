@@ -15,3 +15,8 @@ them, which would take longer than the arithmetic.
 
 inlined = numba.njit(forceinline=True, **_OPTIONS)
 """For the parts of kernels."""
+
+
+@kernel
+def start_numba() -> None:
+    """The first call of any kernel loads numba's own parts. This can do so while files are read."""

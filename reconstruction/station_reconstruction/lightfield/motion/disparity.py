@@ -3,6 +3,9 @@
 import cv2
 import numpy as np
 
+from station_reconstruction.lightfield.motion.compiled import kernel
+from station_reconstruction.lightfield.motion.lanes import LANES, between, filled, larger, store
+
 _REACH = 8.5
 _SWEPT = np.sinh(np.linspace(-1, 1, 33) * np.arcsinh(_REACH)).astype(np.float32)
 _REFINEMENTS = 2
@@ -50,12 +53,35 @@ def _aligned(pictures: list[np.ndarray], offsets: np.ndarray, disparity: np.ndar
 def _sweep(
     pictures: list[np.ndarray], offsets: np.ndarray, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    costs = np.stack([cv2.blur(_aligned(pictures, offsets, d).var(0), (3, 3)) for d in _SWEPT])
+    margin = int(_REACH * abs(offsets).max()) + 2
+    padded = np.pad(pictures, [(0, 0), (margin, margin), (margin, margin + LANES)], "edge")
+    height, width = pictures[0].shape
+    costs = np.empty((len(_SWEPT), height, width + LANES), np.float32)
+    _variances(padded, margin + np.multiply.outer(_SWEPT, offsets), costs)
+    costs = np.stack([cv2.blur(cost[:, :width], (3, 3)) for cost in costs])
     costs += floor * (1 + 0.02 * abs(_SWEPT))[:, None, None]  # plain areas fall back on 0
     disparity, least = _SWEPT[costs.argmin(0)], costs.min(0)
     far = abs(_SWEPT[:, None, None] - disparity) > _RIVAL_DISTANCE
     confidence = 1 - least / costs.min(0, where=far, initial=np.inf)
     return cv2.medianBlur(disparity, 3), confidence.astype(np.float32)
+
+
+@kernel
+def _variances(pictures: np.ndarray, shifts: np.ndarray, out: np.ndarray) -> None:
+    """Among the pictures, as (set, y, x), under `shifts` (set, picture, [right, down])."""
+    for swept in range(len(out)):
+        for y in range(out.shape[1]):
+            for x in range(0, out.shape[2] - LANES, LANES):
+                sums = squares = filled(0)
+                for n, picture in enumerate(pictures):
+                    right, down = shifts[swept, n, 0], shifts[swept, n, 1]
+                    row, left = y + int(down), x + int(right)
+                    upper = between(picture[row], left, right - int(right))
+                    lower = between(picture[row + 1], left, right - int(right))
+                    value = upper + (down - int(down)) * (lower - upper)
+                    sums, squares = sums + value, squares + value * value
+                variance = (squares - sums * sums / len(pictures)) / len(pictures)
+                store(out[swept, y], x, larger(variance, 0))
 
 
 def _refine(

@@ -20,6 +20,7 @@ from station_reconstruction.lightfield.motion.paths import Motion
 from station_reconstruction.lightfield.motion.sampling import sample
 from station_reconstruction.lightfield.motion.spectra import (
     HOP,
+    PATCH,
     Spectra,
     analyse,
     patch_count,
@@ -90,37 +91,35 @@ class Draft:
     def fill(self, tile: Tile) -> None:
         out, key = self.views[(..., *tile)], self._key
         views, channels, height, width = out.shape
-        rows, columns = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
-        top, left = (span.start for span in tile)
-        area = (top - HOP, left - HOP), ((rows + 1) * HOP, (columns + 1) * HOP)
-        kinds, errors = np.zeros((rows, columns), int), np.zeros((rows, columns), np.float32)
-        places = np.arange(kinds.size)
+        grid = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
+        corner = tile[0].start, tile[1].start
+        area = (corner[0] - HOP, corner[1] - HOP), ((grid[0] + 1) * HOP, (grid[1] + 1) * HOP)
+        kinds, errors, fresh = np.zeros(grid, int), np.zeros(grid, np.float32), np.ones(grid, bool)
+        self._patches[corner] = _Patches(kinds, errors)
         if key:
-            kinds[:], errors[:] = key._patches[top, left]
-            calm = key.motion.calm(*area, HOP, abs(self.window.number - key.window.number))
-            places = np.flatnonzero(~(IS_STILL[kinds] & calm))
-        self._patches[top, left] = _Patches(kinds, errors)
-        if key and not len(places):
+            kinds[:], errors[:] = key._patches[corner]
+            calm = key.motion.calm(*area, HOP, self.window.number - key.window.number)
+            fresh = ~(IS_STILL[kinds] & calm)
             np.multiply(key.views[(..., *tile)], self._brightening(key), out)
+        if not fresh.any():
             return
-        spectra = self._spectra(area, places)
+        spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
-        motion = self.motion.averaged(*area, HOP)[places]
-        kinds.flat[places], errors.flat[places] = unmix(spectra, noise, motion, self._models)
+        motion = self.motion.averaged(*area, HOP)[spectra.places]
+        kinds[fresh], errors[fresh] = unmix(spectra, noise, motion, self._models)
         made = _buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors, made)
         if key:
-            shares = lacking * self._brightening(key)
-            _blend(made, shares, key.views, self.views, (top, left), (height, width))
+            _blend(made, lacking, spans, corner, (height, width), self.views)
         else:
             out[:] = made[HOP : HOP + height, :, :, HOP : HOP + width].transpose(2, 1, 0, 3)
 
-    def _spectra(self, area: Area, places: np.ndarray) -> Spectra:
+    def _spectra(self, area: Area, places: np.ndarray, spans: np.ndarray) -> Spectra:
         """Of the frames, with room for those of the views."""
         window, motion, order = self.window, self.motion, self.window.code_order
         (views, channels, _, _), (corner, (height, width)) = self.views.shape, area
         samples = _buffer("pictures", height, channels, len(order), width)
-        sample(window, motion, order, corner, samples)
+        sample(window, motion, order, corner, samples, spans)
         sliding, reference = motion.sliding[np.ix_(*motion.blocks(*area))], int(order.argmin())
         uncover(samples, reference, (window.times - window.times[0])[order], sliding, motion.noise)
         room = _buffer("spectra", len(places), channels, HOP, max(len(order), views), 2 * LANES)
@@ -153,25 +152,34 @@ class Draft:
         return Maps(changing, counted, error, sliding)
 
 
+def _spans(patches: np.ndarray) -> np.ndarray:
+    """What the chosen ones of bool (row, column) cover, as `sample` takes it."""
+    covered = np.pad(patches, [(1, 1), (0, 0)])
+    covered, starts = covered[1:] | covered[:-1], np.arange(patches.shape[1]) * HOP
+    first = np.where(covered, starts, starts[-1]).min(1) // LANES * LANES
+    stop = -(-np.where(covered, starts + PATCH, 0).max(1) // LANES) * LANES
+    return np.column_stack([first, np.maximum(first, stop)]).repeat(HOP // 2, 0)
+
+
 @kernel
 def _blend(
     made: np.ndarray,
-    shares: np.ndarray,
     kept: np.ndarray,
-    out: np.ndarray,
+    spans: np.ndarray,
     corner: tuple[int, int],
     size: tuple[int, int],
+    views: np.ndarray,
 ) -> None:
-    """Into a tile of `out`: what `synthesise` has made, plus `shares` of the `kept` views."""
+    """Within a tile's `spans`, adds what `synthesise` has made to the share `kept` of the views."""
     (top, left), (height, width) = corner, size
-    for y in range(height):
-        share = shares[HOP + y, HOP:]
-        for c in range(out.shape[1]):
-            for view in range(len(out)):
-                new, old = made[HOP + y, c, view, HOP:], kept[view, c, top + y, left:]
-                line = out[view, c, top + y, left:]
-                for x in range(width):
-                    line[x] = new[x] + share[x] * old[x]
+    for y in range(HOP, HOP + height):
+        start, stop = max(spans[y // 2, 0], HOP), min(spans[y // 2, 1], HOP + width)
+        for c in range(views.shape[1]):
+            for view in range(len(views)):
+                new, share = made[y, c, view, start:stop], kept[y, start:stop]
+                line = views[view, c, top + y - HOP, left + start - HOP :]
+                for x in range(len(new)):
+                    line[x] = new[x] + share[x] * line[x]
 
 
 def _buffer(name: str, *shape: int) -> np.ndarray:

@@ -25,6 +25,8 @@ _BASIS, _SPREAD = waves(GRID)
 _DRAFT_ERRORS = _BASIS * (_SPREAD / _SPREAD[1]).clip(0, 1) ** 1.5 @ _BASIS.T
 """Their covariance between views."""
 _DOUBT = 0.01
+_COARSEST_PX = 8
+"""The step of the network's coarsest level."""
 
 
 class Ingredients(NamedTuple):
@@ -47,9 +49,9 @@ class Ingredients(NamedTuple):
 def ingredients(
     draft: Draft, corner: tuple[int, int], size: tuple[int, int]
 ) -> tuple[Ingredients, np.ndarray]:
-    """Of a rectangle of the draft, made up to multiples of 16, with the colour (channel, y, x)."""
+    """Of a rectangle of the draft, made up to a fit size, with the colour (channel, y, x)."""
     window, motion, channels = draft.window, draft.motion, draft.views.shape[1]
-    size = -(-size[0] // LANES) * LANES, -(-size[1] // LANES) * LANES
+    size = -(-size[0] // _COARSEST_PX) * _COARSEST_PX, -(-size[1] // LANES) * LANES
     mean = np.zeros((channels, *size), np.float32)
     _average(draft.views, *corner, mean)
     colour, strong = _contrasting_colour(mean), np.zeros((len(draft.views), *size), np.float32)

@@ -68,7 +68,7 @@ OBJECTIONS_AT_OUTLINES = OBJECTIONS + 100 * np.array([kind in _WIDE for kind in 
 
 
 def _neighbours(kind: Kind) -> list[Kind]:
-    """The next disparities in its family, the closest in others. Most still ones try few changes."""
+    """Its family's next disparities and others' closest. Most still ones try few changes."""
     found = [Kind(0.0, _CHANGING_SPREAD, change) for change in CHANGES if kind in _WIDE]
     for family in _FAMILIES:
         closest = min(family, key=lambda other: abs(other.disparity - kind.disparity))

@@ -205,6 +205,12 @@ def scratch(_: Any, rows: Any, columns: Any) -> Any:
 
 
 @inlined
+def between(row: np.ndarray, at: int, beyond: float) -> Lanes:
+    """Like `load`, from a fraction of a place further on."""
+    return load(row, at) + beyond * (load(row, at + 1) - load(row, at))
+
+
+@inlined
 def load_complex(row: np.ndarray) -> Complex:
     return load(row, 0), load(row, LANES)
 

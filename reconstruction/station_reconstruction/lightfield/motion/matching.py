@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.lanes import LANES, Lanes, filled, load, store, total
+from station_reconstruction.lightfield.motion.lanes import (
+    LANES,
+    between,
+    filled,
+    load,
+    store,
+    total,
+)
 
 _NEIGHBOURS = np.array(
     [(far * y, far * x) for far in (2, 6) for y, x in ((0, 1), (1, 0), (0, -1), (-1, 0))]
@@ -34,7 +41,7 @@ def _place(path: np.ndarray, time: float, y: int, x: int) -> tuple[float, float]
 
 
 @inlined
-def _between(picture: np.ndarray, top: int, left: int, down: float, right: float) -> float:
+def _bilinear(picture: np.ndarray, top: int, left: int, down: float, right: float) -> float:
     y, x = np.uint32(top), np.uint32(left)
     below, beside = np.uint32(top + 1), np.uint32(left + 1)
     upper = picture[y, x] + right * (picture[y, beside] - picture[y, x])
@@ -62,7 +69,7 @@ def _track(greys: np.ndarray, times: np.ndarray, paths: np.ndarray, tracks: np.n
                 elif 0 <= row < height - 1 and 0 <= column < width - 1:
                     top, left = int(row), int(column)
                     down, right = row - _F(top), column - _F(left)
-                    tracks[n, y, x] = _between(picture, top, left, down, right)
+                    tracks[n, y, x] = _bilinear(picture, top, left, down, right)
                 else:
                     tracks[n, y, x] = greys[0, y, x]
 
@@ -152,11 +159,6 @@ def _add_neighbours(
 
 
 @inlined
-def _across(row: np.ndarray, left: int, right: float) -> Lanes:
-    return load(row, left) + right * (load(row, left + 1) - load(row, left))
-
-
-@inlined
 def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
     reference, greys, times, noise = evidence
     height, width = len(reference), reference.shape[1] - LANES
@@ -168,9 +170,9 @@ def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
         column = min(max(column, _F(2)), _F(width - 3.01))
         top, left = int(row), int(column)
         down, right = row - _F(top), column - _F(left)
-        squares, upper = filled(0), _across(greys[n, np.uint32(top - 2)], left - 2, right)
+        squares, upper = filled(0), between(greys[n, np.uint32(top - 2)], left - 2, right)
         for k in range(len(_AROUND)):
-            lower = _across(greys[n, np.uint32(top - 1 + k)], left - 2, right)
+            lower = between(greys[n, np.uint32(top - 1 + k)], left - 2, right)
             step = upper + down * (lower - upper) - load(reference[np.uint32(y - 2 + k)], x - 2)
             squares += load(_AROUND[k], 0) * step * step
             upper = lower

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from station_reconstruction.lightfield.film import Film, LightField
+from station_reconstruction.lightfield.motion.compiled import start_numba
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.drafting import Draft
 from station_reconstruction.lightfield.motion.models import prepare
@@ -23,7 +24,6 @@ _KEY_EVERY = 4
 """The frames after a key frame start from its paths, and share what stands still in it."""
 
 
-
 def survey(film: Film) -> dict[str, Any]:
     return {"noise": measure_noise(film)._asdict()}
 
@@ -32,6 +32,7 @@ def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> It
     noise, wanted = Noise(**survey["noise"]), dict.fromkeys(wanted)
     threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        pool.submit(start_numba)
         jobs = _jobs(pool, windows(film, _with_keys(wanted)), noise)
         earlier, job = None, next(jobs, None)
         while job:  # three frames at three stages, so that no core waits

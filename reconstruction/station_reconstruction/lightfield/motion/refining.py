@@ -18,6 +18,7 @@ from station_reconstruction.lightfield.motion.drafting import Draft, Tile, tiles
 from station_reconstruction.lightfield.motion.ingredients import GRID, corrections, ingredients
 
 _RIM_PX = 8
+_LEAST_NEED = 0.1
 _SMALL_ERROR, _LARGE_ERROR = 0.012, 0.02
 """As the draft's expected error grows between these, so does the network's share."""
 
@@ -48,21 +49,31 @@ def mend(views: np.ndarray, mendings: Iterable[Mending]) -> None:
         _add(views, *mending)
 
 
-def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:
+def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, Tile, np.ndarray]]:
     """Tiles around each region that is somewhere in full need, with that region's need alone."""
-    _, regions, boxes, _ = cv2.connectedComponentsWithStats((need > 0).astype(np.uint8))
+    _, regions, boxes, _ = cv2.connectedComponentsWithStats((need > _LEAST_NEED).astype(np.uint8))
     for region in np.unique(regions[need == 1]):
         left, top, width, height, _ = boxes[region].tolist()
         for tile in tiles(top, left, height, width):
             if (own := regions[tile] == region).any():
-                yield tile, need[tile] * own
+                yield (
+                    tile,
+                    _with_rim(tile, (top, top + height), (left, left + width)),
+                    need[tile] * own,
+                )
 
 
-def _mending(draft: Draft, tile: Tile, share: np.ndarray) -> Mending:
-    (rows, columns), (_, height, width) = tile, draft.window.shape
-    top, left = (max(span.start - _RIM_PX, 0) // 2 * 2 for span in tile)
-    size = min(rows.stop + _RIM_PX, height) - top, min(columns.stop + _RIM_PX, width) - left
-    given, colour = ingredients(draft, (top, left), size)
+def _with_rim(tile: Tile, *bounds: tuple[int, int]) -> Tile:
+    """From an even corner. The region's own border needs none, since the need fades there."""
+    return tuple(
+        slice(max(span.start - _RIM_PX, first) // 2 * 2, min(span.stop + _RIM_PX, stop))
+        for span, (first, stop) in zip(tile, bounds, strict=True)
+    )
+
+
+def _mending(draft: Draft, tile: Tile, seen: Tile, share: np.ndarray) -> Mending:
+    (rows, columns), top, left = tile, seen[0].start, seen[1].start
+    given, colour = ingredients(draft, (top, left), (seen[0].stop - top, seen[1].stop - left))
     named = given._asdict() | {"corrections": corrections(given.codes)}
     [[change]] = _session().run(None, {name: each[None] for name, each in named.items()})
     own = np.s_[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]

@@ -26,23 +26,31 @@ _BURNT = _F(2)
 
 
 def sample(
-    window: Window, motion: Motion, frames: np.ndarray, corner: tuple[int, int], out: np.ndarray
+    window: Window,
+    motion: Motion,
+    frames: np.ndarray,
+    corner: tuple[int, int],
+    out: np.ndarray,
+    spans: np.ndarray | None = None,
 ) -> None:
     """Fills `out` (y, channel, frame, x) with these frames of the window, the reference among them.
 
     Its corner is at the even px (top, left), and its width a multiple of `LANES`. Beyond the
     picture the outermost blocks repeat, and where a path leaves it the reference stands in.
+    `spans` (row of blocks, [start, stop]), in whole lanes, is all that other frames have to fill.
     """
     rows, columns = motion.blocks(corner, (out.shape[0], out.shape[3]))
     paths = motion.paths[np.ix_(rows, columns)]
     # Paths start in the reference. If that stands in for a lost frame, they lead there first.
     times, wanted = window.times - window.times[0], -window.times[0]
     travels = 2 * np.column_stack([times - wanted, times**2 - wanted**2]).astype(np.float32)
-    slots = np.argsort(frames)
+    slots, whole = np.argsort(frames), np.tile([0, out.shape[3]], (len(rows), 1))
+    spans = whole if spans is None else spans
     for slot in slots:
-        n, places = frames[slot], (2 * rows + MARGIN, 2 * columns + MARGIN)
+        n = frames[slot]
+        places = 2 * rows + MARGIN, 2 * columns + MARGIN, spans if n else whole
         _sample(window.frames[n], motion.gains[n], paths, travels[n], *places, out, slot, slots[0])
-    _mend_clipped(out)
+    _mend_clipped(out, spans)
 
 
 def _interpolators() -> np.ndarray:
@@ -73,6 +81,7 @@ def _sample(
     travel: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
+    spans: np.ndarray,
     out: np.ndarray,
     slot: int,
     reference: int,
@@ -81,11 +90,12 @@ def _sample(
     channels, height, width = frame.shape
     top, bottom, right_end = _F(MARGIN - 1), _F(height - MARGIN - 1), _F(width - MARGIN - 1)
     for y, row in enumerate(rows):
-        lines = out[2 * y : 2 * y + 2, :, slot]
+        lines, start, stop = out[2 * y : 2 * y + 2, :, slot], spans[y, 0], spans[y, 1]
+        own = columns[start // 2 : stop // 2]
         for c in range(channels):
             for line in range(2):
-                _copy_line(frame[c, row + line], columns, out[2 * y + line, c, slot])
-        for x, column in enumerate(columns):
+                _copy_line(frame[c, row + line], own, out[2 * y + line, c, slot, start:])
+        for x, column in enumerate(own, start // 2):
             right = travel[0] * paths[y, x, 0] + travel[1] * paths[y, x, 2]
             down = travel[0] * paths[y, x, 1] + travel[1] * paths[y, x, 3]
             if down == 0 and right == 0:
@@ -99,7 +109,7 @@ def _sample(
         for c in range(channels):
             for line in range(2):
                 frames = out[2 * y + line, c]
-                _even_out(frames[slot], gain, frames[reference])
+                _even_out(frames[slot, start:stop], gain, frames[reference, start:])
 
 
 @inlined
@@ -144,13 +154,13 @@ def _even_out(values: np.ndarray, gain: float, reference: np.ndarray) -> None:
 
 
 @kernel
-def _mend_clipped(samples: np.ndarray) -> None:
+def _mend_clipped(samples: np.ndarray, spans: np.ndarray) -> None:
     """Codes that pass more light clip sooner. The other frames then tell what the sample was."""
-    height, channels, count, width = samples.shape
+    height, channels, count, _ = samples.shape
     for y in range(height):
         for c in range(channels):
             frames = samples[y, c]
-            for x in range(0, width, LANES):
+            for x in range(spans[y // 2, 0], spans[y // 2, 1], LANES):
                 light = unclipped = filled(0)
                 for n in range(count):
                     value = load(frames[n], x)
