@@ -38,12 +38,18 @@ class _Evidence(NamedTuple):
 
 
 def choose_kinds(
-    spectra: Spectra, signal: np.ndarray, noise: np.ndarray, sliding: np.ndarray, models: Models
+    spectra: Spectra,
+    signal: np.ndarray,
+    noise: np.ndarray,
+    sliding: np.ndarray,
+    guesses: np.ndarray | None,
+    models: Models,
 ) -> np.ndarray:
     """Each patch's most likely kind, as an index into `KINDS`.
 
     `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
-    `sliding` (patch, 1) is above 0 at moving outlines.
+    `sliding` (patch, 1) is above 0 at moving outlines. `guesses` are a nearby frame's kinds: what
+    changed there still does.
     """
     all_groups = len(JUDGED) // LANES
     frames = aligned(2, len(signal), all_groups, spectra.pictures, 2 * LANES)
@@ -51,7 +57,12 @@ def choose_kinds(
     objections = np.where(sliding > 0, kinds.OBJECTIONS_AT_OUTLINES, kinds.OBJECTIONS)
     evidence = _Evidence(*frames, signal.take(JUDGED, 1), noise.take(JUDGED, 1), objections)
     groups = 1 if spectra.pictures >= _MANY_FRAMES else all_groups
-    best = _climb(evidence, groups, np.tile(kinds.FIRST_GUESSES, (len(signal), 1)), models)
+    if guesses is None:
+        best = _climb(evidence, groups, np.tile(kinds.FIRST_GUESSES, (len(signal), 1)), models)
+    else:
+        still = kinds.IS_STILL[guesses]
+        starts = kinds.NEIGHBOURS[guesses] & still[:, None]
+        best = np.where(still, _climb(evidence, groups, starts, models), guesses)
     changing = ~kinds.IS_STILL[best]
     starts = kinds.NEIGHBOURS[best] & ~kinds.IS_STILL & changing[:, None]
     return np.where(changing, _climb(evidence, all_groups, starts, models), best)
@@ -76,6 +87,8 @@ def _climb(evidence: _Evidence, groups: int, untried: np.ndarray, models: Models
         if still_too:
             untried |= kinds.NEIGHBOURS[np.where(kinds.IS_STILL, likely, np.inf).argmin(1)]
         untried &= allowed & np.isinf(costs)
+        if not untried.any():
+            break
     return likely.argmin(1)
 
 

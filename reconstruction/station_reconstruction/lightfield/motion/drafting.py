@@ -96,17 +96,20 @@ class Draft:
         area = (corner[0] - HOP, corner[1] - HOP), ((grid[0] + 1) * HOP, (grid[1] + 1) * HOP)
         kinds, errors, fresh = np.zeros(grid, int), np.zeros(grid, np.float32), np.ones(grid, bool)
         self._patches[corner] = _Patches(kinds, errors)
+        guesses = None
         if key:
             kinds[:], errors[:] = key._patches[corner]
-            calm = key.motion.calm(*area, HOP, self.window.number - key.window.number)
-            fresh = ~(IS_STILL[kinds] & calm)
+            frames = self.window.number - key.window.number
+            fresh = ~(IS_STILL[kinds] & key.motion.calm(*area, HOP, frames))
+            if frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max() < HOP:
+                guesses = kinds[fresh]  # outlines are still in the same patches
             np.multiply(key.views[(..., *tile)], self._brightening(key), out)
         if not fresh.any():
             return
         spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         motion = self.motion.averaged(*area, HOP)[spectra.places]
-        kinds[fresh], errors[fresh] = unmix(spectra, noise, motion, self._models)
+        kinds[fresh], errors[fresh] = unmix(spectra, noise, motion, guesses, self._models)
         made = _buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors, made)
         if key:

@@ -37,18 +37,22 @@ _MOST_SHARPENING = 1.6
 
 
 def unmix(
-    spectra: Spectra, noise: np.ndarray, motion: np.ndarray, models: Models
+    spectra: Spectra,
+    noise: np.ndarray,
+    motion: np.ndarray,
+    guesses: np.ndarray | None,
+    models: Models,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replaces the frames' spectra by the views'. Gives each patch's kind and expected error.
 
-    `noise` is the variance in each patch, and `motion` (patch, 5) is `Motion.averaged`. Kinds are
-    indices into `KINDS`, and errors are root mean squares.
+    `noise` is the variance in each patch, and `motion` (patch, 5) is `Motion.averaged`. Kinds,
+    such as `guesses`, are indices into `KINDS`. Errors are root mean squares.
     """
     count, errors = spectra.pictures, 2 * noise
     noise, resampled = noise[:, None, None], motion[:, :1, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
     noise = noise + signal * (resampled * _ALIASED / count)
-    kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], motion[:, 4:], models)
+    kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], motion[:, 4:], guesses, models)
     gains = np.minimum(1 + motion[:, 1:4] @ _SMEAR, _MOST_SHARPENING)
     weighed = aligned(count, 2 * LANES)
     for kind in np.unique(kinds):
