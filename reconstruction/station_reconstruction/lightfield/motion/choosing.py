@@ -1,7 +1,5 @@
 """Which kind each patch is likely to be, judged on a few frequencies of its strongest colour."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from station_reconstruction.lightfield.motion import kinds
@@ -20,21 +18,7 @@ from station_reconstruction.lightfield.motion.lanes import (
 from station_reconstruction.lightfield.motion.models import JUDGED, Models
 from station_reconstruction.lightfield.motion.spectra import Spectra
 
-_MANY_FRAMES = 12
-"""From here on one group of frequencies will do, until a patch turns out to change."""
 _CLIMBS = 7
-
-
-class _Evidence(NamedTuple):
-    """At the judged frequencies."""
-
-    frames: np.ndarray
-    """(patch, group, frame, Complex), as they are and conjugated."""
-    conjugates: np.ndarray
-    signal: np.ndarray
-    noise: np.ndarray
-    objections: np.ndarray
-    """(patch, kind)"""
 
 
 def choose_kinds(
@@ -51,51 +35,30 @@ def choose_kinds(
     `sliding` (patch, 1) is above 0 at moving outlines. `guesses` are a nearby frame's kinds: what
     changed there still does.
     """
-    all_groups = len(JUDGED) // LANES
-    frames = aligned(2, len(signal), all_groups, spectra.pictures, 2 * LANES)
+    frames = aligned(2, len(signal), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
     _gather(spectra.values, JUDGED, *frames)
+    levels = signal.take(JUDGED, 1), noise.take(JUDGED, 1)
     objections = np.where(sliding > 0, kinds.OBJECTIONS_AT_OUTLINES, kinds.OBJECTIONS)
-    evidence = _Evidence(*frames, signal.take(JUDGED, 1), noise.take(JUDGED, 1), objections)
-    groups = 1 if spectra.pictures >= _MANY_FRAMES else all_groups
-    if guesses is None:
-        best = _climb(evidence, groups, np.tile(kinds.FIRST_GUESSES, (len(signal), 1)), models)
-    else:
-        still = kinds.IS_STILL[guesses]
-        starts = kinds.NEIGHBOURS[guesses] & still[:, None]
-        best = np.where(still, _climb(evidence, groups, starts, models), guesses)
-    changing = ~kinds.IS_STILL[best]
-    starts = kinds.NEIGHBOURS[best] & ~kinds.IS_STILL & changing[:, None]
-    return np.where(changing, _climb(evidence, all_groups, starts, models), best)
-
-
-def _climb(evidence: _Evidence, groups: int, untried: np.ndarray, models: Models) -> np.ndarray:
-    """Steps through neighbouring kinds, from the best so far and from the best still one.
-
-    If no start in `untried` (patch, kind) is still, no still kind is tried.
-    """
-    costs = np.full(untried.shape, np.inf, np.float32)
-    still_too = (untried & kinds.IS_STILL).any()
-    allowed = untried.any(1)[:, None] & (~kinds.IS_STILL | still_too)
-    for _ in range(_CLIMBS):
+    costs = np.full(objections.shape, np.inf, np.float32)
+    nearby, maybe_still = kinds.FIRST_GUESSES, np.ones((len(signal), 1), bool)
+    if guesses is not None:
+        nearby, maybe_still = kinds.NEIGHBOURS[guesses], kinds.IS_STILL[guesses, None]
+    for _ in range(_CLIMBS):  # from the best kind so far, and from the best still one
+        untried = nearby & (maybe_still | ~kinds.IS_STILL) & np.isinf(costs)
         for kind in np.flatnonzero(untried.any(0)):
             model, sign = models.of(kinds.KINDS[kind])
-            frames = evidence.frames if sign > 0 else evidence.conjugates
-            levels = evidence.signal, evidence.noise
-            _judge(frames, groups, *levels, *model.judged, untried, kind, costs)
-        likely = costs + evidence.objections
-        untried = kinds.NEIGHBOURS[likely.argmin(1)]
-        if still_too:
-            untried |= kinds.NEIGHBOURS[np.where(kinds.IS_STILL, likely, np.inf).argmin(1)]
-        untried &= allowed & np.isinf(costs)
-        if not untried.any():
-            break
-    return likely.argmin(1)
+            _judge(frames[int(sign < 0)], *levels, *model.judged, untried, kind, costs)
+        likely = costs + objections
+        best, best_still = likely.argmin(1), np.where(kinds.IS_STILL, likely, np.inf).argmin(1)
+        nearby = kinds.NEIGHBOURS[best] | (kinds.NEIGHBOURS[best_still] & maybe_still)
+    return best
 
 
 @kernel
 def _gather(
     values: np.ndarray, frequencies: np.ndarray, frames: np.ndarray, conjugates: np.ndarray
 ) -> None:
+    """Fills (patch, group, frame, Complex) at these frequencies, as they are and conjugated."""
     for patch in range(len(frames)):
         for at, frequency in enumerate(frequencies):
             source, lane = values[patch, 0, frequency // LANES], frequency % LANES
@@ -112,7 +75,6 @@ def _gather(
 @kernel
 def _judge(
     frames: np.ndarray,
-    groups: int,
     signal: np.ndarray,
     noise: np.ndarray,
     strength: np.ndarray,
@@ -123,7 +85,7 @@ def _judge(
     costs: np.ndarray,
 ) -> None:
     """Each untried patch's negative log likelihood."""
-    count = frames.shape[2]
+    _, groups, count, _ = frames.shape
     for patch in range(len(frames)):
         if untried[patch, kind]:
             surprise = filled(0)
