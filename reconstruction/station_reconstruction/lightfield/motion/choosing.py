@@ -15,7 +15,7 @@ from station_reconstruction.lightfield.motion.lanes import (
     store_complex,
     total,
 )
-from station_reconstruction.lightfield.motion.models import JUDGED, Models
+from station_reconstruction.lightfield.motion.models import JUDGED, Models, in_any_order
 from station_reconstruction.lightfield.motion.spectra import Spectra
 
 _CLIMBS = 7
@@ -45,7 +45,7 @@ def choose_kinds(
         nearby, maybe_still = kinds.NEIGHBOURS[guesses], kinds.IS_STILL[guesses, None]
     for _ in range(_CLIMBS):  # from the best kind so far, and from the best still one
         untried = nearby & (maybe_still | ~kinds.IS_STILL) & np.isinf(costs)
-        for kind in np.flatnonzero(untried.any(0)):
+        for kind in in_any_order(np.flatnonzero(untried.any(0))):
             model, sign = models.of(kinds.KINDS[kind])
             _judge(frames[int(sign < 0)], *levels, *model.judged, untried, kind, costs)
         likely = costs + objections

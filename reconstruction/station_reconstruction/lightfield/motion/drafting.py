@@ -89,7 +89,7 @@ class Draft:
         self._patches: dict[tuple[int, int], _Patches] = {}
 
     def fill(self, tile: Tile) -> None:
-        out, key = self.views[(..., *tile)], self._key
+        out, key = self.views[..., tile[0], tile[1]], self._key
         views, channels, height, width = out.shape
         grid = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
         corner = tile[0].start, tile[1].start
@@ -103,7 +103,7 @@ class Draft:
             fresh = ~(IS_STILL[kinds] & key.motion.calm(*area, HOP, frames))
             if frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max() < HOP:
                 guesses = kinds[fresh]  # outlines are still in the same patches
-            np.multiply(key.views[(..., *tile)], self._brightening(key), out)
+            np.multiply(key.views[..., tile[0], tile[1]], self._brightening(key), out)
         if not fresh.any():
             return
         spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))

@@ -64,9 +64,7 @@ def ingredients(
     seen = np.zeros((len(near), *size), np.float32)
     _project(samples.transpose(2, 1, 0, 3), 0, 0, mean, colour, seen)
     misses = np.tensordot(np.float32(taken), seen, 1) - np.tensordot(codes, strong, 1)
-    detail = sum(
-        c * (m - cv2.GaussianBlur(m, (0, 0), 3)) for c, m in zip(colour, mean, strict=True)
-    )
+    detail = np.einsum("cyx,cyx->yx", colour, [m - cv2.GaussianBlur(m, (0, 0), 3) for m in mean])
 
     blocks = np.ix_(*motion.blocks(corner, size))
     speeds = np.array([cv2.resize(each, size[::-1]) for each in velocity(motion.paths[blocks])])

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numba.np.arrayobj import populate_array
 
 from station_reconstruction.lightfield.motion.compiled import inlined
@@ -23,6 +24,7 @@ Lanes = Any
 Complex = tuple[Lanes, Lanes]
 """In memory, a row of 32 floats: the real parts, then the imaginary ones."""
 
+intrinsic: Any = extending.intrinsic
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 

@@ -5,7 +5,8 @@ Its eigenvectors give both a patch's likelihood and the best linear estimate of 
 Frequencies come in groups of lanes, and the scene has unit variance at each.
 """
 
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -60,14 +61,17 @@ class Model:
         energy = np.einsum("fii->f", covariances.among_frames).real
         self.strength = blurred(energy * USUAL_ENERGY) / USUAL_ENERGY
         """(frequency,): the frames' energy, blurred as a patch's is."""
-
-    @cached_property
-    def judged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        self.judged = self.strength[JUDGED], *components(covariances.among_frames[JUDGED])
         """Strength, variances and vectors, at the `JUDGED` frequencies."""
-        return self.strength[JUDGED], *components(self._covariances.among_frames[JUDGED])
+        self._filter: Filter | None = None
+        self._making = Lock()  # that of `cached_property` would hold up all other models too
 
-    @cached_property
     def filter(self) -> Filter:
+        with self._making:
+            self._filter = self._filter or self._make_filter()
+        return self._filter
+
+    def _make_filter(self) -> Filter:
         variances, vectors = components(self._covariances.among_frames)
         to_views = in_lanes(self._covariances.with_views.conj())
         made = Filter(variances, vectors, aligned(*to_views.shape), np.zeros_like(variances))
@@ -137,9 +141,14 @@ class Models:
         )
 
 
+def in_any_order(kinds: np.ndarray) -> list[int]:
+    """Threads that took the kinds in one order would need each new model at the same time."""
+    return np.random.default_rng().permutation(kinds).tolist()
+
+
 def prepare(codes: np.ndarray) -> None:
     """Makes the still models that most patches need, for `Models` with these codes to find."""
     models = Models(codes, np.zeros(len(codes)))
     for kind in KINDS:
         if kind.change == STILL and 0 <= kind.disparity <= 1:
-            _ = models.of(kind)[0].judged, models.of(kind)[0].filter
+            models.of(kind)[0].filter()

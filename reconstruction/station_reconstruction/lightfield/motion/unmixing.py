@@ -19,7 +19,7 @@ from station_reconstruction.lightfield.motion.lanes import (
     store_complex,
     total,
 )
-from station_reconstruction.lightfield.motion.models import Filter, Models
+from station_reconstruction.lightfield.motion.models import Filter, Models, in_any_order
 from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, Spectra, blurred
 
 _LEAST_SIGNAL = 0.02
@@ -55,10 +55,10 @@ def unmix(
     kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], motion[:, 4:], guesses, models)
     gains = np.minimum(1 + motion[:, 1:4] @ _SMEAR, _MOST_SHARPENING)
     weighed = aligned(count, 2 * LANES)
-    for kind in np.unique(kinds):
+    for kind in in_any_order(np.unique(kinds)):
         model, sign = models.of(KINDS[kind])
         alike, levels = np.flatnonzero(kinds == kind), (signal, model.strength, noise, gains)
-        _filter(spectra.values, alike, model.filter, sign, *levels, weighed, errors)
+        _filter(spectra.values, alike, model.filter(), sign, *levels, weighed, errors)
     return kinds, np.sqrt(errors)
 
 
