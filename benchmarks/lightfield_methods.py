@@ -116,7 +116,7 @@ def speed(scratch: Path, methods: list[str]) -> None:
 def scaling(scratch: Path, methods: list[str]) -> None:
     """On workers of one thread each, started as docs/clusters.md shows."""
     source, address_file = scratch / "film", scratch / "scheduler.json"
-    film(source, Case(frames=56, speed=1), 101, (320, 240))
+    film(source, Case(frames=72, speed=1), 101, (320, 240))
     environment = {**os.environ, "NUMBA_NUM_THREADS": "1", "DASK_TEMPORARY_DIRECTORY": str(scratch)}
     with ExitStack() as running:
 
@@ -142,7 +142,7 @@ def scaling(scratch: Path, methods: list[str]) -> None:
             client.wait_for_workers(workers)
             for method in methods:
                 options = "--method", method, "--scheduler", client.scheduler.address
-                seconds, _ = run_command(source, scratch / f"{method} {workers}", 32, *options)
+                seconds, _ = run_command(source, scratch / f"{method} {workers}", 48, *options)
                 print(f"{method}, 320x240, {workers} worker(s): {seconds:.3f} s/frame", flush=True)
 
 

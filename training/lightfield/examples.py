@@ -19,8 +19,7 @@ def example(film, wanted, views):
     """`pictures` is (y, x, picture): the ingredients, then the error of each view."""
     [window], noise = windows(film, [wanted]), measure_noise(film)
     draft = Draft(window, follow(window, noise), noise)
-    for tile in draft.tiles:
-        draft.fill(tile)
+    list(draft.fill())
     (*pictures, codes), colour = ingredients(draft, (0, 0), film.shape[:2])
     errors = np.einsum("vcyx,cyx->vyx", np.moveaxis(views, 3, 1) - draft.views, colour)
     pictures = np.concatenate([*pictures, errors]).transpose(1, 2, 0)

@@ -25,8 +25,8 @@ from station_reconstruction.lightfield.methods import DEFAULT_METHOD
 
 FARTHEST_GUESS = 12
 """A lost frame is estimated from its neighbours if one of them lies within this many frames."""
-FRAMES_PER_JOB = 16
-"""Enough to share a window's reading and flow, few enough to balance the workers."""
+FRAMES_PER_JOB = 12
+"""One of `motion`'s chains of frames, which share their work."""
 
 log = logging.getLogger(__name__)
 Work = list[tuple[Stretch, list[int]]]
@@ -143,9 +143,9 @@ def _on_cluster(work: Work, ledger: Ledger, scheduler: str) -> Iterator[int]:
     def jobs() -> Iterator[_Job]:
         for stretch, numbers in work:
             name, survey = (stretch.first, stretch.fingerprint), ledger.survey(_cached(stretch))
-            for start in range(0, len(numbers), FRAMES_PER_JOB):
-                run = numbers[start : start + FRAMES_PER_JOB]
-                yield _Job(source, out, recipe, name, survey, run)
+            shares = (np.array(numbers) - stretch.first) // FRAMES_PER_JOB
+            for run in np.split(numbers, np.flatnonzero(np.diff(shares)) + 1):
+                yield _Job(source, out, recipe, name, survey, run.tolist())
 
     shared = [path for path in (source, out, recipe.dictionary) if path]
     for _, numbers in run_jobs(_do_job, jobs(), scheduler, shared):

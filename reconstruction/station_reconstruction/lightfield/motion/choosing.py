@@ -1,5 +1,7 @@
 """Which kind each patch is likely to be, judged on a few frequencies of its strongest colour."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from station_reconstruction.lightfield.motion import kinds
@@ -19,6 +21,7 @@ from station_reconstruction.lightfield.motion.models import JUDGED, Models, in_a
 from station_reconstruction.lightfield.motion.spectra import Spectra
 
 _CLIMBS = 7
+_UNKNOWN = np.float32(1e30)
 
 
 def choose_kinds(
@@ -32,26 +35,63 @@ def choose_kinds(
     """Each patch's most likely kind, as an index into `KINDS`.
 
     `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
-    `sliding` (patch, 1) is above 0 at moving outlines. `guesses` are a nearby frame's kinds: what
+    `sliding` (patch,) is above 0 at moving outlines. `guesses` are a nearby frame's kinds: what
     changed there still does.
     """
     frames = aligned(2, len(signal), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
     _gather(spectra.values, JUDGED, *frames)
     levels = signal.take(JUDGED, 1), noise.take(JUDGED, 1)
-    objections = np.where(sliding > 0, kinds.OBJECTIONS_AT_OUTLINES, kinds.OBJECTIONS)
-    costs = np.full(objections.shape, np.inf, np.float32)
-    nearby, maybe_still = kinds.FIRST_GUESSES, np.ones((len(signal), 1), bool)
-    if guesses is not None:
-        nearby, maybe_still = kinds.NEIGHBOURS[guesses], kinds.IS_STILL[guesses, None]
-    for _ in range(_CLIMBS):  # from the best kind so far, and from the best still one
-        untried = nearby & (maybe_still | ~kinds.IS_STILL) & np.isinf(costs)
-        for kind in in_any_order(np.flatnonzero(untried.any(0))):
+    search = _Search.begun(guesses, sliding > 0)
+    for _ in range(_CLIMBS):
+        for kind in in_any_order(np.flatnonzero(search.untried.any(1))):
             model, sign = models.of(kinds.KINDS[kind])
-            _judge(frames[int(sign < 0)], *levels, *model.judged, untried, kind, costs)
-        likely = costs + objections
-        best, best_still = likely.argmin(1), np.where(kinds.IS_STILL, likely, np.inf).argmin(1)
-        nearby = kinds.NEIGHBOURS[best] | (kinds.NEIGHBOURS[best_still] & maybe_still)
-    return best
+            evidence = frames[int(sign < 0)], *levels
+            _judge(*evidence, *model.judged, search.untried[kind], search.costs[kind])
+        _climb(search, kinds.OBJECTIONS, kinds.NEIGHBOURS, kinds.IS_STILL)
+    return search.best[0]
+
+
+class _Search(NamedTuple):
+    untried: np.ndarray
+    """bool (kind, patch): what to judge next."""
+    costs: np.ndarray
+    """(kind, patch), or `_UNKNOWN`."""
+    best: np.ndarray
+    """([of all, of the still ones], patch): the kinds that the search climbs on from."""
+    maybe_still: np.ndarray
+    at_outline: np.ndarray
+
+    @classmethod
+    def begun(cls, guesses: np.ndarray | None, at_outline: np.ndarray) -> "_Search":
+        count = len(at_outline)
+        untried, maybe_still = np.tile(kinds.FIRST_GUESSES, (count, 1)), np.ones(count, bool)
+        if guesses is not None:
+            maybe_still = kinds.IS_STILL[guesses]
+            untried = kinds.NEIGHBOURS[guesses] & (maybe_still[:, None] | ~kinds.IS_STILL)
+        costs, best = np.full(untried.T.shape, _UNKNOWN), np.zeros((2, count), int)
+        return cls(untried.T.copy(), costs, best, maybe_still, at_outline)
+
+
+@kernel
+def _climb(
+    search: _Search, objections: np.ndarray, neighbours: np.ndarray, is_still: np.ndarray
+) -> None:
+    """Takes in what has just been judged, and marks what lies next to any new best."""
+    untried, costs, best, maybe_still, at_outline = search
+    for patch in range(costs.shape[1]):
+        against = objections[int(at_outline[patch])]
+        before = best[0, patch], best[1, patch]
+        for kind in range(len(costs)):
+            if untried[kind, patch]:
+                untried[kind, patch] = False
+                for among in range(1 + is_still[kind]):
+                    rival = best[among, patch]
+                    if costs[kind, patch] + against[kind] < costs[rival, patch] + against[rival]:
+                        best[among, patch] = kind
+        for among in range(1 + maybe_still[patch]):
+            for kind in range(len(costs) if best[among, patch] != before[among] else 0):
+                if neighbours[best[among, patch], kind] and costs[kind, patch] == _UNKNOWN:
+                    untried[kind, patch] = maybe_still[patch] or not is_still[kind]
 
 
 @kernel
@@ -81,13 +121,12 @@ def _judge(
     variances: np.ndarray,
     vectors: np.ndarray,
     untried: np.ndarray,
-    kind: int,
     costs: np.ndarray,
 ) -> None:
     """Each untried patch's negative log likelihood."""
     _, groups, count, _ = frames.shape
     for patch in range(len(frames)):
-        if untried[patch, kind]:
+        if untried[patch]:
             surprise = filled(0)
             for group in range(groups):
                 at = group * LANES
@@ -97,4 +136,4 @@ def _judge(
                     expected = contrast * load(variances[group, k], 0) + load(noise[patch], at)
                     surprise += (real * real + imaginary * imaginary) / expected
                     surprise += rough_log(expected)
-            costs[patch, kind] = total(surprise)
+            costs[patch] = total(surprise)

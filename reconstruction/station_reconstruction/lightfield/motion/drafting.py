@@ -2,7 +2,8 @@
 
 import math
 import threading
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.covariance import frames_counted
 from station_reconstruction.lightfield.motion.covering import uncover
+from station_reconstruction.lightfield.motion.keys import is_key
 from station_reconstruction.lightfield.motion.kinds import CHANGES, IS_STILL, KINDS, STILL
 from station_reconstruction.lightfield.motion.lanes import LANES, aligned
 from station_reconstruction.lightfield.motion.models import Models
@@ -71,25 +73,23 @@ def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
 
 
 class Draft:
-    """Whole once `fill` has been called for each of `tiles`, by any threads.
-
-    What stands still in the draft of a nearby `key` frame is taken from there. Each tile of the key
-    has to be filled before the same tile here.
-    """
-
-    def __init__(
-        self, window: Window, motion: Motion, noise: Noise, key: "Draft | None" = None
-    ) -> None:
-        self.window, self.motion, self.noise, self._key = window, motion, noise, key
+    def __init__(self, window: Window, motion: Motion, noise: Noise) -> None:
+        self.window, self.motion, self.noise = window, motion, noise
         channels, height, width = window.shape
         self.views = np.empty((window.codes[0].size, channels, height, width), np.float32)
-        self.tiles = tiles(0, 0, height, width)
-        order = window.code_order
-        self._models = Models(window.codes[order], window.times[order])
         self._patches: dict[tuple[int, int], _Patches] = {}
 
-    def fill(self, tile: Tile) -> None:
-        out, key = self.views[..., tile[0], tile[1]], self._key
+    def fill(self, mapping: Callable = map, key: "Draft | None" = None) -> Iterator[None]:
+        """Steps through the tiles, perhaps by a pool's `map`. After the last, the draft is whole.
+
+        What stands still in the whole draft of an earlier `key` frame is taken from there.
+        """
+        window, order = self.window, self.window.code_order
+        models = Models(window.codes[order], window.times[order])
+        return mapping(partial(self._fill, models, key), tiles(0, 0, *window.shape[1:]))
+
+    def _fill(self, models: Models, key: "Draft | None", tile: Tile) -> None:
+        out = self.views[..., tile[0], tile[1]]
         views, channels, height, width = out.shape
         grid = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
         corner = tile[0].start, tile[1].start
@@ -101,7 +101,8 @@ class Draft:
             kinds[:], errors[:] = key._patches[corner]
             frames = self.window.number - key.window.number
             fresh = ~(IS_STILL[kinds] & key.motion.calm(*area, HOP, frames))
-            if frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max() < HOP:
+            slid = frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max()
+            if slid < HOP and not is_key(self.window.number):
                 guesses = kinds[fresh]  # outlines are still in the same patches
             np.multiply(key.views[..., tile[0], tile[1]], self._brightening(key), out)
         if not fresh.any():
@@ -109,7 +110,7 @@ class Draft:
         spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         motion = self.motion.averaged(*area, HOP)[spectra.places]
-        kinds[fresh], errors[fresh] = unmix(spectra, noise, motion, guesses, self._models)
+        kinds[fresh], errors[fresh] = unmix(spectra, noise, motion, guesses, models)
         made = _buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors, made)
         if key:

@@ -62,9 +62,12 @@ FIRST_GUESSES = np.array([kind in _SLOPING and kind.disparity in (-1, 0, 1) for 
 _WIDE = {k for k in KINDS if k.change == STILL and abs(k.disparity) + k.spread > 2.2}
 """Parallax so wide that it can mimic any change."""
 _DEFOCUS = np.abs([kind.disparity for kind in KINDS])
-OBJECTIONS = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
-"""Negative log priors. Plain patches go for little disparity, and change is apt to mimic much."""
-OBJECTIONS_AT_OUTLINES = OBJECTIONS + 100 * np.array([kind in _WIDE for kind in KINDS])
+_ANYWHERE = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
+OBJECTIONS = np.array([_ANYWHERE, _ANYWHERE + [100 * (kind in _WIDE) for kind in KINDS]])
+"""Negative log priors ([elsewhere, at a moving outline], kind).
+
+Plain patches go for little disparity, and change is apt to mimic much.
+"""
 
 
 def _neighbours(kind: Kind) -> list[Kind]:

@@ -1,8 +1,7 @@
 """The default method, as `film` describes it: shares frames and their tiles among the cores."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from itertools import groupby
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -13,6 +12,7 @@ from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.motion.compiled import start_numba
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.drafting import Draft
+from station_reconstruction.lightfield.motion.keys import is_key, leans_on_key, with_keys
 from station_reconstruction.lightfield.motion.models import prepare
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
 from station_reconstruction.lightfield.motion.paths import Motion, advanced, follow
@@ -20,8 +20,6 @@ from station_reconstruction.lightfield.motion.refining import mend, mendings
 from station_reconstruction.lightfield.motion.window import Window, windows
 
 _MOST_THREADS = 4
-_KEY_EVERY = 4
-"""The frames after a key frame start from its paths, and share what stands still in it."""
 
 
 def survey(film: Film) -> dict[str, Any]:
@@ -33,22 +31,17 @@ def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> It
     threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         pool.submit(start_numba)
-        jobs = _jobs(pool, windows(film, _with_keys(wanted)), noise)
+        jobs = _jobs(pool, windows(film, with_keys(wanted)), noise)
         earlier, job = None, next(jobs, None)
         while job:  # three frames at three stages, so that no core waits
-            job.start_draft()
+            drafting = job.start_draft()
             later = next(jobs, None)
             if earlier:
                 yield earlier.finish()
+            list(drafting)
             earlier, job = job.start_mending() if job.window.number in wanted else None, later
         if earlier:
             yield earlier.finish()
-
-
-def _with_keys(wanted: Iterable[int]) -> Iterator[int]:
-    for key, numbers in groupby(wanted, lambda number: number - number % _KEY_EVERY):
-        yield key
-        yield from (number for number in numbers if number != key)
 
 
 def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["_Job"]:
@@ -56,33 +49,30 @@ def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["
     for window in windows:
         if key is None:  # while one core follows the first frame
             pool.submit(prepare, window.codes[window.code_order])
-        if window.number % _KEY_EVERY == 0:
-            yield (key := _Job(pool, window, noise, None))
-        else:
-            yield _Job(pool, window, noise, key if window.whole else None)
+        job = _Job(pool, window, noise, key if leans_on_key(window) else None)
+        key = job if is_key(window.number) else key
+        yield job
 
 
 class _Job:
-    """One frame's tasks. They wait only for tasks that were handed to the pool before them."""
+    """One frame's tasks. Its key's draft has to be whole before its own is started."""
 
     def __init__(self, pool: Executor, window: Window, noise: Noise, key: "_Job | None") -> None:
         self._pool, self.window, self._noise, self._key = pool, window, noise, key
-        self._motion = pool.submit(self._follow)
+        self._motion: Future[Motion] = pool.submit(self._follow)
 
-    def start_draft(self) -> None:
-        key = self._key._draft if self._key else None
-        self._draft: Draft = Draft(self.window, self._motion.result(), self._noise, key)
-        self._fills = [self._pool.submit(self._fill, n) for n in range(len(self._draft.tiles))]
+    def start_draft(self) -> Iterator[None]:
+        self._draft: Draft = Draft(self.window, self._motion.result(), self._noise)
+        key, self._key = self._key, None  # or each key would keep all those before it in memory
+        return self._draft.fill(self._pool.map, key._draft if key else None)
 
     def start_mending(self) -> "_Job":
-        for fill in self._fills:
-            fill.result()
         self._mendings = mendings(self._draft, self._pool)
         return self
 
     def finish(self) -> LightField:
         draft, window = self._draft, self.window
-        views = draft.views if self._key else draft.views.copy()  # later frames need the draft
+        views = draft.views.copy() if is_key(window.number) else draft.views
         mend(views, self._mendings)
         views = views.reshape(*window.codes.shape[1:], *window.shape)
         disparity, confidence = measure_disparity(views, draft.motion.noise)
@@ -90,12 +80,7 @@ class _Job:
         return LightField(window.number, np.moveaxis(views, 2, -1), maps)
 
     def _follow(self) -> Motion:
-        if not self._key:
+        if not self._key or is_key(self.window.number):
             return follow(self.window, self._noise)
         frames = self.window.reference - self._key.window.reference
         return follow(self.window, self._noise, advanced(self._key._motion.result().paths, frames))
-
-    def _fill(self, tile: int) -> None:
-        if self._key:
-            self._key._fills[tile].result()
-        self._draft.fill(self._draft.tiles[tile])

@@ -24,7 +24,7 @@ from station_reconstruction.lightfield.motion.lanes import LANES
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.window import Window
 
-_WINDOWS, _WINDOWS_FROM_A_GUESS = [7, 13, 25, 25], [25]
+_WINDOWS, _WINDOWS_FROM_A_GUESS = [7, 13, 25], [25]
 """The frames of each step."""
 _FEWEST_FRAMES = 7
 _SLOWEST_IN_FEW_FRAMES_PX = 1.0

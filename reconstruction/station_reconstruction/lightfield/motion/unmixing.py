@@ -52,7 +52,7 @@ def unmix(
     noise, resampled = noise[:, None, None], motion[:, :1, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
     noise = noise + signal * (resampled * _ALIASED / count)
-    kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], motion[:, 4:], guesses, models)
+    kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], motion[:, 4], guesses, models)
     gains = np.minimum(1 + motion[:, 1:4] @ _SMEAR, _MOST_SHARPENING)
     weighed = aligned(count, 2 * LANES)
     for kind in in_any_order(np.unique(kinds)):

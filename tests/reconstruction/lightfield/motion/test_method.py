@@ -63,18 +63,18 @@ def test_first_last_and_lost_frames_are_made_too(number, lost):
 
 
 def test_a_frame_does_not_depend_on_where_the_run_starts():
-    film = film_of(moving_scene(speed=3.0), count=26)
-    *_, second = method.reconstruct(film, [12, 13], method.survey(film))
-    np.testing.assert_array_equal(field_of(method, film, 13).views, second.views)
+    film = film_of(moving_scene(speed=3.0), count=30)
+    *_, last = method.reconstruct(film, [11, 14, 16, 17], method.survey(film))
+    np.testing.assert_array_equal(field_of(method, film, 17).views, last.views)
 
 
 @pytest.mark.parametrize("options", [{}, {"speed": 3.0}, {"pan": 1.0}])
 def test_frames_lose_nothing_by_leaning_on_a_key_frame(options, monkeypatch):
     scene = moving_scene((160, 128), **options)
-    film = film_of(scene, count=28, light=lambda n: 0.8 + n / 75)
-    leaning = quality(film, scene, 15)
-    monkeypatch.setattr(method, "_KEY_EVERY", 1)
-    assert leaning > quality(film, scene, 15) - 0.3
+    film = film_of(scene, count=36, light=lambda n: 1 + (n - 23) / 100)
+    leaning = quality(film, scene, 23)
+    monkeypatch.setattr(method, "leans_on_key", lambda window: False)
+    assert leaning > quality(film, scene, 23) - 0.3
 
 
 def test_tiles_leave_no_seams(monkeypatch):
