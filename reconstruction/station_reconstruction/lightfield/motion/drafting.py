@@ -86,6 +86,8 @@ class Draft:
         """
         window, order = self.window, self.window.code_order
         models = Models(window.codes[order], window.times[order])
+        if key:
+            np.multiply(key.views, self._brightening(key), self.views)
         return mapping(partial(self._fill, models, key), tiles(0, 0, *window.shape[1:]))
 
     def _fill(self, models: Models, key: "Draft | None", tile: Tile) -> None:
@@ -104,7 +106,6 @@ class Draft:
             slid = frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max()
             if slid < HOP and not is_key(self.window.number):
                 guesses = kinds[fresh]  # outlines are still in the same patches
-            np.multiply(key.views[..., tile[0], tile[1]], self._brightening(key), out)
         if not fresh.any():
             return
         spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))
