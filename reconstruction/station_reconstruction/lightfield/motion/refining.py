@@ -35,10 +35,11 @@ class Mending(NamedTuple):
 def mendings(draft: Draft, pool: Executor) -> Iterator[Mending]:
     """Starts on a whole draft. It has none unless its grid is the one that the network knows.
 
-    What stands still is left alone: there the network adds little and would flicker with the codes.
+    What stands still is left alone: there the network adds nothing and would flicker with the codes.
     """
     doubt = (draft.maps.error - _SMALL_ERROR) / (_LARGE_ERROR - _SMALL_ERROR)
-    need = (2 * draft.maps.changing - 1).clip(0) * doubt.clip(0, 1)
+    moving = cv2.resize(cv2.blur(np.float32(draft.motion.clearance == 0), (3, 3)), doubt.T.shape)
+    need = np.maximum(2 * draft.maps.changing - 1, moving) * doubt.clip(0, 1)
     jobs = _needy_tiles(need) if draft.window.codes.shape[1:] == GRID else ()
     return pool.map(lambda job: _mending(draft, *job), jobs)
 
