@@ -35,7 +35,7 @@ class Mending(NamedTuple):
 def mendings(draft: Draft, pool: Executor) -> Iterator[Mending]:
     """Starts on a whole draft. It has none unless its grid is the one that the network knows.
 
-    What stands still is left alone: there the network adds nothing and would flicker with the codes.
+    What stands still is left alone: the network adds nothing there, and would flicker.
     """
     doubt = (draft.maps.error - _SMALL_ERROR) / (_LARGE_ERROR - _SMALL_ERROR)
     moving = cv2.resize(cv2.blur(np.float32(draft.motion.clearance == 0), (3, 3)), doubt.T.shape)
