@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from capture_station.processing.lightfield import frame_files
 from capture_station.processing.lightfield.footage import Footage, Stretch, open_footage
 from capture_station.processing.lightfield.ledger import Ledger
 from capture_station.processing.lightfield.preview import write_preview
-from capture_station.processing.lightfield.read_ahead import read_ahead
 from capture_station.processing.lightfield.recipe import Recipe, Survey
 from capture_station.processing.lightfield.result import LightFieldResult
 from capture_station.storage.files import empty, require_space
@@ -116,13 +115,9 @@ def _kept_if_begun(out: Path) -> Iterator[None]:
         raise
 
 
-def _cached(stretch: Stretch) -> Stretch:
-    return replace(stretch, film=read_ahead(stretch.film))
-
-
 def _here(work: Work, ledger: Ledger) -> Iterator[int]:
     for uncached, numbers in work:
-        stretch = _cached(uncached)
+        stretch = ledger.recipe.buffered(uncached)
         yield from ledger.recipe.write_frames(stretch, ledger.survey(stretch), numbers, ledger.out)
 
 
@@ -142,7 +137,7 @@ def _on_cluster(work: Work, ledger: Ledger, scheduler: str) -> Iterator[int]:
 
     def jobs() -> Iterator[_Job]:
         for stretch, numbers in work:
-            name, survey = (stretch.first, stretch.fingerprint), ledger.survey(_cached(stretch))
+            name, survey = (stretch.first, stretch.fingerprint), ledger.survey(stretch)
             shares = (np.array(numbers) - stretch.first) // FRAMES_PER_JOB
             for run in np.split(numbers, np.flatnonzero(np.diff(shares)) + 1):
                 yield _Job(source, out, recipe, name, survey, run.tolist())
@@ -153,7 +148,7 @@ def _on_cluster(work: Work, ledger: Ledger, scheduler: str) -> Iterator[int]:
 
 
 def _do_job(job: _Job) -> list[int]:
-    stretch = _cached(_open_stretch(job.source, *job.stretch))
+    stretch = job.recipe.buffered(_open_stretch(job.source, *job.stretch))
     return list(job.recipe.write_frames(stretch, job.survey, job.numbers, job.out))
 
 

@@ -12,16 +12,16 @@ from station_reconstruction.lightfield.film import Film
 _AHEAD = 3
 
 
-def read_ahead(film: Film) -> Film:
+def read_ahead(film: Film, keep_window: bool) -> Film:
     """The same film with a bounded cache. Its frames are shared, and so read-only."""
-    return replace(film, read=_Cache(film).read)
+    # A window is about one cycle long, and reaches further where frames are lost.
+    kept = max(len(film.codes), 25) * 3 // 2 if keep_window else 2
+    return replace(film, read=_Cache(film, kept + _AHEAD).read)
 
 
 class _Cache:
-    def __init__(self, film: Film) -> None:
-        self._film = film
-        # A window is about one cycle long, and reaches further where frames are lost.
-        self._capacity = max(len(film.codes), 25) * 3 // 2 + _AHEAD
+    def __init__(self, film: Film, capacity: int) -> None:
+        self._film, self._capacity = film, capacity
         self._frames: OrderedDict[int, Future[np.ndarray]] = OrderedDict()
         self._readers = ThreadPoolExecutor(2, "read")
         self._lock = Lock()

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from capture_station.errors import InputError
 from capture_station.processing.lightfield.footage import Stretch
 from capture_station.processing.lightfield.frame_files import frame_path, write_frame
+from capture_station.processing.lightfield.read_ahead import read_ahead
 from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.methods import load_method
 
@@ -43,6 +44,11 @@ class Recipe:
             contents = dictionary.atoms.tobytes() + dictionary.windows.tobytes()
             options["dictionary"] = hashlib.sha256(contents).hexdigest()[:16]
         return options
+
+    def buffered(self, stretch: Stretch) -> Stretch:
+        """With its frames read ahead, and kept as long as the method needs."""
+        keeps_own = getattr(load_method(self.method), "KEEPS_FRAMES", False)
+        return replace(stretch, film=read_ahead(stretch.film, keep_window=not keeps_own))
 
     def survey(self, film: Film) -> Survey:
         return load_method(self.method).survey(film)

@@ -3,7 +3,8 @@
 Each method's module has `survey(film) -> dict`, which learns once what holds for the whole film
 (noise, disparity range) as plain JSON values, and `reconstruct(film, wanted, survey)`, which
 yields a `LightField` for each frame number in `wanted`, in order. A frame's light field does not
-depend on where `wanted` starts, so that runs can be resumed and shared among workers.
+depend on where `wanted` starts, so that runs can be resumed and shared among workers. A module
+that sets `KEEPS_FRAMES` reads each frame once, so nobody needs to keep them for it.
 """
 
 from collections.abc import Callable

@@ -34,7 +34,7 @@ from station_reconstruction.lightfield.motion.window import Window
 Tile = tuple[slice, ...]
 Area = tuple[tuple[int, int], tuple[int, int]]
 """Top and left, then height and width."""
-_TILE_PX = 280
+_TILE_PX = 208
 """Each thread holds one tile's spectra, so this bounds the memory."""
 _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 """A place changes in full once it lacks a few frames of a cycle, or surfaces slide past it."""

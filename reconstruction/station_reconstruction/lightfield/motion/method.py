@@ -19,6 +19,7 @@ from station_reconstruction.lightfield.motion.paths import Motion, advanced, fol
 from station_reconstruction.lightfield.motion.refining import mend, mendings
 from station_reconstruction.lightfield.motion.window import Window, windows
 
+KEEPS_FRAMES = True
 _MOST_THREADS = 4
 
 

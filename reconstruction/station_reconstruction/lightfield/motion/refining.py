@@ -96,5 +96,6 @@ def _session() -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = 1  # the tiles already fill the cores
+    options.enable_cpu_mem_arena = False  # it would keep the largest tiles' memory for good
     model = resources.files(__package__).joinpath("refine.onnx").read_bytes()
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
