@@ -20,7 +20,8 @@ from station_reconstruction.lightfield.motion.refining import mend, mendings
 from station_reconstruction.lightfield.motion.window import Window, windows
 
 KEEPS_FRAMES = True
-_MOST_THREADS = 4
+_MOST_THREADS = 3
+"""More would bring 800x600 in colour close to 2 GB."""
 
 
 def survey(film: Film) -> dict[str, Any]:
