@@ -136,6 +136,7 @@ def _measure_rig(folder: Path, speed: float) -> None:
     with connect(flawed.path) as client:
         scores["uncalibrated"] = views_psnr_db(client, flawed, folder / "2", "motion")
         calibrate(client, flawed, "rig")
+    with connect(flawed.path) as client:  # a new daemon films the same moment of the scene again
         scores["calibrated"] = views_psnr_db(client, flawed, folder / "3", "motion")
     print(f"Views at {speed:g} px/frame:", *(f"{name} {db:.2f} dB" for name, db in scores.items()))
 
