@@ -32,9 +32,9 @@ def write_prior(path: Path, arrays: Arrays) -> None:
 
 def read_prior(path: Path) -> dict[str, np.ndarray]:
     try:
-        with path.open("rb") as file, np.load(file) as stored:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             arrays = dict(stored)
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile):
+    except (ValueError, EOFError, zipfile.BadZipFile):
         arrays = {}
     if arrays.get("format", 0) > FORMAT:
         raise InputError(
