@@ -15,6 +15,7 @@ from station_reconstruction.lightfield.motion.drafting import Draft
 from station_reconstruction.lightfield.motion.lanes import LANES, aligned
 from station_reconstruction.lightfield.motion.paths import velocity
 from station_reconstruction.lightfield.motion.sampling import sample
+from station_reconstruction.lightfield.motion.spectra import slope_products
 
 GRID = 5, 5
 NEAR = np.arange(-4, 5)
@@ -97,8 +98,7 @@ def _contrasting_colour(picture: np.ndarray) -> np.ndarray:
     """Unit vectors (channel, y, x): two steps from grey toward the principal axis of the slopes."""
     if len(picture) == 1:
         return np.ones_like(picture)
-    slopes = [[cv2.Sobel(plane, -1, *axis) for plane in picture] for axis in ((1, 0), (0, 1))]
-    products = np.einsum("dayx,dbyx->abyx", slopes, slopes)
+    products = slope_products(picture)
     for a, b in zip(*np.triu_indices(3), strict=True):
         products[a, b] = products[b, a] = cv2.GaussianBlur(products[a, b], (0, 0), 2) + 1e-3
     colour = np.einsum("abyx,byx->ayx", products, products.sum(1))

@@ -50,10 +50,10 @@ def aligned(*shape: int) -> np.ndarray:
 
 
 def in_lanes(values: np.ndarray) -> np.ndarray:
-    """Values (item, ...) as float32 (group of 16 items, ..., lane), complex ones as `Complex`."""
+    """Complex values (item, ...) as float32 (group of 16 items, ..., `Complex`)."""
     grouped = np.moveaxis(values.reshape(-1, LANES, *values.shape[1:]), 1, -1)
-    parts = [grouped.real, grouped.imag] if np.iscomplexobj(values) else [grouped]
-    return np.concatenate(parts, -1, out=aligned(*grouped.shape[:-1], len(parts) * LANES))
+    out = aligned(*grouped.shape[:-1], 2 * LANES)
+    return np.concatenate([grouped.real, grouped.imag], -1, out=out)
 
 
 def _operation(build: Callable[..., Any], result: Any = _LANES) -> Callable[..., Any]:

@@ -109,13 +109,17 @@ def synthesise(spectra: Spectra, trust: np.ndarray, out: np.ndarray) -> np.ndarr
     return evening * (down.T @ lacking @ across)
 
 
+def slope_products(planes: np.ndarray) -> np.ndarray:
+    """Of each two channels of (channel, y, x), summed across and down: (channel, channel, y, x)."""
+    slopes = [[cv2.Sobel(plane, -1, *axis) for plane in planes] for axis in ((1, 0), (0, 1))]
+    return np.einsum("dayx,dbyx->abyx", slopes, slopes)
+
+
 def _colours(picture: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's mean and principal axes, from a picture (y, channel, x)."""
     planes = np.ascontiguousarray(picture.swapaxes(0, 1))
-    slopes = [[cv2.Sobel(plane, -1, *axis) for plane in planes] for axis in ((1, 0), (0, 1))]
-    products = np.einsum("dayx,dbyx->abyx", slopes, slopes)
     down, across = (_tapers(n // HOP - 1) / TAPER.sum() for n in planes.shape[1:])
-    means, products = (down @ x @ across.T for x in (planes, products))
+    means, products = (down @ x @ across.T for x in (planes, slope_products(planes)))
     axes = np.linalg.eigh(products.reshape(len(planes), len(planes), -1).T[places])[1]
     means = means.reshape(len(planes), -1).T[places]
     return np.ascontiguousarray(means), np.ascontiguousarray(axes[..., ::-1])
