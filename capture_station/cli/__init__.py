@@ -19,7 +19,7 @@ _MODULES = (
 
 
 def main() -> None:
-    # Searching what numba and others import for garbage would add half a second to a command.
+    # Searching what numba and others import for garbage would only slow a command down.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     for module in _MODULES:
