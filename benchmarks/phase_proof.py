@@ -7,10 +7,10 @@ import argparse
 
 import numpy as np
 
+from capture_station.acquisition.sync.tracking import PhaseTracker
 from capture_station.config.bench import Bench
 from capture_station.config.codes import find_order
 from station_reconstruction.lightfield.signature import Signature
-from station_reconstruction.lightfield.tracking import PhaseTracker
 
 FRAMES = np.arange(135)
 JUDGED = slice(23, -12)

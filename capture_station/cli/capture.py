@@ -79,7 +79,7 @@ def _estimate(plan: "Plan", config: Path, remote: Path | None) -> dict[str, Any]
 
 
 def _say_estimate(estimate: dict[str, Any]) -> None:
-    from capture_station.daemon.burst.exposure import shutter
+    from capture_station.acquisition.burst.exposure import shutter
 
     if estimate["shots"]:
         say("shot  focus  count  aperture  exposure    ISO")

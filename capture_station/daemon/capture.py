@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from capture_station.acquisition.burst.shooting import Burst
+from capture_station.acquisition.film import film
+from capture_station.acquisition.run import Control, Run
 from capture_station.client.job import Job
 from capture_station.client.protocol import Picture
 from capture_station.config.bench import Bench
 from capture_station.config.plan import StackPlan, parse_plan
 from capture_station.daemon import estimate, takes
-from capture_station.daemon.burst.shooting import Burst
 from capture_station.daemon.events import Publisher
 from capture_station.daemon.failures import as_station_error
-from capture_station.daemon.film import film
 from capture_station.daemon.instruments import Instruments, roles_for
 from capture_station.daemon.jobs import Queue
-from capture_station.daemon.run import Control, Run
 from capture_station.errors import Aborted
 from capture_station.storage.files import require_space, require_unused, size_on_disk
 from capture_station.storage.records import End

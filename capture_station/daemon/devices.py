@@ -1,13 +1,11 @@
 """From a bench file to its devices."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
+from capture_station.acquisition.devices import Devices, timed_panel
 from capture_station.config.bench import SIMULATED, Bench, DeviceChoice
 from capture_station.config.codes import repertoire
-from capture_station.config.panel import Panel
 from capture_station.config.target import Target
 from capture_station.config.validation import validate
 from capture_station.daemon.repertoire import layout_of
@@ -23,17 +21,6 @@ KINDS: dict[str, Any] = {
     "modulator": Modulator,
     "sequencer": Sequencer,
 }
-_SIMULATED_TIMING = {"delay_s": 0.0005, "positive_s": 0.019}
-
-
-@dataclass(frozen=True)
-class Devices:
-    still_camera: StillCamera | None = None
-    video_camera: VideoCamera | None = None
-    modulator: Modulator | None = None
-    sequencer: Sequencer | None = None
-    place: Callable[[Target | None], None] = lambda target: None
-    """Put a chart before the simulated lenses, or with None take it away."""
 
 
 def build_devices(bench: Bench) -> Devices:
@@ -69,15 +56,6 @@ def simulated_bench(bench: Bench) -> SimulatedBench:
     orders = [LoadedOrder(order.codes, layout_of(panel, order)) for order in repertoire(bench)]
     positive_s = math.inf if panel.light == "gated" else sum(panel.timing())
     return SimulatedBench(options, orders, Mounting(panel.grid, panel.cell_px, positive_s))
-
-
-def timed_panel(bench: Bench) -> Panel:
-    """The `[panel]` table. A simulated panel has its own timing wherever the table gives none."""
-    panel = bench.panel
-    if not (bench.modulator and bench.modulator.driver == SIMULATED):
-        return panel
-    missing = {key: s for key, s in _SIMULATED_TIMING.items() if getattr(panel, key) is None}
-    return panel.model_copy(update=missing)
 
 
 def _real_device(bench: Bench, role: str, choice: DeviceChoice) -> Device:

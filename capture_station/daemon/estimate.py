@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
+from capture_station.acquisition.burst.exposure import ideal
+from capture_station.acquisition.burst.shooting import FIRST_GUESS_S, base_f_number
 from capture_station.client.address import Home
 from capture_station.config.bench import Bench
 from capture_station.config.plan import Plan, StackPlan
-from capture_station.daemon.burst.exposure import ideal
-from capture_station.daemon.burst.shooting import FIRST_GUESS_S, base_f_number
 from capture_station.daemon.takes import Prepared, prepare
 from capture_station.storage.files import size_on_disk, write_durably
 from capture_station.storage.records import End, Metering, PlannedShot, Settings

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from capture_station.acquisition.burst import exposure
+from capture_station.acquisition.burst.focus import Focus
+from capture_station.acquisition.burst.shooting import FIRST_GUESS_S
+from capture_station.acquisition.burst.shots import focus_counts
+from capture_station.acquisition.film import check_plan, watch
 from capture_station.client.protocol import Picture
 from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan, StackPlan
 from capture_station.config.validation import validate
 from capture_station.daemon import takes
-from capture_station.daemon.burst import exposure
-from capture_station.daemon.burst.focus import Focus
-from capture_station.daemon.burst.shooting import FIRST_GUESS_S
-from capture_station.daemon.burst.shots import focus_counts
-from capture_station.daemon.film import check_plan, watch
 from capture_station.daemon.instruments import Instruments, roles_for
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import End, Settings, Snap, TakeManifest

@@ -17,7 +17,8 @@ from capture_station.client.connection import Reply
 from capture_station.client.hold import Camera
 from capture_station.client.job import Job
 from capture_station.config.bench import Bench, load_bench
-from capture_station.config.plan import Iso, Plan, parse_plan
+from capture_station.config.plan import Plan, parse_plan
+from capture_station.config.plan.stack import Iso
 from capture_station.config.validation import FNumber, Seconds
 from capture_station.daemon.capture import Capture
 from capture_station.daemon.estimate import estimate

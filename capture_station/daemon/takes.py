@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from capture_station.acquisition.burst.shots import expand, focus_counts
+from capture_station.acquisition.film import check_plan
 from capture_station.config.bench import Bench
 from capture_station.config.plan import Plan, StackPlan
-from capture_station.daemon.burst.shots import expand, focus_counts
-from capture_station.daemon.film import check_plan
 from capture_station.daemon.instruments import roles_for
 from capture_station.errors import InputError
 from capture_station.storage import calibration

@@ -12,14 +12,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from capture_station.acquisition.check import check_bench
+from capture_station.acquisition.film import watch
 from capture_station.client.job import Job
 from capture_station.client.protocol import Picture
 from capture_station.config.bench import Bench
 from capture_station.daemon.capture import Capture
-from capture_station.daemon.check import check_bench
 from capture_station.daemon.events import Publisher
 from capture_station.daemon.failures import as_station_error
-from capture_station.daemon.film import watch
 from capture_station.daemon.handover import Handover
 from capture_station.daemon.instruments import Instruments, roles_for
 from capture_station.daemon.jobs import Queue

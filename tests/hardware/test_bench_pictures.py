@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from capture_station.acquisition.burst.samples import Look
+from capture_station.acquisition.check.light_field import LEAST_CONTRAST, rate_and_limit
 from capture_station.client import connect
-from capture_station.daemon.burst.looks import Look
-from capture_station.daemon.check.light_field import LEAST_CONTRAST, rate_and_limit
 from capture_station.storage.take import Take
 
 pytestmark = pytest.mark.timeout(1800)

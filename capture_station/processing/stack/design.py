@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from capture_station.config.plan import MAX_CHOSEN_SHOTS
+from capture_station.config.plan.stack import MAX_CHOSEN_SHOTS
 from capture_station.config.tables import format_table
 from capture_station.errors import InputError
 from capture_station.processing.destination import require_new

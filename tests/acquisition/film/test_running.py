@@ -5,8 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from capture_station.acquisition.film import recorder, segment, watch
 from capture_station.config.plan import LightFieldPlan
-from capture_station.daemon.film import recorder, segment, watch
 from capture_station.errors import Aborted
 from capture_station.storage.records import Gap, Remark
 from capture_station.storage.writer import TakeWriter

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from capture_station.acquisition.devices import Devices
+from capture_station.acquisition.film.recorder import Recorder
+from capture_station.acquisition.film.rig import Rig, check_plan
+from capture_station.acquisition.film.segment import SegmentRun
+from capture_station.acquisition.film.stream import Stream
+from capture_station.acquisition.run import Run
 from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan
-from capture_station.daemon.devices import Devices
-from capture_station.daemon.film.recorder import Recorder
-from capture_station.daemon.film.rig import Rig, check_plan
-from capture_station.daemon.film.segment import SegmentRun
-from capture_station.daemon.film.stream import Stream
-from capture_station.daemon.run import Run
 from capture_station.storage import calibration
 
 

@@ -1,7 +1,7 @@
 """Positioning a lens that reports no position."""
 
+from capture_station.acquisition.burst.samples import Look, moved
 from capture_station.config.bench import Lens
-from capture_station.daemon.burst.looks import Look, moved
 from capture_station.errors import BenchError
 from station_drivers.interfaces import StillCamera
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from capture_station.daemon.film.clock import FrameClock
+from capture_station.acquisition.film.clock import FrameClock
+from capture_station.acquisition.sync.tracking import PhaseTracker, Proven
 from capture_station.errors import BenchError
 from station_drivers.interfaces import VideoCamera, VideoFormat
 from station_reconstruction.lightfield.signature import Signature
-from station_reconstruction.lightfield.tracking import PhaseTracker, Proven
 
 POLL_S = 0.2
 SILENCE_S = 6.0

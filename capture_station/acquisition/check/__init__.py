@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any
 
+from capture_station.acquisition.check import light_field, still
+from capture_station.acquisition.check.contrast import longest_safe_exposure_s
+from capture_station.acquisition.devices import Devices, timed_panel
 from capture_station.config.bench import Bench
-from capture_station.daemon.check import light_field, still
-from capture_station.daemon.check.contrast import longest_safe_exposure_s
-from capture_station.daemon.devices import Devices, timed_panel
 from capture_station.errors import Aborted, InputError, StationError
 from station_drivers.errors import DeviceError
 

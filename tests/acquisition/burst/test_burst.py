@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from capture_station.acquisition.burst import shooting
 from capture_station.client.job import Job
 from capture_station.config.bench import load_bench
 from capture_station.config.plan import parse_plan
 from capture_station.daemon import instruments
-from capture_station.daemon.burst import shooting
 from capture_station.daemon.capture import Capture
 from capture_station.daemon.devices import build_devices
 from capture_station.daemon.estimate import estimate

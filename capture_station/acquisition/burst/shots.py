@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from capture_station.config.bench import Bench
-from capture_station.config.plan import MAX_CHOSEN_SHOTS, MAX_SHOTS, ListedShot, StackPlan
+from capture_station.config.plan.stack import MAX_CHOSEN_SHOTS, MAX_SHOTS, ListedShot, StackPlan
 from capture_station.errors import InputError
 from capture_station.storage.calibration import Lens
 from capture_station.storage.records import PlannedShot

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from capture_station.acquisition.devices import Devices, timed_panel
 from capture_station.config.bench import Bench
 from capture_station.config.codes import RunningOrder, find_order, repertoire
 from capture_station.config.plan import LightFieldPlan
-from capture_station.daemon.devices import Devices, timed_panel
 from capture_station.errors import BenchError, InputError
 from station_drivers.errors import DeviceError
 from station_drivers.interfaces import VideoFormat, VideoSettings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.detours import STRIDE, DetourFinder
+from capture_station.acquisition.sync.detours import STRIDE, DetourFinder
 from station_reconstruction.lightfield.signature import Signature, Window
 
 CONFIRMATIONS = 12

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from capture_station.acquisition.devices import Devices
 from capture_station.config.bench import Bench
-from capture_station.daemon.devices import Devices
 from capture_station.errors import Aborted
 from capture_station.storage.records import Remark
 from capture_station.storage.writer import TakeWriter

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
+from capture_station.acquisition.burst import exposure
+from capture_station.acquisition.burst.focus import Focus
 from capture_station.config.bench import Lens
-from capture_station.daemon.burst import exposure
-from capture_station.daemon.burst.focus import Focus
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import Settings
 from station_drivers.interfaces import Exposure, StillCamera

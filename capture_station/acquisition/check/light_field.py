@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from capture_station.acquisition.check.contrast import contrast, longest_safe_exposure_s
+from capture_station.acquisition.devices import Devices, timed_panel
+from capture_station.acquisition.film.rig import Rig
+from capture_station.acquisition.film.stream import Arrival, Stream
 from capture_station.config.bench import Bench
 from capture_station.config.codes import CELL_PROBE, repertoire
 from capture_station.config.plan import LightFieldPlan
-from capture_station.daemon.check.contrast import contrast, longest_safe_exposure_s
-from capture_station.daemon.devices import Devices, timed_panel
-from capture_station.daemon.film.rig import Rig
-from capture_station.daemon.film.stream import Arrival, Stream
 from capture_station.errors import BenchError
 from station_drivers.interfaces import Modulator
 

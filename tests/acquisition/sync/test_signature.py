@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from capture_station.acquisition.sync.tracking import PhaseTracker
 from station_reconstruction.lightfield.signature import (
     GOOD_STRENGTH,
     LEAST_STRENGTH,
     Signature,
     signature_strength,
 )
-from station_reconstruction.lightfield.tracking import PhaseTracker
 
 COUNTS = np.random.default_rng(5).integers(9, 17, 25)
 SIGNATURE = Signature(COUNTS, 25)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from capture_station.daemon.film.stream import Arrival
-from capture_station.daemon.run import Run
+from capture_station.acquisition.film.stream import Arrival
+from capture_station.acquisition.run import Run
 from capture_station.storage.records import Gap, Record
 
 QUEUE_S = 4.0

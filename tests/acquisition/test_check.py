@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pytest
 
+from capture_station.acquisition.check import check_bench
+from capture_station.acquisition.check.contrast import contrast
 from capture_station.config.bench import load_bench
-from capture_station.daemon.check import check_bench
-from capture_station.daemon.check.contrast import contrast
 from capture_station.daemon.devices import build_devices
 from station_drivers.simulated import stage
 from tests.benches import write_bench

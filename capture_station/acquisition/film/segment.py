@@ -3,13 +3,13 @@
 import time
 from dataclasses import asdict
 
+from capture_station.acquisition.film.recorder import Recorder
+from capture_station.acquisition.film.stream import Arrival, Stream
+from capture_station.acquisition.run import Run
+from capture_station.acquisition.sync.tracking import Proven
 from capture_station.config.plan import LightFieldPlan
-from capture_station.daemon.film.recorder import Recorder
-from capture_station.daemon.film.stream import Arrival, Stream
-from capture_station.daemon.run import Run
 from capture_station.errors import BenchError
 from capture_station.storage.records import Gap, Phase, Segment
-from station_reconstruction.lightfield.tracking import Proven
 
 DOUBTFUL_WINDOWS = 3
 """Filming stops when this many windows' worth of frames in a row prove nothing."""

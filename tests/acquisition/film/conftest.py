@@ -5,11 +5,11 @@ from itertools import count
 import numpy as np
 import pytest
 
+from capture_station.acquisition.film import check_plan, film
+from capture_station.acquisition.run import Control, Run
 from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan
 from capture_station.daemon.devices import build_devices
-from capture_station.daemon.film import check_plan, film
-from capture_station.daemon.run import Control, Run
 from capture_station.storage.records import TakeManifest
 from capture_station.storage.take import Take
 from capture_station.storage.writer import TakeWriter, create_take

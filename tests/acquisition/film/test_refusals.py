@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from capture_station.daemon.film import stream
-from capture_station.daemon.film.clock import FrameClock
+from capture_station.acquisition.film import stream
+from capture_station.acquisition.film.clock import FrameClock
 from capture_station.errors import BenchError, InputError
 from station_drivers.errors import LinkLost, WrongState
 from station_drivers.interfaces import VideoFrame

@@ -3,11 +3,11 @@
 import logging
 from dataclasses import asdict
 
+from capture_station.acquisition.burst import exposure
+from capture_station.acquisition.burst.focus import Focus
+from capture_station.acquisition.burst.samples import Look, drift, refocused
+from capture_station.acquisition.run import Run
 from capture_station.config.plan import StackPlan
-from capture_station.daemon.burst import exposure
-from capture_station.daemon.burst.focus import Focus
-from capture_station.daemon.burst.looks import Look, drift, refocused
-from capture_station.daemon.run import Run
 from capture_station.errors import BenchError
 from capture_station.images.header import read_header
 from capture_station.storage import calibration

@@ -1,0 +1,1 @@
+"""Running plans on devices: from a plan to a take."""
