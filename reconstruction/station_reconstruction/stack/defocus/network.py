@@ -1,23 +1,19 @@
 """The small network that blends a photo's linear estimates. `training/stack` makes it."""
 
 from functools import cache
-from importlib import resources
+from typing import Any
 
 import numpy as np
-import onnxruntime
+
+from station_reconstruction.networks import load_network
 
 MULTIPLE = 8
 """The network takes pictures whose sides are multiples of this."""
 
 
 @cache
-def _session() -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    # Idle threads would otherwise spin, and take the cores from the tiles.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    model = resources.files(__package__).joinpath("blend.onnx").read_bytes()
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+def _session() -> Any:
+    return load_network(__package__, "blend.onnx", threads=0)
 
 
 def blend(inputs: dict[str, np.ndarray]) -> np.ndarray:
