@@ -16,7 +16,7 @@ def group(name: str, summary: str) -> typer.Typer:
 app = typer.Typer(
     help="Capture and reconstruct focus-aperture stacks and light-field video.",
     no_args_is_help=True,
-    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
 
