@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from station_reconstruction.blocks import block_means as block_means
+
 
 def as_float(pixels: np.ndarray) -> np.ndarray:
     """Any pixels as float32 with white at 1."""
@@ -21,17 +23,11 @@ def as_integers(pixels: np.ndarray, bits: int) -> np.ndarray:
     return cv2.addWeighted(rows, white, rows, 0, 0, dtype=depth).reshape(pixels.shape)
 
 
-def block_means(pixels: np.ndarray, side: int) -> np.ndarray:
-    """Each block of `side` x `side` pixels as one, of the same type. The size is rounded up."""
-    if side == 1:
-        return pixels
-    height, width = (-(-length // side) for length in pixels.shape[:2])
-    below, beside = height * side - pixels.shape[0], width * side - pixels.shape[1]
-    whole = pixels
-    if below or beside:
-        whole = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    small = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
-    return small.reshape(height, width, *pixels.shape[2:])
+def counts_to_light(counts: np.ndarray, black: float, white: float) -> np.ndarray:
+    """A sensor's counts as float32 light: 0 at black and 1 at white, unclipped."""
+    light = np.subtract(counts, black, dtype=np.float32)
+    light /= white - black
+    return light
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

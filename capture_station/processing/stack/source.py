@@ -120,10 +120,11 @@ def _checked(
     f_numbers: Sequence[float],
     notes: list[str],
 ) -> Source:
-    if len({shot.focus for shot in shots}) < 2:
+    if len({shot.setting for shot in shots}) < 2:
         names = ", ".join(shot.file for shot in shots[:4]) or "none"
         raise InputError(
-            f"{path} has too few shots ({names}). A stack needs at least 2 at different focus."
+            f"{path} has too few shots ({names}). "
+            "A stack needs at least 2 that differ in focus, aperture or exposure."
         )
     shots.sort(key=lambda shot: (*shot.setting, shot.gain))
     files = [path / shot.file for shot in shots]
