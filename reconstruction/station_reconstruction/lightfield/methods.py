@@ -1,22 +1,63 @@
-"""The light-field methods by name. Each is a module as `film` describes, loaded only when used."""
+"""What a light-field method is, and the methods by name."""
 
-import importlib
-from types import ModuleType
+from __future__ import annotations
 
-from station_reconstruction.errors import ReconstructionError
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
 
-METHODS = {
-    "motion": "motion.method",
-    "preview": "preview",
-    "dictionary": "dictionary",
-    "demultiplex": "demultiplex",
-}
-DEFAULT_METHOD = "motion"
+from station_reconstruction.registry import Option, Registry
+
+if TYPE_CHECKING:
+    from station_reconstruction.lightfield.film import Film, LightField
 
 
-def load_method(name: str) -> ModuleType:
-    if name not in METHODS:
-        raise ReconstructionError(
-            f"There is no light-field method called {name!r}. Choose from: {', '.join(METHODS)}."
-        )
-    return importlib.import_module(f"{__package__}.{METHODS[name]}")
+@dataclass(frozen=True)
+class LightFieldTraits:
+    """What the pipeline has to know of a method."""
+
+    options: tuple[Option, ...] = ()
+    chain: int = 12
+    """Frames that share their work, counted from frame 0. Each chain is one job for a worker."""
+    keeps_frames: bool = False
+    """Whether it reads each frame only once, so that nobody needs to keep them for it."""
+    margin_px: int = 32
+    """How much of the frames around a region it needs, to get that region right."""
+    bytes_per_value: float = 16
+    """One process's memory, over the values in one frame's views."""
+    ns_per_value: float = 10
+    """One core's time for a frame, over the same. Estimates are made from it."""
+
+
+class LightFieldMethod(Protocol):
+    """A module or an object."""
+
+    TRAITS: LightFieldTraits
+
+    def survey(self, film: Film) -> dict[str, Any]:
+        """Learn once what holds for the whole film, such as its noise, as plain JSON values.
+
+        Sentences under the key `notes` are shown to the user.
+        """
+
+    reconstruct: Callable[..., Iterator[LightField]]
+    """`(film, wanted, survey, **options)` yields a light field for each of these rising numbers.
+
+    A frame's light field does not depend on which others are wanted, so that runs can be resumed
+    and shared among workers.
+    """
+
+
+METHODS: Registry[LightFieldMethod] = Registry(
+    "light-field",
+    "station.lightfield_methods",
+    LightFieldMethod,
+    {
+        "motion": f"{__package__}.motion.method",
+        "preview": f"{__package__}.preview",
+        "dictionary": f"{__package__}.dictionary",
+        "demultiplex": f"{__package__}.demultiplex",
+    },
+)
+DEFAULT_METHOD = METHODS.default
+load_method = METHODS.load

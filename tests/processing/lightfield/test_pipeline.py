@@ -47,7 +47,7 @@ def test_every_frame_is_reconstructed_and_opens_without_its_source(folder, out):
     assert cv2.imread(str(out / "preview.png")).std() > 20
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", list(METHODS))
 def test_mono_on_an_even_grid_stays_so_at_both_ends(tmp_path, out, method):
     views = plane(0.5, (27, 34), grid=(2, 4))
     folder = write_folder(tmp_path / "frames", views, 12, some_codes((2, 4)))
@@ -57,7 +57,7 @@ def test_mono_on_an_even_grid_stays_so_at_both_ends(tmp_path, out, method):
         assert psnr(result.views(number), views) > psnr(views.mean((0, 1)), views) + 3
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", list(METHODS))
 def test_a_flat_scene_keeps_brightness_and_colour_at_every_focus(tmp_path, out, method):
     colour = np.float32([0.6, 0.45, 0.3])
     folder = write_folder(tmp_path / "frames", np.broadcast_to(colour, VIEWS.shape))
@@ -66,7 +66,7 @@ def test_a_flat_scene_keeps_brightness_and_colour_at_every_focus(tmp_path, out, 
         assert abs(result.photo(focus=focus) - colour).max() < 0.005
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", list(METHODS))
 @pytest.mark.parametrize(("level", "count"), [(0, 9), (0.5, 1)])
 def test_darkness_and_a_lone_frame_come_out_as_they_went_in(tmp_path, out, method, level, count):
     folder = write_folder(tmp_path / "frames", np.full((5, 5, 16, 16, 1), level), count)

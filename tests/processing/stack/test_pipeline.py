@@ -37,7 +37,7 @@ def magnified(picture, factor, shift_px=0.0):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", list(METHODS))
 def test_every_method_beats_the_shots_it_was_given(method, tmp_path):
     folder = write_folder(tmp_path / "shots")
     reconstruct(folder, tmp_path / "made", method=method)
