@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from capture_station.config.tables import format_table
-from capture_station.images.pixels import block_means
 from capture_station.images.write import encode_png, write_picture
 from capture_station.storage.records import End, Settings, Shot, TakeManifest
 from capture_station.storage.writer import TakeWriter, create_take
+from station_reconstruction.blocks import block_means
 from station_reconstruction.common import to_srgb
 from station_reconstruction.stack.burst import Burst, Setting
 from station_targets.scenes import make_scene

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from station_reconstruction.stack.defocus.estimates import Estimator
-from station_reconstruction.stack.defocus.lens import Lens
+from station_reconstruction.stack.defocus.estimates import LinearEstimator
+from station_reconstruction.stack.defocus.lens import ThinLens
 from training.stack.scenes import scene
 from training.textures import log_uniform
 
@@ -52,7 +52,7 @@ def burst(random):
     widest = log_uniform(random, 10, 28) if random.random() < 0.75 else log_uniform(random, 3, 40)
     blur = widest * 2.2 / STEPS
     core = random.uniform(0, 0.7) * (rough > 0 or random.random() < 0.3)
-    assumed = Lens(
+    assumed = ThinLens(
         blur * np.exp(random.normal() * (0.04 + 0.12 * rough)),
         softness=random.uniform(0, 0.15 + 0.5 * rough),
         cusp=float(np.clip(1.1 - 3 * core + 0.2 * random.normal(), 0, 1)),
@@ -65,7 +65,7 @@ def burst(random):
         "depth": torch.tensor(depth * (STEPS - 1)),
         "settings": torch.tensor(settings).float(),
         "targets": targets,
-        "estimator": Estimator(assumed, shots, STEPS, np.ones(len(shots))),
+        "estimator": LinearEstimator(assumed, shots, STEPS, np.ones(len(shots))),
         "blur": blur,
         "core": float(core),
         "rough": float(rough),

@@ -6,13 +6,19 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from station_reconstruction.common import Progress, Region, Transfer
+from station_reconstruction.common import Region, Transfer
 
 REFERENCE_FOCUS_STEPS = 45
 REFERENCE_F_NUMBERS = (
     *(2.2, 2.5, 2.8, 3.2, 3.5, 4.0, 4.5, 5.0, 5.6),
     *(6.3, 7.1, 8.0, 9.0, 10.0, 11.0, 13.0, 14.0, 16.0),
 )
+
+TRUSTED = 0.5
+"""The least confidence at which depth counts as trustworthy."""
+
+LEAST_TRUSTED_SHARE = 0.02
+"""With less of the picture trustworthy, the shots are blank or alike, and easy to predict."""
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -48,6 +54,9 @@ class Burst:
     `gains` is each shot's linear brightness relative to the result's: all 1 unless exposure or ISO
     was bracketed. `blur_per_step` is the blur radius in px per focus step at f/1, where a
     calibration or a trained lens model knows it. In a `still` burst nothing moved between shots.
+
+    `valid` has one channel: 1 where a shot saw the scene, 0 where it was filled in from another
+    shot. It is None if every shot saw everything.
     """
 
     photos: Photos
@@ -57,13 +66,38 @@ class Burst:
     gains: tuple[float, ...]
     blur_per_step: float | None = None
     still: bool = False
+    valid: Photos | None = None
 
 
 class Quality(NamedTuple):
-    """How well left-out shots were predicted (peak 1), and where one more would help most."""
+    """How far a result can be trusted, and where one more shot would help most.
 
-    psnr_db: float
+    `psnr_db` (sRGB, peak 1) is of shots that were left out and predicted from the others, on
+    pictures `width` px wide, and `interpolated_db` is that of plain interpolation in the same test.
+    Both are None where the shots show too little for a high figure to mean anything.
+    `trusted_depth` is the share of the picture whose confidence is at least `TRUSTED`.
+    Results of format 1 hold the first two fields alone.
+    """
+
+    psnr_db: float | None
     next_shot: Setting
+    interpolated_db: float | None = None
+    width: int | None = None
+    trusted_depth: float | None = None
+
+    def sentences(self) -> list[str]:
+        """What was measured, for a report."""
+        if self.psnr_db is None:
+            said = ["Quality was not measured: too little detail changes from shot to shot."]
+        else:
+            size = f", on pictures {self.width} px wide" if self.width else ""
+            plain = self.interpolated_db
+            beside = "" if plain is None else f" (plain interpolation: {plain:.1f} dB)"
+            figure = f"{self.psnr_db:.1f} dB PSNR{beside}{size}"
+            said = [f"Shots that were left out are predicted at {figure}."]
+        if self.trusted_depth is not None:
+            said.append(f"Depth is trustworthy in {self.trusted_depth:.0%} of the picture.")
+        return said
 
 
 class Stack(Protocol):
@@ -87,18 +121,3 @@ class Stack(Protocol):
 
     def quality(self) -> Quality | None:
         """Estimated by leaving shots out; None if there are too few to leave any out."""
-
-
-class Method(Protocol):
-    """The functions in a method's module. `learned` holds the arrays of a trained prior."""
-
-    def fit(self, burst: Burst, learned: Arrays | None, progress: Progress) -> Stack:
-        """Do once whatever rendering need not repeat."""
-
-    def restore(self, burst: Burst, arrays: Arrays) -> Stack:
-        """The stack whose `arrays()` these are."""
-
-    def choose_shots(
-        self, count: int, focus_steps: int, f_numbers: Sequence[float], learned: Arrays | None
-    ) -> list[Setting]:
-        """The `count` different settings of this grid that the method does best with."""

@@ -7,7 +7,10 @@ from scipy.interpolate import CubicSpline, RBFInterpolator
 
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.stack.burst import Arrays, Burst, Setting, Stack
+from station_reconstruction.stack.methods import StackTraits
 from station_reconstruction.stack.pointwise import PointwiseStack, Predictor
+
+TRAITS = StackTraits()
 
 APERTURE_WEIGHT = 0.3
 """How far apart the widest and narrowest aperture count, if the ends of focus are 1 apart."""

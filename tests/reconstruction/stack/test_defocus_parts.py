@@ -7,7 +7,7 @@ from scipy.special import j1
 from station_reconstruction.stack import defocus
 from station_reconstruction.stack.burst import REFERENCE_F_NUMBERS
 from station_reconstruction.stack.defocus import bands, design, estimates, lens_fit
-from station_reconstruction.stack.defocus.lens import FREQUENCIES, Lens
+from station_reconstruction.stack.defocus.lens import FREQUENCIES, ThinLens
 from tests.fakes.stacks import FOCUS_ONLY, STEPS, burst_of
 
 SETTINGS = np.array(FOCUS_ONLY, float)
@@ -15,7 +15,7 @@ SETTINGS = np.array(FOCUS_ONLY, float)
 
 def test_a_hard_lens_blurs_with_a_disc():
     phase = 2 * np.pi * 6 * FREQUENCIES
-    [[found]] = Lens(3, softness=0, cusp=0).transfer(np.array([[5, 2.0]]), np.array([1.0]))
+    [[found]] = ThinLens(3, softness=0, cusp=0).transfer(np.array([[5, 2.0]]), np.array([1.0]))
     np.testing.assert_allclose(found, 2 * j1(phase) / phase, atol=1e-4)
 
 
@@ -33,7 +33,7 @@ def test_along_focus_kriging_is_linear_interpolation():
 
 
 def test_every_estimate_keeps_brightness():
-    estimator = estimates.Estimator(Lens(1.2), SETTINGS, STEPS, np.ones(len(SETTINGS)))
+    estimator = estimates.LinearEstimator(ThinLens(1.2), SETTINGS, STEPS, np.ones(len(SETTINGS)))
     tables, _ = estimator.tables(np.array([[4, 2.0], [0, np.inf]]))
     np.testing.assert_allclose(tables[..., bands.BANDS - 1 :: bands.BANDS].sum(-1), 1, atol=0.005)
 
@@ -43,19 +43,19 @@ def test_the_lens_fit_climbs_the_true_gradient():
     moments = lens_fit.textured_moments(grey)
 
     def evidence(unknowns):
-        sample = lens_fit.Sample(moments, SETTINGS + unknowns[3:, None] * [1, 0], STEPS)
-        return sample.evidence_for(Lens(np.exp(unknowns[0]), *unknowns[1:3]))
+        sample = lens_fit.BlockSample(moments, SETTINGS + unknowns[3:, None] * [1, 0], STEPS)
+        return sample.evidence_for(ThinLens(np.exp(unknowns[0]), *unknowns[1:3]))
 
     at = np.array([0.5, 0.5, 0.5, 0, 0.4, 0, -0.3, 0])
     expected = [(evidence(at + step) - evidence(at - step)) / 0.01 for step in 0.005 * np.eye(8)]
-    found = lens_fit.Sample(moments, SETTINGS, STEPS).gradient(at)
+    found = lens_fit.BlockSample(moments, SETTINGS, STEPS).gradient(at)
     np.testing.assert_allclose(found, expected, rtol=0.1, atol=0.02)
 
 
 def test_the_relief_of_two_shots_does_not_depend_on_their_order():
-    doubt = design.Doubt(Lens(1.2), SETTINGS, STEPS)
+    doubt = design.PosteriorVariance(ThinLens(1.2), SETTINGS, STEPS)
     first, second = (
-        doubt.relief([0], [a]) + doubt.relief([0, a], [b]) for a, b in ((2, 3), (3, 2))
+        doubt.reduction([0], [a]) + doubt.reduction([0, a], [b]) for a, b in ((2, 3), (3, 2))
     )
     assert first == pytest.approx(second, rel=1e-3)
 

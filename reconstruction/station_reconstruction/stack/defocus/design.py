@@ -1,7 +1,7 @@
-"""Which shots leave the least doubt about all the other photos.
+"""Which shots leave the least posterior variance in all the other photos.
 
-At one spatial frequency, the photos of a patch at one rough depth are jointly Gaussian. The doubt
-is their posterior variance, summed over frequencies and depths. Nothing here needs a picture.
+At one spatial frequency, the photos of a patch at one rough depth are jointly Gaussian. Their
+posterior variance is summed over frequencies and depths. Nothing here needs a picture.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from station_reconstruction.stack.defocus import bands, estimates
-from station_reconstruction.stack.defocus.lens import FREQUENCIES, Lens, depth_grid, to_position
+from station_reconstruction.stack.defocus.lens import FREQUENCIES, ThinLens, depth_grid, to_position
 
 WIDTH = 500
 """Shots are chosen for pictures this many px wide, which is about an overview's size."""
@@ -34,8 +34,8 @@ _RINGS = slice(6, 54, 4)
 _DEPTHS = slice(1, None, 2)
 
 
-def reference_lens(focus_steps: int) -> Lens:
-    return Lens(REFERENCE_BLUR * WIDTH / (focus_steps - 1))
+def reference_lens(focus_steps: int) -> ThinLens:
+    return ThinLens(REFERENCE_BLUR * WIDTH / (focus_steps - 1))
 
 
 def focus_marks(focus_steps: int, at_least: int = 0) -> np.ndarray:
@@ -49,14 +49,18 @@ def grid(marks: np.ndarray, f_numbers: np.ndarray) -> np.ndarray:
     return np.array([(focus, f_number) for focus in marks for f_number in f_numbers], float)
 
 
-class Doubt:
-    """The doubt about the photos at `settings`, and how shots among them reduce it.
+class PosteriorVariance:
+    """The variance of the photos at `settings`, and how shots among them reduce it.
 
     `depths` (focus steps) is a sample of the scene's; by default they are even over the range.
     """
 
     def __init__(
-        self, lens: Lens, settings: np.ndarray, focus_steps: int, depths: np.ndarray | None = None
+        self,
+        lens: ThinLens,
+        settings: np.ndarray,
+        focus_steps: int,
+        depths: np.ndarray | None = None,
     ) -> None:
         if depths is None:
             depths = np.array([0, focus_steps - 1])
@@ -75,12 +79,13 @@ class Doubt:
         self._prior = variance[..., None] * np.eye(variance.shape[-1])
         """(patch, ring, depth, depth)"""
 
-    def relief(self, taken: Sequence[int], offered: Sequence[int]) -> np.ndarray:
-        """How much each offered setting would take off the doubt that the taken ones leave."""
-        seen = self._transfer[:, list(taken)].astype(float)
-        shared = seen @ self._prior
-        among = shared @ seen.swapaxes(1, 2) + NOISE * np.eye(len(taken))
-        left = self._prior - shared.swapaxes(2, 3) @ np.linalg.solve(among, shared)
+    def total(self, taken: Sequence[int]) -> float:
+        """The weighted variance that the taken settings leave, on the scale of `reduction`."""
+        return float(self._area @ np.einsum("prde,red->r", self._posterior(taken), self._worth))
+
+    def reduction(self, taken: Sequence[int], offered: Sequence[int]) -> np.ndarray:
+        """How much each offered setting would take off the variance that the taken ones leave."""
+        left = self._posterior(taken)
         new = self._transfer[:, list(offered)]
         told = new @ left.astype(np.float32)
         gain = np.einsum("prsd,prsd->prs", told @ self._worth, told)
@@ -89,16 +94,28 @@ class Doubt:
     def best(self, taken: Sequence[int], offered: Sequence[int]) -> int:
         """The offered setting, not yet taken, that helps most."""
         free = np.setdiff1d(offered, taken)
-        return int(free[self.relief(taken, free.tolist()).argmax()])
+        return int(free[self.reduction(taken, free.tolist()).argmax()])
+
+    def improved(self, taken: Sequence[int], offered: Sequence[int]) -> list[int]:
+        """As many settings as were taken, each swapped in turn for the best in its place."""
+        chosen = list(taken)
+        for _ in range(SWAP_ROUNDS * len(chosen)):
+            chosen = [*chosen[1:], self.best(chosen[1:], offered)]
+        return chosen
+
+    def _posterior(self, taken: Sequence[int]) -> np.ndarray:
+        """(patch, ring, depth, depth)."""
+        seen = self._transfer[:, list(taken)].astype(float)
+        shared = seen @ self._prior
+        among = shared @ seen.swapaxes(1, 2) + NOISE * np.eye(len(taken))
+        return self._prior - shared.swapaxes(2, 3) @ np.linalg.solve(among, shared)
 
 
-def choose(count: int, focus_steps: int, f_numbers: Sequence[float], lens: Lens) -> np.ndarray:
+def choose(count: int, focus_steps: int, f_numbers: Sequence[float], lens: ThinLens) -> np.ndarray:
     """`count` different settings: added greedily, then each swapped for the best in its place."""
     settings = grid(focus_marks(focus_steps, count), np.array(f_numbers))
-    doubt, offered = Doubt(lens, settings, focus_steps), range(len(settings))
+    variance, offered = PosteriorVariance(lens, settings, focus_steps), range(len(settings))
     taken: list[int] = []
     while len(taken) < count:
-        taken.append(doubt.best(taken, offered))
-    for _ in range(SWAP_ROUNDS * count):
-        taken = [*taken[1:], doubt.best(taken[1:], offered)]
-    return settings[sorted(taken)]
+        taken.append(variance.best(taken, offered))
+    return settings[sorted(variance.improved(taken, offered))]

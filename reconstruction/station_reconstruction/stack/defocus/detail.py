@@ -16,8 +16,8 @@ import numpy as np
 
 from station_reconstruction.common import Region
 from station_reconstruction.stack.defocus import bands
-from station_reconstruction.stack.defocus.lens import FREQUENCIES, Lens, depth_grid
-from station_reconstruction.stack.defocus.optics import Optics
+from station_reconstruction.stack.defocus.lens import FREQUENCIES, ThinLens, depth_grid
+from station_reconstruction.stack.defocus.optics import FittedOptics
 from station_reconstruction.stack.defocus.shots import grown, shrink_by, within
 
 SHOTS_PER_DEPTH = 3
@@ -65,7 +65,11 @@ def enlarge(picture: np.ndarray, coarse: Region, box: Region) -> np.ndarray:
 
 
 def band_weights(
-    lens: Lens, settings: np.ndarray, noisiness: np.ndarray, target: np.ndarray, depths: np.ndarray
+    lens: ThinLens,
+    settings: np.ndarray,
+    noisiness: np.ndarray,
+    target: np.ndarray,
+    depths: np.ndarray,
 ) -> np.ndarray:
     """(shot, depth): Wiener weights for the finest octave of the lens's pixels."""
     doubt = min(DEPTH_DOUBT * settings[:, 1].min() / lens.blur_per_step, np.ptp(depths) / 30)
@@ -104,7 +108,7 @@ class Level:
 class Detail:
     """Adds detail to pictures at shrink `top`, where depth is `position` (y, x) in 0..1."""
 
-    def __init__(self, optics: Optics, position: np.ndarray, top: int) -> None:
+    def __init__(self, optics: FittedOptics, position: np.ndarray, top: int) -> None:
         shots, lens, settings = optics.shots, optics.lens, optics.settings
         self.top, self._shots, self._lens, self._settings = top, shots, lens, settings
         self.depths = depth_grid(optics.steps, int(np.clip(3 * optics.steps, 160, 640)))

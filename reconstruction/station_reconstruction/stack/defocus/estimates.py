@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from station_reconstruction.stack.defocus import bands, evidence
-from station_reconstruction.stack.defocus.lens import Lens, depth_grid, distances
+from station_reconstruction.stack.defocus.lens import ThinLens, depth_grid, distances
 
 DEPTHS = 80
 PAIR_DEPTHS = 16
@@ -23,7 +23,7 @@ FIXED_ROWS = 4
 """The last rows of a table hold for any pixel: any depth, interpolation and the two anchors."""
 
 
-class Guess(NamedTuple):
+class Hypothesis(NamedTuple):
     """`shares` (row, depth) divides a patch's power among depths.
 
     `noise` is on the scale of `bands.SCENE_POWER`. `slack` is the share of power that changes from
@@ -48,10 +48,14 @@ def _pair_shares() -> np.ndarray:
     return (layer[near] + layer[far] + between) / 3
 
 
-ONE_DEPTH = Guess(around(np.linspace(0, 1, DEPTHS), 0.008, stray=0.003), noise=0.04, slack=0.02)
-ROUGH_DEPTH = Guess(around(np.linspace(0, 1, DEPTHS), 0.03, stray=0.03), noise=0.08, slack=0.12)
-TWO_DEPTHS = Guess(_pair_shares(), noise=0.05, slack=0.06)
-ANY_DEPTH = Guess(around(np.array([0.5]), 0.3), noise=0.05, slack=0.2)
+ONE_DEPTH = Hypothesis(
+    around(np.linspace(0, 1, DEPTHS), 0.008, stray=0.003), noise=0.04, slack=0.02
+)
+ROUGH_DEPTH = Hypothesis(
+    around(np.linspace(0, 1, DEPTHS), 0.03, stray=0.03), noise=0.08, slack=0.12
+)
+TWO_DEPTHS = Hypothesis(_pair_shares(), noise=0.05, slack=0.06)
+ANY_DEPTH = Hypothesis(around(np.array([0.5]), 0.3), noise=0.05, slack=0.2)
 
 
 def local_rows(position: np.ndarray, near: np.ndarray, far: np.ndarray) -> list[np.ndarray]:
@@ -73,24 +77,24 @@ def interpolation(settings: np.ndarray, targets: np.ndarray, focus_steps: int) -
     return np.linalg.solve(system, wanted)[:count].T
 
 
-class Estimator:
+class LinearEstimator:
     """Weights for the shots at `settings`, whose relative noise variances are `noisiness`."""
 
     def __init__(
-        self, lens: Lens, settings: np.ndarray, focus_steps: int, noisiness: np.ndarray
+        self, lens: ThinLens, settings: np.ndarray, focus_steps: int, noisiness: np.ndarray
     ) -> None:
         self.lens, self.settings, self.focus_steps = lens, settings, focus_steps
         self._noisiness = noisiness
         self._noise = np.kron(np.diag(noisiness), bands.overlaps().sum(-1))
         self._transfer = self._transfer_to(settings)
 
-    def without(self, shot: int) -> "Estimator":
+    def without(self, shot: int) -> "LinearEstimator":
         settings, noisiness = (
             np.delete(each, shot, 0) for each in (self.settings, self._noisiness)
         )
-        return Estimator(self.lens, settings, self.focus_steps, noisiness)
+        return LinearEstimator(self.lens, settings, self.focus_steps, noisiness)
 
-    def weights(self, guess: Guess, targets: np.ndarray) -> np.ndarray:
+    def weights(self, guess: Hypothesis, targets: np.ndarray) -> np.ndarray:
         """(target, row of the guess, shot x band)."""
         return self._weights([guess], targets)
 
@@ -113,7 +117,7 @@ class Estimator:
     def _transfer_to(self, settings: np.ndarray) -> np.ndarray:
         return self.lens.transfer(settings, depth_grid(self.focus_steps, DEPTHS))
 
-    def _weights(self, guesses: list[Guess], targets: np.ndarray) -> np.ndarray:
+    def _weights(self, guesses: list[Hypothesis], targets: np.ndarray) -> np.ndarray:
         power = bands.overlaps() * bands.SCENE_POWER
         among, among_stray = self._covariance(self.settings, power)
         towards, towards_stray = self._covariance(targets, power.sum(1, keepdims=True))

@@ -9,7 +9,7 @@ texture, and up to about 5.
 import numpy as np
 
 from station_reconstruction.stack.defocus import bands
-from station_reconstruction.stack.defocus.lens import Lens, depth_grid
+from station_reconstruction.stack.defocus.lens import ThinLens, depth_grid
 
 DEPTHS = 40
 NOISE_SHARES = np.array([0.002, 0.03, 0.5])
@@ -23,7 +23,7 @@ def band_spectra() -> np.ndarray:
     return power / power.sum(1, keepdims=True)
 
 
-def slab_transfer(lens: Lens, settings: np.ndarray, focus_steps: int) -> np.ndarray:
+def slab_transfer(lens: ThinLens, settings: np.ndarray, focus_steps: int) -> np.ndarray:
     """(band, depth, shot, term), whose products over terms give the signal's covariance.
 
     Each depth stands for a thin slab around it.
@@ -46,7 +46,7 @@ def unit_scaled(inverse: np.ndarray) -> np.ndarray:
     return (inverse / size[..., None, None]).astype(np.float32)
 
 
-def detectors(lens: Lens, settings: np.ndarray, focus_steps: int) -> np.ndarray:
+def detectors(lens: ThinLens, settings: np.ndarray, focus_steps: int) -> np.ndarray:
     """What `misfits` tests the shots against: (band, noise share, depth, shot, shot)."""
     return unit_scaled(np.linalg.inv(covariances(slab_transfer(lens, settings, focus_steps))))
 

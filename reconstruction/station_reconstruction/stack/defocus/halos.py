@@ -21,7 +21,7 @@ _NEARBY = np.ones((7, 7), np.uint8)
 
 
 def lamps_in_focus(
-    position: np.ndarray, grey: np.ndarray, shots: estimates.Estimator
+    position: np.ndarray, grey: np.ndarray, shots: estimates.LinearEstimator
 ) -> np.ndarray:
     """`position` (y, x), mended where a small light clips even when blurred.
 
@@ -47,7 +47,7 @@ def lamps_in_focus(
 class Halos:
     """For the shots of an estimator, in a scene whose depth is `position` (y, x) in 0..1."""
 
-    def __init__(self, shots: estimates.Estimator, position: np.ndarray) -> None:
+    def __init__(self, shots: estimates.LinearEstimator, position: np.ndarray) -> None:
         depths = depth_grid(shots.focus_steps, estimates.DEPTHS)
         self._radii = abs(shots.lens.radii(shots.settings, depths))
         self._position = position

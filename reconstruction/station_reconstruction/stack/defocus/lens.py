@@ -29,7 +29,7 @@ def _disc(phase: np.ndarray) -> np.ndarray:
     return _DISC.take(entry) + (place - entry) * _SLOPE.take(entry)
 
 
-class Lens(NamedTuple):
+class ThinLens(NamedTuple):
     """`blur_per_step` is the blur radius in px per focus step at f/1.
 
     `softness` turns the blur from a disc (0) into a Gaussian of the same spread (1). `cusp`
@@ -40,7 +40,7 @@ class Lens(NamedTuple):
     softness: float = 0.3
     cusp: float = 0.5
 
-    def shrunk(self, shrink: float) -> "Lens":
+    def shrunk(self, shrink: float) -> "ThinLens":
         """The same lens on pixels that are `shrink` times as wide."""
         return self._replace(blur_per_step=self.blur_per_step / shrink)
 
@@ -78,5 +78,5 @@ def distances(first: np.ndarray, second: np.ndarray, focus_steps: int) -> np.nda
     """How unlike settings are, as (first, second): the RMS difference in blur, in steps at f/1."""
     # Blur is linear in depth, so these two depths give the exact mean square over the range.
     depths = (focus_steps - 1) * (0.5 + np.array([-1, 1]) / np.sqrt(12))
-    a, b = (Lens(1).radii(settings, depths) for settings in (first, second))
+    a, b = (ThinLens(1).radii(settings, depths) for settings in (first, second))
     return np.sqrt(((a[:, :, None] - b[:, None]) ** 2).mean(0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from station_reconstruction.stack.defocus import evidence
-from station_reconstruction.stack.defocus.lens import Lens
+from station_reconstruction.stack.defocus.lens import ThinLens
 
 BLOCK_SIDE = 8
 MOST_BLOCKS = 500
@@ -28,24 +28,24 @@ def textured_moments(brightness: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Sample:
+class BlockSample:
     """`textured_moments` of the shots at `settings`."""
 
     moments: np.ndarray
     settings: np.ndarray
     focus_steps: int
 
-    def evidence_for(self, lens: Lens) -> float:
+    def evidence_for(self, lens: ThinLens) -> float:
         """Per block, each at its best depth."""
         detector = evidence.detectors(lens, self.settings, self.focus_steps)
         return -np.log(evidence.misfits(self.moments, detector).min(2)).sum(0).min(1).mean()
 
-    def first_guess(self) -> Lens:
+    def first_guess(self) -> ThinLens:
         """The best of a wide range of blurs."""
         blurs = WIDEST_RADII * self.settings[:, 1].min() / self.focus_steps
-        return max((Lens(float(blur), softness=0.6) for blur in blurs), key=self.evidence_for)
+        return max((ThinLens(float(blur), softness=0.6) for blur in blurs), key=self.evidence_for)
 
-    def refine(self, lens: Lens, *, known: bool = False) -> tuple[Lens, np.ndarray]:
+    def refine(self, lens: ThinLens, *, known: bool = False) -> tuple[ThinLens, np.ndarray]:
         """The lens, and by how many steps each shot missed. A `known` lens keeps its blur.
 
         Climbs by the gradient's sign alone, with strides that grow, and halve on turning.
@@ -99,5 +99,5 @@ class Sample:
         return (inverse @ seen @ inverse - expected * inverse).sum(1)
 
 
-def _lens(unknowns: np.ndarray) -> Lens:
-    return Lens(float(np.exp(unknowns[0])), float(unknowns[1]), float(unknowns[2]))
+def _lens(unknowns: np.ndarray) -> ThinLens:
+    return ThinLens(float(np.exp(unknowns[0])), float(unknowns[1]), float(unknowns[2]))

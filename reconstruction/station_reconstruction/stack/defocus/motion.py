@@ -12,9 +12,9 @@ import numpy as np
 
 from station_reconstruction.common import Progress
 from station_reconstruction.stack.defocus import bands, evidence
-from station_reconstruction.stack.defocus.lens import Lens
+from station_reconstruction.stack.defocus.lens import ThinLens
 from station_reconstruction.stack.defocus.overview import MOST_SHOTS, grey_pictures, overview_shrink
-from station_reconstruction.stack.defocus.shots import Shots, shrink_by
+from station_reconstruction.stack.defocus.shots import EqualisedShots, shrink_by
 
 BLOCK = 8
 """Flow is found for blocks of this many of the overview's pixels a side."""
@@ -34,7 +34,7 @@ NOTICEABLE = 0.02
 FAINT = 0.001**2
 
 
-def find_flows(shots: Shots, lens: Lens, progress: Progress) -> np.ndarray | None:
+def find_flows(shots: EqualisedShots, lens: ThinLens, progress: Progress) -> np.ndarray | None:
     """(shot, row, column, [x, y]) in full-size px: where each shot shows what belongs in a block.
 
     None if nothing moved. Things end up at their mean place over the shots.

@@ -6,11 +6,11 @@ import numpy as np
 
 from station_reconstruction.stack.burst import Setting
 from station_reconstruction.stack.defocus import lens_fit, overview
-from station_reconstruction.stack.defocus.estimates import Estimator
-from station_reconstruction.stack.defocus.lens import Lens
+from station_reconstruction.stack.defocus.estimates import LinearEstimator
+from station_reconstruction.stack.defocus.lens import ThinLens
 from station_reconstruction.stack.defocus.overview import Overview
 from station_reconstruction.stack.defocus.recent import Recent
-from station_reconstruction.stack.defocus.shots import Shots
+from station_reconstruction.stack.defocus.shots import EqualisedShots
 
 MOST_REFINED = 48
 """With more shots, they lie closer together than a miss can be measured."""
@@ -19,10 +19,10 @@ UNSEEN_BLUR = 0.35
 """A blur radius in px that costs no detail."""
 
 
-class Optics:
+class FittedOptics:
     """The shots, the lens in full-size px, and by how many steps each shot missed its focus."""
 
-    def __init__(self, shots: Shots, lens: Lens, misses: np.ndarray) -> None:
+    def __init__(self, shots: EqualisedShots, lens: ThinLens, misses: np.ndarray) -> None:
         self.shots, self.lens, self.misses = shots, lens, misses
         self.settings = shots.settings + misses[:, None] * [1, 0]
         self.steps, self.shrink = shots.burst.focus_steps, overview.overview_shrink(shots.whole)
@@ -55,17 +55,17 @@ class Optics:
 
     def _overview(self, chosen: tuple[int, ...]) -> Overview:
         known = self.settings[list(chosen)], self.steps, self.shots.noisiness()[list(chosen)]
-        estimator = Estimator(self.lens.shrunk(self.shrink), *known)
+        estimator = LinearEstimator(self.lens.shrunk(self.shrink), *known)
         return Overview(overview.working_pictures(self.shots, chosen), estimator)
 
 
-def fit_optics(shots: Shots, known: Lens | None) -> Optics:
+def fit_optics(shots: EqualisedShots, known: ThinLens | None) -> FittedOptics:
     """A `known` lens keeps its blur per step."""
     steps, shrink = shots.burst.focus_steps, overview.overview_shrink(shots.whole)
 
-    def sample(chosen: Sequence[int]) -> lens_fit.Sample:
+    def sample(chosen: Sequence[int]) -> lens_fit.BlockSample:
         moments = lens_fit.textured_moments(overview.grey_pictures(shots, chosen))
-        return lens_fit.Sample(moments, shots.settings[list(chosen)], steps)
+        return lens_fit.BlockSample(moments, shots.settings[list(chosen)], steps)
 
     spread = sample(overview.spread_shots(shots.settings, steps))
     start = known.shrunk(shrink) if known else spread.first_guess()
@@ -75,4 +75,4 @@ def fit_optics(shots: Shots, known: Lens | None) -> Optics:
         for first in range(groups if shots.count <= MOST_REFINED else 0):
             group = range(first, shots.count, groups)
             misses[group] = sample(group).refine(lens, known=True)[1]
-    return Optics(shots, lens.shrunk(1 / shrink), misses)
+    return FittedOptics(shots, lens.shrunk(1 / shrink), misses)

@@ -8,10 +8,10 @@ import numpy as np
 
 from station_reconstruction.common import Region
 from station_reconstruction.stack.defocus import bands, estimates, evidence, network
+from station_reconstruction.stack.defocus.depth_map import DepthMap, lay_out
 from station_reconstruction.stack.defocus.halos import Halos, lamps_in_focus
-from station_reconstruction.stack.defocus.layout import Layout, lay_out
 from station_reconstruction.stack.defocus.lens import distances, to_steps
-from station_reconstruction.stack.defocus.shots import Shots
+from station_reconstruction.stack.defocus.shots import EqualisedShots
 
 MOST_PIXELS = 400_000
 MOST_SHOTS = 16
@@ -46,14 +46,14 @@ def nearest_shots(settings: np.ndarray, target: np.ndarray, focus_steps: int) ->
     return sorted(np.argsort(unlike, kind="stable")[:MOST_SHOTS].tolist())
 
 
-def working_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
+def working_pictures(shots: EqualisedShots, chosen: Sequence[int]) -> np.ndarray:
     """(shot, y, x, 3) at the overview's size, on the working curve."""
     shrink = overview_shrink(shots.whole)
     box = shots.whole.shrunk(shrink)
     return np.array([shots.to_working(shots.read(shot, box, shrink)) for shot in chosen])
 
 
-def grey_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
+def grey_pictures(shots: EqualisedShots, chosen: Sequence[int]) -> np.ndarray:
     """As `working_pictures`, but (shot, y, x)."""
     return working_pictures(shots, chosen) @ GREY
 
@@ -61,7 +61,7 @@ def grey_pictures(shots: Shots, chosen: Sequence[int]) -> np.ndarray:
 class Overview:
     """`pictures` are from `working_pictures`; the estimator's lens is in their pixels."""
 
-    def __init__(self, pictures: np.ndarray, estimator: estimates.Estimator) -> None:
+    def __init__(self, pictures: np.ndarray, estimator: estimates.LinearEstimator) -> None:
         self.estimator = estimator
         count, self._height, self._width, _ = pictures.shape
         below, right = (-side % network.MULTIPLE for side in pictures.shape[1:3])
@@ -73,7 +73,7 @@ class Overview:
             for band, values in enumerate(bands.split(padded)):
                 self._bands[:, shot * bands.BANDS + band] = values.reshape(size[0], -1)
 
-    def find_layout(self) -> Layout:
+    def find_layout(self) -> DepthMap:
         known, height = self.estimator, len(self._bands)
         detector = evidence.detectors(known.lens, known.settings, known.focus_steps)
         grey = (self._bands.reshape(-1, 3) @ GREY).reshape(
@@ -88,7 +88,7 @@ class Overview:
         position = lamps_in_focus(layout.position, denoised, known)
         return replace(layout, position=Halos(known, position).without_rims(denoised))
 
-    def photo(self, layout: Layout, target: np.ndarray) -> np.ndarray:
+    def photo(self, layout: DepthMap, target: np.ndarray) -> np.ndarray:
         """(y, x, 3) on the working curve."""
         [ingredients] = self.ingredients(layout, target)
         photo = network.blend(ingredients).transpose(1, 2, 0)
@@ -97,14 +97,14 @@ class Overview:
             photo = halos.without_glow(photo, self._selected(halos.sharpest))
         return photo[: self._height, : self._width]
 
-    def ingredients(self, layout: Layout, targets: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
+    def ingredients(self, layout: DepthMap, targets: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
         """What the network makes each photo from."""
         depths = to_steps(layout.extremes, self.estimator.focus_steps)
         for table, context in zip(*self.estimator.tables(targets), strict=True):
             found = self._estimates(table, layout.rows)
             yield {"estimates": found, "depths": depths, "context": context, "hints": layout.hints}
 
-    def left_out_error(self, layout: Layout, shot: int) -> float:
+    def left_out_error(self, layout: DepthMap, shot: int) -> float:
         """The mean square error, in sRGB, of one shot's first linear estimate from the others."""
         target, others = self.estimator.settings[[shot]], self.estimator.without(shot)
         own = np.arange(shot * bands.BANDS, (shot + 1) * bands.BANDS)

@@ -42,7 +42,7 @@ def within(box: Region, outer: Region) -> tuple[slice, slice]:
     return box._replace(x=box.x - outer.x, y=box.y - outer.y).slices
 
 
-class Shots:
+class EqualisedShots:
     """Pictures are float32 (y, x, channel) on the burst's curve, at the result's brightness."""
 
     def __init__(self, burst: Burst) -> None:

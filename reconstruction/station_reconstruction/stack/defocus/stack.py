@@ -9,13 +9,13 @@ import numpy as np
 from station_reconstruction.common import Region
 from station_reconstruction.stack.burst import Arrays, Burst, Quality, Setting
 from station_reconstruction.stack.defocus import edges, overview
+from station_reconstruction.stack.defocus.compensated import compensated
+from station_reconstruction.stack.defocus.depth_map import DepthMap
 from station_reconstruction.stack.defocus.detail import Detail, Level
-from station_reconstruction.stack.defocus.layout import Layout
-from station_reconstruction.stack.defocus.lens import Lens, to_steps
-from station_reconstruction.stack.defocus.optics import Optics
+from station_reconstruction.stack.defocus.lens import ThinLens, to_steps
+from station_reconstruction.stack.defocus.optics import FittedOptics
 from station_reconstruction.stack.defocus.recent import Recent
 from station_reconstruction.stack.defocus.shots import shrink_by
-from station_reconstruction.stack.defocus.steadied import steadied
 
 ALL_IN_FOCUS = Setting(0, np.inf)
 REMEMBERED_PHOTOS = 64
@@ -34,7 +34,11 @@ class DefocusStack:
     """The `Stack` of this method."""
 
     def __init__(
-        self, optics: Optics, layout: Layout, flows: np.ndarray | None, quality: Quality | None
+        self,
+        optics: FittedOptics,
+        layout: DepthMap,
+        flows: np.ndarray | None,
+        quality: Quality | None,
     ) -> None:
         self._optics, self._layout, self._flows, self._quality = optics, layout, flows, quality
         self._top = optics.shots.whole.shrunk(optics.shrink).slices
@@ -46,8 +50,10 @@ class DefocusStack:
     @classmethod
     def restore(cls, burst: Burst, arrays: Arrays) -> "DefocusStack":
         flows, quality = arrays.get("flows"), arrays.get("quality")
-        optics = Optics(steadied(burst, flows), Lens(*arrays["lens"].tolist()), arrays["misses"])
-        layout = Layout(arrays["position"], arrays["confidence"], arrays["hints"])
+        optics = FittedOptics(
+            compensated(burst, flows), ThinLens(*arrays["lens"].tolist()), arrays["misses"]
+        )
+        layout = DepthMap(arrays["position"], arrays["confidence"], arrays["hints"])
         if quality is None:
             return cls(optics, layout, flows, None)
         psnr_db, *next_shot = quality.tolist()

@@ -9,12 +9,15 @@ import numpy as np
 
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.stack.burst import Arrays, Burst, Setting, Stack
+from station_reconstruction.stack.methods import StackTraits
 from station_reconstruction.stack.pixel.estimate import Estimator
 from station_reconstruction.stack.pixel.prior import ProfilePrior, train_prior
 from station_reconstruction.stack.pixel.selection import Selection
 from station_reconstruction.stack.pointwise import PointwiseStack, sample_pixels
 
 __all__ = ["Estimator", "ProfilePrior", "choose_shots", "fit", "restore", "train_prior"]
+
+TRAITS = StackTraits(needs_mixture=True)
 
 PLANNED_NOISE = 1 / 255
 LEVEL_SPREAD = 0.3

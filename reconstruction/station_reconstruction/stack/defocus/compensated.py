@@ -10,15 +10,17 @@ from station_reconstruction.common import Region
 from station_reconstruction.stack.burst import Burst, Photos
 from station_reconstruction.stack.defocus.motion import BLOCK
 from station_reconstruction.stack.defocus.overview import overview_shrink
-from station_reconstruction.stack.defocus.shots import Shots, grown
+from station_reconstruction.stack.defocus.shots import EqualisedShots, grown
 
 
-def steadied(burst: Burst, flows: np.ndarray | None) -> Shots:
-    return Shots(burst if flows is None else replace(burst, photos=Steadied(burst.photos, flows)))
+def compensated(burst: Burst, flows: np.ndarray | None) -> EqualisedShots:
+    return EqualisedShots(
+        burst if flows is None else replace(burst, photos=CompensatedPhotos(burst.photos, flows))
+    )
 
 
 @dataclass(frozen=True)
-class Steadied:
+class CompensatedPhotos:
     """`Photos` that are warped as they are read. Where a shot stood still, it is read as it is."""
 
     photos: Photos

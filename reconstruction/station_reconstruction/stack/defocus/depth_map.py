@@ -21,7 +21,7 @@ TEXTURE = 0.3, 1.2
 
 
 @dataclass(frozen=True)
-class Layout:
+class DepthMap:
     """Depth as a position in 0..1 and its confidence, both (y, x), at the overview's padded size.
 
     `hints` (4, y / 2, x / 2) tell the network how well the lens model fits.
@@ -43,7 +43,7 @@ class Layout:
         return np.stack(estimates.local_rows(*self.extremes), -1).astype(np.intp)
 
 
-def lay_out(votes: np.ndarray, power: np.ndarray, guide: np.ndarray) -> Layout:
+def lay_out(votes: np.ndarray, power: np.ndarray, guide: np.ndarray) -> DepthMap:
     """From `evidence.weigh` in blocks of 2 px, and a roughly sharp picture (y, x, 3)."""
     best = votes.max(-1)
     against = np.maximum(votes - best[..., None], -MOST_EVIDENCE)
@@ -55,7 +55,7 @@ def lay_out(votes: np.ndarray, power: np.ndarray, guide: np.ndarray) -> Layout:
     contrast = nearby.max(-1) - nearby.mean(-1)
     confidence = cv2.resize(np.interp(contrast, TEXTURE, (0, 1)), None, fx=2, fy=2)
     hints = [best[:2].mean(0) / 2, best[2:].mean(0) / 2, contrast / 2, np.log(power[0]) / 3 + 4]
-    return Layout(position, confidence.astype(np.float16), np.array(hints, np.float16))
+    return DepthMap(position, confidence.astype(np.float16), np.array(hints, np.float16))
 
 
 def _guided(votes: np.ndarray, colours: np.ndarray, side: int) -> np.ndarray:
