@@ -15,6 +15,7 @@ from station_reconstruction.common import to_linear
 
 SAME_STOPS = 0.18
 """Above the rounding of a label (0.3 s for 1/3 s), below the closest two labels (f/13, f/14)."""
+FIRST_GUESS_S = 1 / 60
 _HIGHLIGHT = 0.65
 """Where metering puts the 99th percentile. The headroom is for highlights that come into focus."""
 _BLACK, _CLIPPED = 0.003, 0.97
@@ -25,12 +26,12 @@ def shutter(exposure_s: float) -> str:
     return f"1/{1 / exposure_s:.0f} s" if exposure_s < 0.29 else f"{exposure_s:.3g} s"
 
 
-def _stops(a: float, b: float) -> float:
+def stops_apart(a: float, b: float) -> float:
     return abs(math.log2(a / b))
 
 
-def _closest(value: float, offered: Sequence[Value]) -> Value:
-    return min(offered, key=lambda choice: _stops(choice, value))
+def closest(value: float, offered: Sequence[Value]) -> Value:
+    return min(offered, key=lambda choice: stops_apart(choice, value))
 
 
 def ideal(shot: PlannedShot, base: Settings) -> Settings:
@@ -47,14 +48,14 @@ def planned_gain(shot: PlannedShot, base: Settings) -> float:
 def offered(wanted: Settings, choices: Choices) -> Settings:
     """The body's own values for these, which must lie within its range."""
     found = Settings(
-        _closest(wanted.f_number, choices.f_numbers),
-        _closest(wanted.exposure_s, choices.exposures_s),
-        _closest(wanted.iso, choices.isos),
+        closest(wanted.f_number, choices.f_numbers),
+        closest(wanted.exposure_s, choices.exposures_s),
+        closest(wanted.iso, choices.isos),
     )
-    if 2 * _stops(found.f_number, wanted.f_number) > SAME_STOPS:
+    if 2 * stops_apart(found.f_number, wanted.f_number) > SAME_STOPS:
         listed = ", ".join(f"{f_number:g}" for f_number in choices.f_numbers)
         raise InputError(f"The lens has no f/{wanted.f_number:g}. Use one of {listed}.")
-    if _stops(found.iso, wanted.iso) > SAME_STOPS:
+    if stops_apart(found.iso, wanted.iso) > SAME_STOPS:
         listed = ", ".join(map(str, choices.isos))
         raise InputError(f"The body has no ISO {wanted.iso}. Use one of {listed}.")
     if not _timeable(wanted.exposure_s, choices):
@@ -81,9 +82,9 @@ def settings_for(shots: Sequence[PlannedShot], base: Settings, choices: Choices)
     beyond = [s for s in following if not _timeable(s.exposure_s, choices)]
     if not beyond:
         return [offered(settings, choices) for settings in wanted]
-    worst = max(beyond, key=lambda settings: _stops(settings.exposure_s, base.exposure_s))
+    worst = max(beyond, key=lambda settings: stops_apart(settings.exposure_s, base.exposure_s))
     remedy = "No ISO brings every shot into range: change the light, or use fewer apertures."
-    for iso in sorted(choices.isos, key=lambda iso: _stops(iso, base.iso)):
+    for iso in sorted(choices.isos, key=lambda iso: stops_apart(iso, base.iso)):
         if all(_timeable(s.exposure_s * base.iso / iso, choices) for s in following):
             exposure_s = base.exposure_s * base.iso / iso
             remedy = f"ISO {iso} would fix it: set iso = {iso}, with exposure_s = {exposure_s:.3g}."
@@ -102,16 +103,16 @@ def reported_settings(photo: bytes) -> Settings:
 
 
 def mismatch(asked: Settings, reported: Settings) -> str | None:
-    if 2 * _stops(asked.f_number, reported.f_number) > SAME_STOPS:
+    if 2 * stops_apart(asked.f_number, reported.f_number) > SAME_STOPS:
         return f"aperture f/{reported.f_number:g}, not f/{asked.f_number:g}"
-    if _stops(asked.exposure_s, reported.exposure_s) > SAME_STOPS:
+    if stops_apart(asked.exposure_s, reported.exposure_s) > SAME_STOPS:
         return f"shutter time {shutter(reported.exposure_s)}, not {shutter(asked.exposure_s)}"
-    if _stops(asked.iso, reported.iso) > SAME_STOPS:
+    if stops_apart(asked.iso, reported.iso) > SAME_STOPS:
         return f"ISO {reported.iso}, not ISO {asked.iso}"
     return None
 
 
-def _light(photo: bytes) -> np.ndarray:
+def light_of(photo: bytes) -> np.ndarray:
     """The brightest channel of a small copy, linear in 0..1."""
     picture = read_picture(photo, shrink=4)
     brightest = picture.as_float().max(axis=2)
@@ -119,7 +120,7 @@ def _light(photo: bytes) -> np.ndarray:
 
 
 def check_usable(photo: bytes) -> None:
-    light = _light(photo)
+    light = light_of(photo)
     if np.percentile(light, 99.9) < _BLACK:
         raise BenchError(
             "The first photo is black. Take off the lens cap, switch on the light, or raise "
@@ -136,12 +137,12 @@ def meter(start: Settings, choices: Choices, shoot: Callable[[Settings], bytes])
     """Find the time for `start`'s aperture and ISO from test shots."""
     exposure_s = start.exposure_s
     for _ in range(8):
-        trial = Settings(start.f_number, _closest(exposure_s, choices.exposures_s), start.iso)
-        highlight = float(np.percentile(_light(shoot(trial)), 99))
+        trial = Settings(start.f_number, closest(exposure_s, choices.exposures_s), start.iso)
+        highlight = float(np.percentile(light_of(shoot(trial)), 99))
         if 0.1 < highlight < _CLIPPED:
             exposure_s = trial.exposure_s * _HIGHLIGHT / highlight
             if _timeable(exposure_s, choices):
-                exposure_s = _closest(exposure_s, choices.exposures_s)
+                exposure_s = closest(exposure_s, choices.exposures_s)
             return Settings(start.f_number, exposure_s, start.iso)
         too_dark = highlight < _CLIPPED
         if trial.exposure_s == choices.exposures_s[-1 if too_dark else 0]:

@@ -1,9 +1,14 @@
 """Positioning a lens that reports no position."""
 
-from capture_station.acquisition.burst.samples import Look, moved
+from collections.abc import Callable
+from functools import partial
+
+from capture_station.acquisition.burst.samples import Sample, moved
 from capture_station.config.bench import Lens
 from capture_station.errors import BenchError
 from station_drivers.interfaces import StillCamera
+
+_STRIDES = 6
 
 
 class Focus:
@@ -13,6 +18,8 @@ class Focus:
         self._camera, self._lens = camera, lens
         self.count: int | None = None
         """None until homed, and whenever a move may have been cut short."""
+        self._clear_to = 0
+        """The highest count that was seen to lie short of the far stop."""
 
     def home(self) -> None:
         self.count = None
@@ -20,14 +27,18 @@ class Focus:
         self.count = 0
 
     def move_to(self, count: int) -> None:
-        start = self.count
-        if start is None or (count < start and count <= 2 * self._lens.backlash_counts):
+        start, backlash = self.count, self._lens.backlash_counts
+        if start is not None and start > max(count, self._clear_to):
+            # The motor slips at the far stop, so only a count short of it can be counted back from.
+            self._look_for_far_stop(start)
+            start = None
+        if start is None or (count < start and count <= 2 * backlash):
             self.home()
             start = 0
         self.count = None
         if count < start:
-            self._camera.drive_focus(count - start - self._lens.backlash_counts)
-            start = count - self._lens.backlash_counts
+            self._camera.drive_focus(count - start - backlash)
+            start = count - backlash
         if count > start:
             self._camera.drive_focus(count - start)
         self.count = count
@@ -41,24 +52,38 @@ class Focus:
             return
         if self.count is None:
             self.home()
-        if self._seen_moving(count):
+        if self._seen(partial(self.move_to, count)):
             return
         span = self._lens.far_count - self._lens.near_count
-        towards_middle = 1 if count < self._lens.near_count + span / 2 else -1
         for reach in (span // 12, span // 2):
-            if self._seen_moving(count + towards_middle * reach):
+            if self._seen(partial(self.move_to, count + reach)):
+                self._clear_to = max(self._clear_to, count)
                 self.move_to(count)
                 return
+        at_far_stop = self._seen(self.home)
         self.count = None
+        if at_far_stop:
+            raise BenchError(
+                f"The lens is against its far stop at count {count}. Lower far_count: "
+                "`station check` measures the lens's travel."
+            )
         raise BenchError(
             "The lens did not move: live view stayed the same while focus was driven. Set the "
             "lens's switch to AF, take off its cap, and aim at something lit and textured."
         )
 
-    def _seen_moving(self, count: int) -> bool:
-        before, again = self.look(), self.look()
-        self.move_to(count)
-        return moved(before, again, self.look())
+    def sample(self) -> Sample:
+        return Sample.of(self._camera.preview())
 
-    def look(self) -> Look:
-        return Look.of(self._camera.preview())
+    def _look_for_far_stop(self, start: int) -> None:
+        """Drive on for as long as the picture changes. The lens must be homed afterwards."""
+        self.count, stride = None, max(self._lens.travel_counts // _STRIDES, 1)
+        for count in range(start, self._lens.travel_counts, stride):
+            if not self._seen(partial(self._camera.overdrive_focus, stride)):
+                return
+            self._clear_to = count
+
+    def _seen(self, move: Callable[[], None]) -> bool:
+        before, again = self.sample(), self.sample()
+        move()
+        return moved(before, again, self.sample())

@@ -12,7 +12,7 @@ _WIDTH = 1200
 _BLOCKS = (12, 8)
 
 
-class Look(NamedTuple):
+class Sample(NamedTuple):
     """A picture in grey, (y, x), divided by its mean so that lamp flicker does not count."""
 
     grey: np.ndarray
@@ -20,7 +20,7 @@ class Look(NamedTuple):
     shrink: int
 
     @classmethod
-    def of(cls, file: bytes) -> "Look":
+    def of(cls, file: bytes) -> "Sample":
         shrink = 1 << (read_header(file).width // _WIDTH).bit_length()
         grey = read_picture(file, shrink=shrink).as_float().mean(axis=2)
         mean = float(grey.mean()) + 1e-6
@@ -33,16 +33,16 @@ class Look(NamedTuple):
         return cv2.resize(band**2, _BLOCKS, interpolation=cv2.INTER_AREA) + 1e-9
 
 
-def _distance(a: Look, b: Look) -> float:
+def _distance(a: Sample, b: Sample) -> float:
     return float(cv2.GaussianBlur(a.grey - b.grey, (0, 0), 1).std())
 
 
-def moved(before: Look, again: Look, after: Look) -> bool:
-    """Whether `after` differs by more than two looks at the unmoved lens do."""
+def moved(before: Sample, again: Sample, after: Sample) -> bool:
+    """Whether `after` differs by more than two samples of the unmoved lens do."""
     return _distance(again, after) > 1.3 * _distance(before, again) + 1e-4
 
 
-def refocused(before: Look, after: Look) -> bool:
+def refocused(before: Sample, after: Sample) -> bool:
     """Whether sharpness changed over much of the picture, which a swaying leaf does not do."""
     return float((abs(np.log2(after.detail / before.detail)) > 0.7).mean()) > 0.2
 
@@ -64,8 +64,15 @@ class Drift(NamedTuple):
         )
 
 
-def drift(then: Look, now: Look) -> Drift:
+def drift(then: Sample, now: Sample) -> Drift:
     taper = cv2.createHanningWindow(then.grey.shape[::-1], cv2.CV_32F)
     shift, _ = cv2.phaseCorrelate(then.grey - 1, now.grey - 1, taper)
-    sharpness = np.sqrt(now.detail.sum() / then.detail.sum())
+    # A slip of focus blurs some parts and sharpens others, so the whole picture would not show it.
+    before, after = then.detail, now.detail
+    textured = np.maximum(before, after) >= np.median(before)
+    changes = np.log(after / before)[textured] / 2
+    sharpness = np.exp(sorted(changes, key=abs)[len(changes) * 3 // 4])
     return Drift(float(np.hypot(*shift)) * then.shrink, float(sharpness), now.mean / then.mean)
+
+
+Look = Sample

@@ -1,11 +1,12 @@
 """Shooting what a stack take still lacks."""
 
 import logging
-from dataclasses import asdict
 
 from capture_station.acquisition.burst import exposure
+from capture_station.acquisition.burst.exposure import FIRST_GUESS_S
 from capture_station.acquisition.burst.focus import Focus
-from capture_station.acquisition.burst.samples import Look, drift, refocused
+from capture_station.acquisition.burst.live_view import LiveView
+from capture_station.acquisition.burst.samples import Sample, drift, refocused
 from capture_station.acquisition.run import Run
 from capture_station.config.plan import StackPlan
 from capture_station.errors import BenchError
@@ -13,14 +14,13 @@ from capture_station.images.header import read_header
 from capture_station.storage import calibration
 from capture_station.storage.records import Metering, Reference, Settings, Shot, StoredFile
 from station_drivers.errors import LinkLost, NotConnected
-from station_drivers.interfaces import CameraFile, Exposure
+from station_drivers.interfaces import CameraFile
 
 log = logging.getLogger(__name__)
 
 REFERENCE_EVERY = 100
-"""Shots. A take this long, or a resumed one, repeats a saved shot to measure drift."""
+"""Shots. A saved shot is repeated to measure drift this often, on resuming, and at the end."""
 RECONNECT_PAUSES_S = (0.2, 1, 2, 4, 8)
-FIRST_GUESS_S = 1 / 60
 
 
 def base_f_number(plan: StackPlan, f_numbers: tuple[float, ...]) -> float:
@@ -34,6 +34,7 @@ class Burst:
         self._run, self._plan = run, plan
         self._camera = run.devices.still_camera
         self._focus = Focus(self._camera, run.bench.lens)
+        self._live_view = LiveView(self._camera)
         self._take = run.writer.take
         self._saved = {shot.number: shot for shot in self._take.shots}
         self._chart = plan.target.kind if plan.target else None
@@ -44,13 +45,12 @@ class Burst:
         base = self._base_exposure()
         settings = exposure.settings_for(shots, base, self._camera.choices())
         missing = [number for number in range(len(shots)) if number not in self._saved]
-        if resumed and missing:
-            self._measure_drift()
+        if resumed:
+            self._measure_drift(resumed=True)
         for done, number in enumerate(missing, 1):
             self._run.control.checkpoint(meanwhile=self._camera.keep_alive)
             self._save(number, settings[number], exposure.planned_gain(shots[number], base))
-            at_end_of_long_take = done == len(missing) and len(shots) >= REFERENCE_EVERY
-            if done % REFERENCE_EVERY == 0 or at_end_of_long_take:
+            if done % REFERENCE_EVERY == 0 or done == len(missing):
                 self._measure_drift()
 
     def _base_exposure(self) -> Settings:
@@ -94,18 +94,19 @@ class Burst:
     def _store(self, stem: str, files: list[CameraFile]) -> tuple[StoredFile, ...]:
         return self._run.writer.store(stem, [(file.suffix, file.data) for file in files])
 
-    def _measure_drift(self) -> None:
+    def _measure_drift(self, resumed: bool = False) -> None:
         if self._chart:
             return
         # The widest aperture shows an error of focus best.
         shot = min(self._saved.values(), key=lambda shot: (shot.asked.f_number, -shot.number))
         self._focus.count = None
         files = self._photo(shot.count, shot.asked)
-        found = drift(Look.of(self._take.read_file(shot.files[0])), Look.of(files[0].data))
+        found = drift(Sample.of(self._take.read_file(shot.files[0])), Sample.of(files[0].data))
         stored = self._store(f"reference_{shot.number:04d}", files)
         self._run.writer.add(Reference(shot.number, stored, *found))
-        verdict = "The bench has drifted" if found.matters else "No drift that matters"
-        self._run.remark(f"{verdict}: since shot {shot.number}, {found}.")
+        if found.matters or resumed:
+            verdict = "The bench has drifted" if found.matters else "No drift that matters"
+            self._run.remark(f"{verdict}: since shot {shot.number}, {found}.")
         self._run.writer.commit()
         self._focus.count = None
 
@@ -128,18 +129,26 @@ class Burst:
 
     def _attempt(self, count: int, asked: Settings) -> tuple[list[CameraFile], str | None]:
         featureless = self._chart in ("white", "dark")
-        self._camera.set_exposure(Exposure(**asdict(asked)))
-        (self._focus.move_to if featureless else self._focus.move_with_proof)(count)
+        if featureless:
+            self._live_view.set_exposure(asked)
+            self._focus.move_to(count)
+        else:
+            self._live_view.show_scene(asked)
+            self._focus.move_with_proof(count)
         self._run.control.sleep(0)
         live_view = self._camera.preview()
         self._run.show(live_view, {"count": count})
+        self._live_view.set_exposure(asked)
         files = self._camera.shoot()
         if wrong := exposure.mismatch(asked, exposure.reported_settings(files[0].data)):
             return files, (
                 f"The camera ignored a setting: the photo's EXIF says {wrong}. Turn the mode dial "
                 "to M, and switch off bracketing, safety shift and automatic ISO."
             )
-        if not featureless and refocused(Look.of(live_view), self._focus.look()):
+        if featureless:
+            return files, None
+        self._live_view.show_scene(asked)
+        if refocused(Sample.of(live_view), self._focus.sample()):
             self._focus.count = None
             return files, (
                 "Live view changed during the shot: the body refocused, or the scene moved. Switch "
@@ -148,7 +157,7 @@ class Burst:
         return files, None
 
     def _reconnect(self, loss: LinkLost) -> None:
-        self._focus.count = None
+        self._focus.count, self._live_view = None, LiveView(self._camera)
         for pause_s in RECONNECT_PAUSES_S:
             self._camera.close()
             self._run.control.sleep(pause_s)

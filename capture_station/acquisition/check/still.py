@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from capture_station.acquisition.burst import exposure
 from capture_station.acquisition.burst.focus import Focus
+from capture_station.acquisition.burst.live_view import LiveView
 from capture_station.config.bench import Lens
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import Settings
@@ -20,6 +21,9 @@ def try_apertures(camera: StillCamera, lens: Lens) -> None:
 
 
 def try_focus(camera: StillCamera, lens: Lens) -> None:
+    choices = camera.choices()
+    guess = Settings(choices.f_numbers[0], exposure.FIRST_GUESS_S, choices.isos[0])
+    LiveView(camera).show_scene(exposure.offered(guess, choices))
     Focus(camera, lens).move_with_proof(max(lens.near_count, 1))
 
 

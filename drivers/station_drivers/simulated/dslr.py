@@ -1,6 +1,7 @@
 """A tethered DSLR."""
 
 import threading
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,7 @@ NORMAL_EXPOSURE = Exposure(2.2, 1 / 100, 100)
 """Records the scene's white as white."""
 
 _FULL_ELECTRONS, _READ_ELECTRONS = 30_000, 12
-_LIVE_VIEW_WIDTH = 384
+_LIVE_VIEW_WIDTH, _LIVE_VIEW_ISO, _LIVE_VIEW_LAG_FRAMES = 384, 400, 2
 _DOWNLOAD_S, _LIVE_VIEW_S, _COUNT_S = 0.35, 1 / 30, 0.002
 _WRONG_MODE = "The mode dial is on Av. Turn it to M."
 
@@ -59,6 +60,7 @@ class SimulatedDslr(SimulatedDevice, StillCamera):
         self.optics = Optics(stage.options.lens)
         self.drive = FocusDrive(stage.options.lens, np.random.default_rng([stage.options.seed, 2]))
         self.exposure = Exposure(5.6, 1 / 15, 100)
+        self._live_gains = deque([brightness(self.exposure)], _LIVE_VIEW_LAG_FRAMES + 1)
         self.releases = 0
         self._format: FileFormat = "jpeg"
         count, (width, height) = self._options.hot_pixels, self._options.size
@@ -95,13 +97,18 @@ class SimulatedDslr(SimulatedDevice, StillCamera):
             self.drive.move(counts)
 
     def preview(self) -> bytes:
-        """Live view is small, and leaves the iris open whatever the aperture is set to."""
+        """Live view is small, and leaves the iris open whatever the aperture is set to.
+
+        Its brightness follows the exposure settings, a few frames late.
+        """
         with self._taking(_LIVE_VIEW_S):
             width, height = self._options.size
             scale = min(_LIVE_VIEW_WIDTH / width, 1)
             scene = self._stage.scene((round(width * scale), round(height * scale)))
             light = self.optics.image(scene, self.drive.count, NORMAL_EXPOSURE.f_number)
-            return camera_files.jpeg(self._noisy(light * min(self.simulation.light, 1), iso=400))
+            self._live_gains.append(brightness(self.exposure))
+            light *= self.simulation.light * self._live_gains[0]
+            return camera_files.jpeg(self._noisy(light, _LIVE_VIEW_ISO))
 
     def shoot(self) -> list[CameraFile]:
         with self._taking(self.exposure.exposure_s + _DOWNLOAD_S):

@@ -1,11 +1,13 @@
 """Stack runs in this process, where the simulated camera's truth can be read."""
 
+import shutil
 from dataclasses import asdict
 
 import numpy as np
 import pytest
 
 from capture_station.acquisition.burst import shooting
+from capture_station.acquisition.burst.focus import Focus
 from capture_station.client.job import Job
 from capture_station.config.bench import load_bench
 from capture_station.config.plan import parse_plan
@@ -61,7 +63,7 @@ def test_every_shot_has_its_focus_despite_backlash_and_the_same_brightness(lab):
     take = lab.capture(shots=FEW_SHOTS["shots"][::-1])
     assert take.complete and not list(take.damage())
     assert [shot.focus for shot in take.shots] == [2, 2, 20, 20, 40, 40]
-    assert lab.true_counts == [shot.count for shot in take.shots]
+    assert lab.true_counts == [*(shot.count for shot in take.shots), take.shots[4].count]
     means = [read_photo(take, shot).mean() for shot in take.shots]
     assert max(means) / min(means) < 1.12
 
@@ -70,7 +72,7 @@ def test_steps_too_small_to_see_are_still_proven_and_reached(lab):
     lab = lab(lens={"breathing": 0, "distortion": 0})
     shots = [{"focus": focus} for focus in range(3)]
     take = lab.capture(shots=shots, near_count=200, far_count=202, focus_steps=3)
-    assert take.complete and lab.true_counts == [200, 201, 202]
+    assert take.complete and lab.true_counts == [200, 201, 202, 202]
 
 
 @pytest.mark.parametrize("light", [0.02, 1, 30])
@@ -123,14 +125,14 @@ def test_a_release_that_refocuses_is_shot_again(lab):
     lab = lab()
     lab.after_release = lambda: lab.camera.releases == 3 and lab.camera.drive.move(200)
     take = lab.capture()
-    assert len(lab.true_counts) == 7
-    assert lab.true_counts[3:] == [shot.count for shot in take.shots[2:]]
+    assert len(lab.true_counts) == 8
+    assert lab.true_counts[3:7] == [shot.count for shot in take.shots[2:]]
 
 
 def test_after_a_lost_link_the_run_reconnects_and_homes(lab):
     lab = lab(still={"unplug_at": [3]})
     take = lab.capture()
-    assert lab.true_counts == [shot.count for shot in take.shots]
+    assert lab.true_counts[:-1] == [shot.count for shot in take.shots]
     assert "Reconnected" in take.all(Remark)[0].text
 
 
@@ -139,22 +141,56 @@ def unplugged_after_three_shots(lab):
         lab(still={"unplug_at": [3]}, replugs=False).capture()
 
 
-def test_resuming_shoots_only_what_is_missing_and_one_reference(lab, tmp_path):
+def test_resuming_shoots_only_what_is_missing_and_a_reference_at_each_end(lab, tmp_path):
     unplugged_after_three_shots(lab)
     before = Take(tmp_path / "take").shots
     again = lab()
     take = again.capture(resume=True)
-    assert take.complete and take.shots[:3] == before and again.camera.releases == 4
+    assert take.complete and take.shots[:3] == before and again.camera.releases == 5
     assert "No drift" in take.all(Remark)[-1].text
 
 
 def test_resuming_reports_drift(lab):
     unplugged_after_three_shots(lab)
     take = lab(light=0.7, lens={"shift_px": [5, 0]}).capture(resume=True)
-    (reference,) = take.all(Reference)
+    reference, _ = take.all(Reference)
     assert reference.shift_px == pytest.approx(2.8, abs=0.5)
     assert reference.brightness_ratio == pytest.approx(0.7, abs=0.03)
     assert "has drifted" in take.all(Remark)[-1].text
+
+
+def test_an_ordinary_burst_reports_a_lens_that_slipped(lab):
+    steady = lab().capture(shots=[{"focus": 2}, {"focus": 30}])
+    assert len(steady.all(Reference)) == 1 and not steady.all(Remark)
+    shutil.rmtree(steady.path)
+    lab = lab()
+    move = lab.camera.drive.move
+    lab.camera.drive.move = lambda counts: move(counts * (0.5 if lab.camera.releases == 1 else 1))
+    take = lab.capture(shots=[{"focus": 2}, {"focus": 30}])
+    assert "has drifted" in take.all(Remark)[-1].text
+
+
+@pytest.mark.parametrize("stops", [-6, -3, 2])
+def test_a_bracket_is_not_taken_for_refocusing_though_live_view_follows_it(lab, stops):
+    lab = lab()
+    bracket = {"exposure_s": 0.01 * 2**stops}
+    take = lab.capture(shots=[{"focus": 9}, {"focus": 9} | bracket, {"focus": 30} | bracket])
+    assert take.complete and lab.camera.releases == 4
+
+
+@pytest.mark.parametrize("beyond", [650, 700])
+def test_counts_hold_after_focus_was_driven_past_the_far_stop(lab, beyond):
+    lab = lab()
+    lab.camera.open()
+    focus = Focus(lab.camera, lab.bench.lens)
+    for count in (300, 200, beyond, 400, beyond, 630, 100, 500, 450):
+        focus.move_to(count)
+        assert lab.camera.drive.count == min(count, 640)
+
+
+def test_shots_against_the_far_stop_are_refused(lab):
+    with pytest.raises(BenchError, match="far stop at count 700"):
+        lab().capture(shots=[{"focus": 43}, {"focus": 44}], far_count=700)
 
 
 def test_a_long_take_measures_drift(lab, monkeypatch):
