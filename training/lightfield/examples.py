@@ -7,21 +7,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from station_reconstruction.lightfield.motion.drafting import Draft
-from station_reconstruction.lightfield.motion.ingredients import ingredients
+from station_reconstruction.lightfield.motion.flow.trajectories import follow
 from station_reconstruction.lightfield.motion.noise import measure_noise
-from station_reconstruction.lightfield.motion.paths import follow
+from station_reconstruction.lightfield.motion.refine.inputs import network_inputs
+from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.window import windows
 from training.lightfield.films import SCENES_PER_CODE_SET, films
 
 
 def example(film, wanted, views):
-    """`pictures` is (y, x, picture): the ingredients, then the error of each view."""
+    """`pictures` is (y, x, picture): the network_inputs, then the error of each view."""
     [window], noise = windows(film, [wanted]), measure_noise(film)
-    draft = Draft(window, follow(window, noise), noise)
-    list(draft.fill())
-    (*pictures, codes), colour = ingredients(draft, (0, 0), film.shape[:2])
-    errors = np.einsum("vcyx,cyx->vyx", np.moveaxis(views, 3, 1) - draft.views, colour)
+    estimate = LinearEstimate(window, follow(window, noise), noise)
+    list(estimate.fill())
+    (*pictures, codes), colour = network_inputs(estimate, (0, 0), film.shape[:2])
+    errors = np.einsum("vcyx,cyx->vyx", np.moveaxis(views, 3, 1) - estimate.views, colour)
     pictures = np.concatenate([*pictures, errors]).transpose(1, 2, 0)
     return {"pictures": np.ascontiguousarray(pictures, np.float16), "codes": codes}
 

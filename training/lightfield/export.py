@@ -8,12 +8,12 @@ import onnx
 import torch
 from onnxruntime import quantization
 
-from station_reconstruction.lightfield import motion
-from station_reconstruction.lightfield.motion.ingredients import Ingredients
+from station_reconstruction.lightfield.motion import refine
+from station_reconstruction.lightfield.motion.refine.inputs import NetworkInputs
 from training.lightfield.network import Refiner
 from training.lightfield.train import PICTURES, Examples, varied
 
-NAMES = [*Ingredients._fields, "corrections"]
+NAMES = [*NetworkInputs._fields, "corrections"]
 CALIBRATION_FILES, CALIBRATION_CROPS = 60, 200
 
 
@@ -47,7 +47,7 @@ def export(weights, examples, scratch):
     )
     quantization.quantize_static(
         plain,
-        Path(motion.__file__).with_name("refine.onnx"),
+        Path(refine.__file__).with_name("refine.onnx"),
         Calibration(examples),
         nodes_to_quantize=[n.name for n in onnx.load(plain).graph.node if "/body/" in n.name],
         activation_type=quantization.QuantType.QUInt8,

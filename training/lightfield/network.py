@@ -1,4 +1,4 @@
-"""The network that finds what is wrong with a draft of the views."""
+"""The network that finds what is wrong with an estimate of the views."""
 
 import numpy as np
 import torch
@@ -6,12 +6,12 @@ from torch import nn
 from torch.nn import functional
 
 from station_reconstruction.lightfield.angular import waves
-from station_reconstruction.lightfield.motion.ingredients import GRID, NEAR, RUNS
+from station_reconstruction.lightfield.motion.refine.inputs import GRID, NEAR, RUNS
 from training.layers import UNet, quiet, squash
 
 VIEWS = GRID[0] * GRID[1]
 SLOW_WAVES = 6
-SIGNALS, HINTS = 57, 12
+SIGNALS, FEATURES = 57, 12
 LARGEST_INPUT = 6
 LEAST_CONTRAST = 0.005
 
@@ -36,8 +36,8 @@ def _constants():
         "basis": basis,
         "to_waves": (basis / spread).T[1:] * 2 / VIEWS,
         "to_views": np.hstack([basis * spread / 8, shifts]),
-        "run_of_miss": member,
-        "frame_of_miss": np.vstack([np.eye(len(NEAR))[run] for run in RUNS]),
+        "run_of_residual": member,
+        "frame_of_residual": np.vstack([np.eye(len(NEAR))[run] for run in RUNS]),
     }
 
 
@@ -60,13 +60,13 @@ class Body(nn.Module):
     be learned, which makes training several times faster.
     """
 
-    def __init__(self, signals, hints, width=32, judge=(64, 64, 96)):
+    def __init__(self, signals, features, width=32, judge=(64, 64, 96)):
         super().__init__()
         self.look, self.probe = (nn.Conv2d(signals, width, 1, bias=False) for _ in range(2))
         self.filters = nn.ModuleList(
             nn.Conv2d(width, width, 3, padding=1, bias=False) for _ in "123"
         )
-        self.sizes = nn.ModuleList(nn.Conv2d(n, width, 1) for n in (width, width, hints))
+        self.sizes = nn.ModuleList(nn.Conv2d(n, width, 1) for n in (width, width, features))
         self.judge = nn.Sequential(nn.Conv2d(width, judge[0], 2, 2), UNet(*judge))
         self.verdict = nn.Conv2d(judge[0], width, 1)
         self.gates = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in "1234")
@@ -75,11 +75,11 @@ class Body(nn.Module):
         self.dials = quiet(nn.Conv2d(width, 2 + len(RUNS), 1))
         self.decide = quiet(nn.Conv2d(width, VIEWS, 1, bias=False))
 
-    def forward(self, signals, hints):
+    def forward(self, signals, features):
         x = self.look(signals)
         filtered = self.filters[0](x)
         probed, shaped, told = self.sizes
-        sizes = probed(self.probe(signals).abs()) + shaped(filtered.abs()) + told(hints)
+        sizes = probed(self.probe(signals).abs()) + shaped(filtered.abs()) + told(features)
         verdict = functional.interpolate(self.verdict(self.judge(sizes)), scale_factor=2)
         judged = (sizes + verdict).relu()
         gates = [gate(judged) for gate in self.gates]
@@ -95,11 +95,11 @@ class Refiner(nn.Module):
         super().__init__()
         for name, values in _constants().items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
-        self.body = Body(SIGNALS, HINTS)
+        self.body = Body(SIGNALS, FEATURES)
 
-    def forward(self, parallax, misses, detail, velocity, hints, codes, corrections):
-        """Takes `Ingredients` and their `corrections`, and gives what to add to each view."""
-        changing, counted, error, noise, brightness, sliding = hints.split(1, 1)
+    def forward(self, parallax, residuals, detail, velocity, features, codes, corrections):
+        """Takes `NetworkInputs` and their `corrections`, and gives what to add to each view."""
+        changing, counted, error, noise, brightness, sliding = features.split(1, 1)
         derivatives = functional.conv2d(detail, self.derivatives, padding=2)
         slopes, bends = derivatives.split([2, 3], 1)
         angular = mixed(self.to_waves, parallax)
@@ -110,9 +110,11 @@ class Refiner(nn.Module):
         contrast = (energy + LEAST_CONTRAST**2).sqrt()
 
         slow = (self.basis.T[:SLOW_WAVES] / VIEWS) @ corrections
-        by_run = torch.cat([slow * run @ self.frame_of_miss for run in self.run_of_miss.T[1:4]], 1)
+        by_run = torch.cat(
+            [slow * run @ self.frame_of_residual for run in self.run_of_residual.T[1:4]], 1
+        )
         known = (by_run[:, 1:3] @ codes * self.basis.T[1:3]).sum(2)[..., None, None]
-        missed = misses * (3 * changing / contrast)
+        missed = residuals * (3 * changing / contrast)
         shear = (angular[:, :2] * slopes).sum(1, keepdim=True) / (steepness + energy / 4)
         signals = [
             torch.cat([angular, detail, derivatives], 1) / contrast,
@@ -140,5 +142,5 @@ class Refiner(nn.Module):
         change = mixed(
             self.to_views, torch.cat([added * contrast, shift * slopes, bend * bends / 2], 1)
         )
-        left = mixed(self.frame_of_miss, misses - mixed(codes, change))
-        return change + mixed(corrections, left * mixed(self.run_of_miss, trust * changing / 4))
+        left = mixed(self.frame_of_residual, residuals - mixed(codes, change))
+        return change + mixed(corrections, left * mixed(self.run_of_residual, trust * changing / 4))

@@ -15,7 +15,7 @@ _BEYOND = 32
 _CELLS = np.array([(x, y) for y in range(-2, 3) for x in range(-2, 3)], np.float32)
 
 
-class Look(NamedTuple):
+class Style(NamedTuple):
     gamma: float
     saturation: float
     softness: float
@@ -102,7 +102,7 @@ def _litter(random, side):
     return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA) / np.float32(255)
 
 
-def _paint(random, look, side=textures.SIDE):
+def _paint(random, style, side=textures.SIDE):
     count = range(-(-side // textures.SIDE))
     picture = np.vstack([np.hstack([textures.texture(random) for _ in count]) for _ in count])
     picture = picture[:side, :side]
@@ -114,28 +114,28 @@ def _paint(random, look, side=textures.SIDE):
             picture - cv2.GaussianBlur(picture, (0, 0), 8)
         )
     grey = picture.mean(2, keepdims=True)
-    return (grey + look.saturation * (picture - grey)).clip(0, 1) ** look.gamma
+    return (grey + style.saturation * (picture - grey)).clip(0, 1) ** style.gamma
 
 
-def _disparity(random, look, centre):
-    return textures.surface(random, centre, look.relief * 0.5).clip(-8, 8)
+def _disparity(random, style, centre):
+    return textures.surface(random, centre, style.relief * 0.5).clip(-8, 8)
 
 
-def _backdrop(random, look, centre):
+def _backdrop(random, style, centre):
     side = SIDE + 2 * _BEYOND
-    picture = cv2.cvtColor(_paint(random, look, side), cv2.COLOR_RGB2RGBA)
-    return _seen(picture, _disparity(random, look, centre), side, cv2.BORDER_REFLECT)
+    picture = cv2.cvtColor(_paint(random, style, side), cv2.COLOR_RGB2RGBA)
+    return _seen(picture, _disparity(random, style, centre), side, cv2.BORDER_REFLECT)
 
 
-def _shape(random, look, centre, side, cover):
+def _shape(random, style, centre, side, cover):
     fade = np.clip(textures.SIDE * 0.44 - _radius(random), 0, 1).astype(np.float32)
     cover = fade if cover is None else fade * cover.astype(np.float32)
-    picture = cv2.cvtColor(_paint(random, look), cv2.COLOR_RGB2RGBA) * cover[..., None]
-    views = _seen(picture, _disparity(random, look, centre), side, cv2.BORDER_CONSTANT)
+    picture = cv2.cvtColor(_paint(random, style), cv2.COLOR_RGB2RGBA) * cover[..., None]
+    views = _seen(picture, _disparity(random, style, centre), side, cv2.BORDER_CONSTANT)
     if random.random() < 0.15:  # a reflection, which lies at another depth
-        shine = cv2.GaussianBlur(_paint(random, look), (0, 0), log_uniform(random, 0.5, 5))
+        shine = cv2.GaussianBlur(_paint(random, style), (0, 0), log_uniform(random, 0.5, 5))
         shine = log_uniform(random, 0.2, 1) * (shine - shine.mean((0, 1)))
-        depth = _disparity(random, look, centre + look.relief * random.normal())
+        depth = _disparity(random, style, centre + style.relief * random.normal())
         for view, gloss in zip(views, _seen(shine, depth, side, cv2.BORDER_REFLECT), strict=True):
             view[..., :3] += gloss * view[..., 3:]
     return views
@@ -149,20 +149,20 @@ def _radius(random):
     return wobble * ((x * random.uniform(1, 1.4)) ** power + y**power) ** (1 / power)
 
 
-def _decorate(random, look, centre, views, count, inside):
+def _decorate(random, style, centre, views, count, inside):
     """Lays nearer surfaces over a thing's views."""
     size = len(views[0])
     for _ in range(count):
-        centre -= look.relief * random.exponential(0.8 / count) * (random.random() < 0.8)
+        centre -= style.relief * random.exponential(0.8 / count) * (random.random() < 0.8)
         side = int(random.uniform(70, 170))
-        shape = _shape(random, look, centre, side, textures.outline(random))
+        shape = _shape(random, style, centre, side, textures.outline(random))
         x, y = random.integers(-side // 2, size - side // 2, 2)
         for view, part in zip(views, shape, strict=True):
             alpha = view[..., 3:].copy()
             _lay_over(view, part, x, y)
             if inside:
                 view *= alpha.clip(0) / np.maximum(view[..., 3:], 1e-3)
-    return [_softened(view, look.softness) for view in views]
+    return [_softened(view, style.softness) for view in views]
 
 
 def _softened(view, softness):
@@ -194,18 +194,18 @@ def scene(random):
     gamma = float(random.choice([1, 1, random.uniform(1, 2.2)]))
     softness = random.choice([0, random.uniform(0.3, 0.8)])
     relief = log_uniform(random, 0.25, 1.6) * (3 if random.random() < 0.12 else 1)
-    look, centre = (
-        Look(gamma, random.uniform(0.3, 1), softness, relief),
+    style, centre = (
+        Style(gamma, random.uniform(0.3, 1), softness, relief),
         relief * random.normal(0.4, 0.6),
     )
-    backdrop = _decorate(random, look, centre, _backdrop(random, look, centre), 12, False)
+    backdrop = _decorate(random, style, centre, _backdrop(random, style, centre), 12, False)
     pan = _path(random, [-_BEYOND] * 2, log_uniform(random, 0.1, 3) * (random.random() < 0.3))
     things, still = [Thing(_blemished(random, backdrop), pan, 0)], random.random() < 0.15
     for _ in range(random.integers(3, 7)):
         side, own = int(random.uniform(70, 170)), centre - relief * random.normal(0.9, 0.7)
         cover = textures.outline(random) if random.random() < 0.25 else None
-        views = _shape(random, look, own, side, cover)
-        views = _decorate(random, look, own, views, random.integers(3), random.random() < 0.6)
+        views = _shape(random, style, own, side, cover)
+        views = _decorate(random, style, own, views, random.integers(3), random.random() < 0.6)
         corner = random.integers(-side // 4, SIDE - 3 * side // 4, 2)
         speed = 0 if still else log_uniform(random, 0.12, 5)
         path = _path(random, corner, speed)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from station_reconstruction.lightfield.motion.ingredients import GRID, NEAR, corrections
+from station_reconstruction.lightfield.motion.refine.inputs import GRID, NEAR, corrections
 from training.lightfield.network import VIEWS, Refiner
 from training.muon import Optimiser
 

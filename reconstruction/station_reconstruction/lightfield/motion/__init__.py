@@ -1,1 +1,1 @@
-"""The default light-field method: follow the motion, then unmix the codes along each path."""
+"""The default light-field method: follow the motion, then unmix the codes along each trajectory."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.lanes import LANES, between, filled, larger, store
+from station_reconstruction.lightfield.motion.simd import LANES, between, filled, larger, store
 
 _REACH = 8.5
 _SWEPT = np.sinh(np.linspace(-1, 1, 33) * np.arcsinh(_REACH)).astype(np.float32)

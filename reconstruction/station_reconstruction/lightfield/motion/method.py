@@ -11,12 +11,12 @@ from threadpoolctl import threadpool_limits
 from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.motion.compiled import start_numba
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
-from station_reconstruction.lightfield.motion.drafting import Draft
-from station_reconstruction.lightfield.motion.keys import is_key, leans_on_key, with_keys
-from station_reconstruction.lightfield.motion.models import prepare
+from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced, follow
+from station_reconstruction.lightfield.motion.key_frames import is_key, leans_on_key, with_keys
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
-from station_reconstruction.lightfield.motion.paths import Motion, advanced, follow
-from station_reconstruction.lightfield.motion.refining import mend, mendings
+from station_reconstruction.lightfield.motion.refine.network import refine, refinements
+from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
+from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, windows
 
 KEEPS_FRAMES = True
@@ -36,12 +36,12 @@ def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> It
         jobs = _jobs(pool, windows(film, with_keys(wanted)), noise)
         earlier, job = None, next(jobs, None)
         while job:  # three frames at three stages, so that no core waits
-            drafting = job.start_draft()
+            estimating = job.start_estimate()
             later = next(jobs, None)
             if earlier:
                 yield earlier.finish()
-            list(drafting)
-            earlier, job = job.start_mending() if job.window.number in wanted else None, later
+            list(estimating)
+            earlier, job = job.start_refining() if job.window.number in wanted else None, later
         if earlier:
             yield earlier.finish()
 
@@ -57,32 +57,36 @@ def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["
 
 
 class _Job:
-    """One frame's tasks. Its key's draft has to be whole before its own is started."""
+    """One frame's tasks. Its key's estimate has to be whole before its own is started."""
 
     def __init__(self, pool: Executor, window: Window, noise: Noise, key: "_Job | None") -> None:
         self._pool, self.window, self._noise, self._key = pool, window, noise, key
         self._motion: Future[Motion] = pool.submit(self._follow)
 
-    def start_draft(self) -> Iterator[None]:
-        self._draft: Draft = Draft(self.window, self._motion.result(), self._noise)
+    def start_estimate(self) -> Iterator[None]:
+        self._estimate: LinearEstimate = LinearEstimate(
+            self.window, self._motion.result(), self._noise
+        )
         key, self._key = self._key, None  # or each key would keep all those before it in memory
-        return self._draft.fill(self._pool.map, key._draft if key else None)
+        return self._estimate.fill(self._pool.map, key._estimate if key else None)
 
-    def start_mending(self) -> "_Job":
-        self._mendings = mendings(self._draft, self._pool)
+    def start_refining(self) -> "_Job":
+        self._refinements = refinements(self._estimate, self._pool)
         return self
 
     def finish(self) -> LightField:
-        draft, window = self._draft, self.window
-        views = draft.views.copy() if is_key(window.number) else draft.views
-        mend(views, self._mendings)
+        estimate, window = self._estimate, self.window
+        views = estimate.views.copy() if is_key(window.number) else estimate.views
+        refine(views, self._refinements)
         views = views.reshape(*window.codes.shape[1:], *window.shape)
-        disparity, confidence = measure_disparity(views, draft.motion.noise)
-        maps = {"disparity": disparity, "confidence": confidence, "window": draft.maps.counted}
+        disparity, confidence = measure_disparity(views, estimate.motion.noise)
+        maps = {"disparity": disparity, "confidence": confidence, "window": estimate.maps.counted}
         return LightField(window.number, np.moveaxis(views, 2, -1), maps)
 
     def _follow(self) -> Motion:
         if not self._key or is_key(self.window.number):
             return follow(self.window, self._noise)
         frames = self.window.reference - self._key.window.reference
-        return follow(self.window, self._noise, advanced(self._key._motion.result().paths, frames))
+        return follow(
+            self.window, self._noise, advanced(self._key._motion.result().trajectories, frames)
+        )

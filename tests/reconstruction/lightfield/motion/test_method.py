@@ -6,7 +6,8 @@ import pytest
 from capture_station.processing.lightfield.footage import normalised
 from station_reconstruction.lightfield import demultiplex
 from station_reconstruction.lightfield.film import Film
-from station_reconstruction.lightfield.motion import drafting, method
+from station_reconstruction.lightfield.motion import method
+from station_reconstruction.lightfield.motion.wiener import estimate
 from tests.fakes.films import CODES, field_of, film_of, moving_scene, psnr, without
 
 
@@ -81,7 +82,7 @@ def test_tiles_leave_no_seams(monkeypatch):
     scene = moving_scene(speed=3.0)
     film = film_of(scene)
     whole = field_of(method, film, 12).views
-    monkeypatch.setattr(drafting, "_TILE_PX", 48)
+    monkeypatch.setattr(estimate, "_TILE_PX", 48)
     assert psnr(field_of(method, film, 12).views, whole) > psnr(whole, scene.views()) + 15
 
 
@@ -90,7 +91,7 @@ def test_the_network_mends_outlines_and_short_films(options, count, monkeypatch)
     scene = moving_scene(**options)
     film = film_of(scene, count)
     refined = quality(film, scene, count // 2)
-    monkeypatch.setattr(method, "mendings", lambda *given: [])
+    monkeypatch.setattr(method, "refinements", lambda *given: [])
     assert refined > quality(film, scene, count // 2) + 0.5
 
 

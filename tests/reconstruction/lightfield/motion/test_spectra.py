@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from station_reconstruction.lightfield.motion import spectra
-from station_reconstruction.lightfield.motion.lanes import LANES, aligned
-from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, HOP, PATCH, TAPER
+from station_reconstruction.lightfield.motion.simd import LANES, aligned
+from station_reconstruction.lightfield.motion.wiener import spectra
+from station_reconstruction.lightfield.motion.wiener.spectra import FREQUENCIES, HOP, PATCH, TAPER
 
 INNER = np.s_[HOP:-HOP, :, :, HOP:-HOP]
 

@@ -1,8 +1,8 @@
-"""Sixteen floats that a kernel computes with as one number.
+"""SIMD vectors: sixteen floats that a kernel computes with as one number.
 
 The compiler vectorises only simple loops by itself. These values become whatever vector registers
 the processor has. They take + - * / with each other and with plain numbers, and exist only within
-kernels. Kernels that are kept on disk do not notice a change to this file: delete `__pycache__`.
+kernels.
 """
 
 import math
@@ -20,8 +20,8 @@ from numba.np.arrayobj import populate_array
 from station_reconstruction.lightfield.motion.compiled import inlined
 
 LANES = 16
-Lanes = Any
-Complex = tuple[Lanes, Lanes]
+Vector = Any
+Complex = tuple[Vector, Vector]
 """In memory, a row of 32 floats: the real parts, then the imaginary ones."""
 
 intrinsic: Any = extending.intrinsic
@@ -29,39 +29,39 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Vector")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 
 
-_LANES = _LanesType()
+_VECTOR_TYPE = _VectorType()
 
 
 def aligned(*shape: int) -> np.ndarray:
-    """Unfilled float32 that starts on a cache line. Lanes that straddle two load half as fast."""
+    """Unfilled float32 that starts on a cache line. Vectors that straddle two load half as fast."""
     spare = np.empty(math.prod(shape) + LANES, np.float32)
     return spare[-spare.ctypes.data // 4 % LANES :][: spare.size - LANES].reshape(shape)
 
 
-def in_lanes(values: np.ndarray) -> np.ndarray:
+def as_vectors(values: np.ndarray) -> np.ndarray:
     """Complex values (item, ...) as float32 (group of 16 items, ..., `Complex`)."""
     grouped = np.moveaxis(values.reshape(-1, LANES, *values.shape[1:]), 1, -1)
     out = aligned(*grouped.shape[:-1], 2 * LANES)
     return np.concatenate([grouped.real, grouped.imag], -1, out=out)
 
 
-def _operation(build: Callable[..., Any], result: Any = _LANES) -> Callable[..., Any]:
+def _operation(build: Callable[..., Any], result: Any = _VECTOR_TYPE) -> Callable[..., Any]:
     """What an intrinsic returns, for instructions on lanes. Plain numbers fill all lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def widened(value: Any, kind: Any) -> Any:
-            if kind == _LANES:
+            if kind == _VECTOR_TYPE:
                 return value
             number = context.cast(builder, value, kind, types.float32)
             first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
@@ -81,7 +81,7 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 def _define(symbol: Callable[..., Any], name: str) -> None:
     typed = _operation(lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",)))
     apply = intrinsic(lambda _, a, b: typed(a, b))
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _VECTOR_TYPE in (a, b) else None)
 
 
 _define(operator.add, "fadd")
@@ -125,12 +125,12 @@ def if_positive(_: Any, x: Any, then: Any, otherwise: Any) -> Any:
 
 
 @inlined
-def larger(a: Lanes, b: Lanes) -> Lanes:
+def larger(a: Vector, b: Vector) -> Vector:
     return if_positive(a - b, a, b)
 
 
 @inlined
-def smaller(a: Lanes, b: Lanes) -> Lanes:
+def smaller(a: Vector, b: Vector) -> Vector:
     return if_positive(a - b, b, a)
 
 
@@ -144,7 +144,7 @@ def _bits(_: Any, x: Any, mask: Any) -> Any:
 
 
 @inlined
-def rough_log(x: Lanes) -> Lanes:
+def rough_log(x: Vector) -> Vector:
     """Within 0.006. The bits of a float, read as an integer, are nearly its logarithm."""
     fraction = _bits(x, 0x7FFFFF) * 2.0**-23
     octaves = _bits(x, 0x7FFFFFFF) * 2.0**-23 - 127 + 0.3466 * fraction * (1 - fraction)
@@ -163,7 +163,7 @@ def load(_: Any, row: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, row, *values), align=4, typ=_VECTOR)
 
-    return _LANES(row, types.intp), generate
+    return _VECTOR_TYPE(row, types.intp), generate
 
 
 @intrinsic
@@ -172,7 +172,7 @@ def store(_: Any, row: Any, at: Any, value: Any) -> Any:
         builder.store(values[2], _address(context, builder, row, *values[:2]), align=4)
         return context.get_dummy_value()
 
-    return types.none(row, types.intp, _LANES), generate
+    return types.none(row, types.intp, _VECTOR_TYPE), generate
 
 
 @intrinsic
@@ -207,7 +207,7 @@ def scratch(_: Any, rows: Any, columns: Any) -> Any:
 
 
 @inlined
-def between(row: np.ndarray, at: int, beyond: float) -> Lanes:
+def between(row: np.ndarray, at: int, beyond: float) -> Vector:
     """Like `load`, from a fraction of a place further on."""
     return load(row, at) + beyond * (load(row, at + 1) - load(row, at))
 
@@ -218,7 +218,7 @@ def load_complex(row: np.ndarray) -> Complex:
 
 
 @inlined
-def store_complex(row: np.ndarray, real: Lanes, imaginary: Lanes) -> None:
+def store_complex(row: np.ndarray, real: Vector, imaginary: Vector) -> None:
     store(row, 0, real)
     store(row, LANES, imaginary)
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from station_reconstruction.lightfield.motion.flow.trajectories import follow, velocity
 from station_reconstruction.lightfield.motion.noise import measure_noise
-from station_reconstruction.lightfield.motion.paths import follow, velocity
 from station_reconstruction.lightfield.motion.window import windows
 from tests.fakes.films import film_of, moving_scene
 
@@ -19,14 +19,14 @@ def followed(film):
 def test_motion_is_found_to_a_fraction_of_a_pixel_over_the_window(options):
     scene = moving_scene((160, 128), **options)
     truth = scene.motion(12)[::2, ::2]
-    found = np.moveaxis(velocity(followed(film_of(scene))[1].paths), 0, -1)
+    found = np.moveaxis(velocity(followed(film_of(scene))[1].trajectories), 0, -1)
     inside = cv2.erode(truth.any(-1).astype(np.uint8), np.ones((5, 5))) > 0
     assert 12 * np.median(np.linalg.norm(found - truth, axis=-1)[inside]) < 0.5
 
 
 def test_parallax_is_not_taken_for_motion():
     motion = followed(film_of(moving_scene(disparity=(-2.0, 2.0))))[1]
-    assert motion.paths.any(-1).mean() < 0.1
+    assert motion.trajectories.any(-1).mean() < 0.1
 
 
 def test_gains_undo_flicker_that_locks_to_the_cycle():

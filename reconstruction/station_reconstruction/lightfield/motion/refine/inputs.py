@@ -1,4 +1,4 @@
-"""What the network is shown of a draft.
+"""What the network is shown of an estimate.
 
 It works on one colour at each pixel, that in which the picture around it has most contrast, since
 that is where the errors are. So it serves mono and colour alike.
@@ -11,52 +11,52 @@ import numpy as np
 
 from station_reconstruction.lightfield.angular import waves
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.drafting import Draft
-from station_reconstruction.lightfield.motion.lanes import LANES, aligned
-from station_reconstruction.lightfield.motion.paths import velocity
-from station_reconstruction.lightfield.motion.sampling import sample
-from station_reconstruction.lightfield.motion.spectra import slope_products
+from station_reconstruction.lightfield.motion.flow.compensation import sample
+from station_reconstruction.lightfield.motion.flow.trajectories import velocity
+from station_reconstruction.lightfield.motion.simd import LANES, aligned
+from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
+from station_reconstruction.lightfield.motion.wiener.spectra import slope_products
 
 GRID = 5, 5
 NEAR = np.arange(-4, 5)
-"""The times of the frames that the draft is held against."""
+"""The times of the frames that the estimate is held against."""
 RUNS = [NEAR == 0, abs(NEAR) <= 1, NEAR <= 0, NEAR >= 0, np.isfinite(NEAR)]
 """Sets of those frames that may all show the same surface."""
 _BASIS, _SPREAD = waves(GRID)
-_DRAFT_ERRORS = _BASIS * (_SPREAD / _SPREAD[1]).clip(0, 1) ** 1.5 @ _BASIS.T
+_ESTIMATE_ERRORS = _BASIS * (_SPREAD / _SPREAD[1]).clip(0, 1) ** 1.5 @ _BASIS.T
 """Their covariance between views."""
 _DOUBT = 0.01
 _COARSEST_PX = 8
 """The step of the network's coarsest level."""
 
 
-class Ingredients(NamedTuple):
+class NetworkInputs(NamedTuple):
     """float32 (picture, y, x), but for `codes`."""
 
     parallax: np.ndarray
     """Each view less the mean of all."""
-    misses: np.ndarray
-    """Each `NEAR` frame, motion removed, less what the draft makes of it. 0 if there is none."""
+    residuals: np.ndarray
+    """Each `NEAR` frame, motion removed, less what the estimate makes of it. 0 if there is none."""
     detail: np.ndarray
     """The mean view, less its surroundings."""
     velocity: np.ndarray
     """To the right and down, in px per frame."""
-    hints: np.ndarray
+    features: np.ndarray
     """How much changes (0..1), frames counted, expected error, noise, brightness, sliding speed."""
     codes: np.ndarray
     """(frame, view) of the `NEAR` frames. 0 if there is none."""
 
 
-def ingredients(
-    draft: Draft, corner: tuple[int, int], size: tuple[int, int]
-) -> tuple[Ingredients, np.ndarray]:
-    """Of a rectangle of the draft, made up to a fit size, with the colour (channel, y, x)."""
-    window, motion, channels = draft.window, draft.motion, draft.views.shape[1]
+def network_inputs(
+    estimate: LinearEstimate, corner: tuple[int, int], size: tuple[int, int]
+) -> tuple[NetworkInputs, np.ndarray]:
+    """Of a rectangle of the estimate, made up to a fit size, with the colour (channel, y, x)."""
+    window, motion, channels = estimate.window, estimate.motion, estimate.views.shape[1]
     size = -(-size[0] // _COARSEST_PX) * _COARSEST_PX, -(-size[1] // LANES) * LANES
     mean = np.zeros((channels, *size), np.float32)
-    _average(draft.views, *corner, mean)
-    colour, strong = _contrasting_colour(mean), np.zeros((len(draft.views), *size), np.float32)
-    _project(draft.views, *corner, mean, colour, strong)
+    _average(estimate.views, *corner, mean)
+    colour, strong = _contrasting_colour(mean), np.zeros((len(estimate.views), *size), np.float32)
+    _project(estimate.views, *corner, mean, colour, strong)
     near = np.union1d(0, np.flatnonzero(np.isin(window.times, NEAR)))
     samples = aligned(size[0], channels, len(near), size[1])
     sample(window, motion, near, corner, samples)
@@ -64,26 +64,28 @@ def ingredients(
     codes = (taken @ window.codes[near].reshape(len(near), -1)).astype(np.float32)
     seen = np.zeros((len(near), *size), np.float32)
     _project(samples.transpose(2, 1, 0, 3), 0, 0, mean, colour, seen)
-    misses = np.tensordot(np.float32(taken), seen, 1) - np.tensordot(codes, strong, 1)
+    residuals = np.tensordot(np.float32(taken), seen, 1) - np.tensordot(codes, strong, 1)
     detail = np.einsum("cyx,cyx->yx", colour, [m - cv2.GaussianBlur(m, (0, 0), 3) for m in mean])
 
     blocks = np.ix_(*motion.blocks(corner, size))
-    speeds = np.array([cv2.resize(each, size[::-1]) for each in velocity(motion.paths[blocks])])
-    changing, counted, error, sliding = (_cut(each, corner, size) for each in draft.maps)
+    speeds = np.array(
+        [cv2.resize(each, size[::-1]) for each in velocity(motion.trajectories[blocks])]
+    )
+    changing, counted, error, sliding = (_cut(each, corner, size) for each in estimate.maps)
     brightness = mean.mean(0)
-    noise = np.sqrt(draft.noise.variance(brightness))
-    hints = np.array([changing, counted, error, noise, brightness, sliding], np.float32)
-    return Ingredients(strong, misses, detail[None], speeds, hints, codes), colour
+    noise = np.sqrt(estimate.noise.variance(brightness))
+    features = np.array([changing, counted, error, noise, brightness, sliding], np.float32)
+    return NetworkInputs(strong, residuals, detail[None], speeds, features, codes), colour
 
 
 def corrections(codes: np.ndarray) -> np.ndarray:
-    """From the misses in each of `RUNS` to the draft's likeliest errors, as (..., view, miss).
+    """From the residuals in each of `RUNS` to the likeliest errors, as (..., view, residual).
 
-    `codes` is (..., frame, view), and the runs' misses follow one another.
+    `codes` is (..., frame, view), and the runs' residuals follow one another.
     """
     found = []
     for run in RUNS:
-        with_views = codes[..., run, :] @ _DRAFT_ERRORS
+        with_views = codes[..., run, :] @ _ESTIMATE_ERRORS
         among = with_views @ codes[..., run, :].swapaxes(-1, -2) + _DOUBT * np.eye(run.sum())
         found.append(np.linalg.solve(among, with_views).swapaxes(-1, -2))
     return np.concatenate(found, -1, dtype=np.float32)

@@ -16,7 +16,7 @@ class Change(NamedTuple):
     """1 if only later frames are affected, as when something covers the patch. -1 for earlier."""
 
 
-class Kind(NamedTuple):
+class Hypothesis(NamedTuple):
     disparity: float
     spread: float
     """Of the disparities within the patch, in px per view."""
@@ -38,9 +38,9 @@ CHANGES = [
 ]
 
 
-def _family(change: Change, spread: float, *disparities: float) -> list[Kind]:
+def _family(change: Change, spread: float, *disparities: float) -> list[Hypothesis]:
     both_ways = sorted({0.0, *disparities, *(-d for d in disparities)})
-    return [Kind(disparity, spread, change) for disparity in both_ways]
+    return [Hypothesis(disparity, spread, change) for disparity in both_ways]
 
 
 _CHANGING_SPREAD = 0.3
@@ -56,36 +56,40 @@ _FAMILIES = [
     *(_family(change, _CHANGING_SPREAD, 0.5, 1, 1.8, 4) for change in CHANGES),
 ]
 
-KINDS = [kind for family in _FAMILIES for kind in family]
-IS_STILL = np.array([kind.change == STILL for kind in KINDS])
-FIRST_GUESSES = np.array([kind in _SLOPING and kind.disparity in (-1, 0, 1) for kind in KINDS])
-_WIDE = {k for k in KINDS if k.change == STILL and abs(k.disparity) + k.spread > 2.2}
+HYPOTHESES = [hypothesis for family in _FAMILIES for hypothesis in family]
+IS_STILL = np.array([hypothesis.change == STILL for hypothesis in HYPOTHESES])
+FIRST_GUESSES = np.array(
+    [hypothesis in _SLOPING and hypothesis.disparity in (-1, 0, 1) for hypothesis in HYPOTHESES]
+)
+_WIDE = {k for k in HYPOTHESES if k.change == STILL and abs(k.disparity) + k.spread > 2.2}
 """Parallax so wide that it can mimic any change."""
-_DEFOCUS = np.abs([kind.disparity for kind in KINDS])
+_DEFOCUS = np.abs([hypothesis.disparity for hypothesis in HYPOTHESES])
 _ANYWHERE = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
-OBJECTIONS = np.array([_ANYWHERE, _ANYWHERE + [100 * (kind in _WIDE) for kind in KINDS]])
-"""Negative log priors ([elsewhere, at a moving outline], kind).
+NEGATIVE_LOG_PRIOR = np.array(
+    [_ANYWHERE, _ANYWHERE + [100 * (hypothesis in _WIDE) for hypothesis in HYPOTHESES]]
+)
+"""Negative log priors ([elsewhere, at a moving outline], hypothesis).
 
 Plain patches go for little disparity, and change is apt to mimic much.
 """
 
 
-def _neighbours(kind: Kind) -> list[Kind]:
+def _neighbours(hypothesis: Hypothesis) -> list[Hypothesis]:
     """Its family's next disparities and others' closest. Most still ones try few changes."""
-    found = [Kind(0.0, _CHANGING_SPREAD, change) for change in CHANGES if kind in _WIDE]
+    found = [Hypothesis(0.0, _CHANGING_SPREAD, change) for change in CHANGES if hypothesis in _WIDE]
     for family in _FAMILIES:
-        closest = min(family, key=lambda other: abs(other.disparity - kind.disparity))
-        if closest == kind:
-            at = family.index(kind)
+        closest = min(family, key=lambda other: abs(other.disparity - hypothesis.disparity))
+        if closest == hypothesis:
+            at = family.index(hypothesis)
             found += family[max(at - 1, 0) : at + 2]
-        elif family is _LAYERED and kind not in _DEEP:
+        elif family is _LAYERED and hypothesis not in _DEEP:
             continue
-        elif kind.change != STILL or closest.change in (STILL, _CREEPING, _TOUCHED):
+        elif hypothesis.change != STILL or closest.change in (STILL, _CREEPING, _TOUCHED):
             found.append(closest)
     return found
 
 
 NEIGHBOURS = np.array(
-    [[other in near for other in KINDS] for near in map(set, map(_neighbours, KINDS))]
+    [[other in near for other in HYPOTHESES] for near in map(set, map(_neighbours, HYPOTHESES))]
 )
-"""bool (kind, kind): where the search for a patch's kind may step next."""
+"""bool (hypothesis, hypothesis): where the search for a patch's hypothesis may step next."""

@@ -1,10 +1,10 @@
-"""The path that each block of the reference frame takes through a window, and the lamps' flicker.
+"""The trajectory of each block of the reference frame through a window, and the lamps' flicker.
 
 Every code sees the scene from a slightly different place, which looks like motion between two
 frames. Over many frames the two come apart: parallax follows the codes, and motion follows time.
 
-Paths are float32 (y, x, 4) for the blocks: t frames after the reference, a block has
-moved `path[:2] * t + path[2:] * t**2` blocks, to the right and downwards.
+Trajectories are float32 (y, x, 4) for the blocks: t frames after the reference, a block has
+moved `trajectory[:2] * t + trajectory[2:] * t**2` blocks, to the right and downwards.
 """
 
 from typing import NamedTuple
@@ -13,15 +13,15 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.angular import waves
-from station_reconstruction.lightfield.motion import matching
-from station_reconstruction.lightfield.motion.covering import sliding_speed
-from station_reconstruction.lightfield.motion.flicker import (
-    gains_along_paths,
+from station_reconstruction.lightfield.motion.flow import matching
+from station_reconstruction.lightfield.motion.flow.flicker import (
+    gains_along_tracks,
     gains_from_means,
     significant,
 )
-from station_reconstruction.lightfield.motion.lanes import LANES
+from station_reconstruction.lightfield.motion.flow.occlusion import sliding_speed
 from station_reconstruction.lightfield.motion.noise import Noise
+from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.window import Window
 
 _WINDOWS, _WINDOWS_FROM_A_GUESS = [7, 13, 25], [25]
@@ -39,7 +39,7 @@ _PARALLAX_WAVES = 6
 
 
 class Motion(NamedTuple):
-    paths: np.ndarray
+    trajectories: np.ndarray
     gains: np.ndarray
     """For each frame, the factor that evens out its code's light and the lamps' flicker."""
     sliding: np.ndarray
@@ -51,7 +51,7 @@ class Motion(NamedTuple):
 
     def blocks(self, corner: tuple[int, int], size: tuple[int, int]) -> list[np.ndarray]:
         """The rows and columns of blocks in a rectangle of px. Beyond the picture they repeat."""
-        spans = zip(corner, size, self.paths.shape[:2], strict=True)
+        spans = zip(corner, size, self.trajectories.shape[:2], strict=True)
         return [(np.arange(at, at + n, 2) // 2).clip(0, count - 1) for at, n, count in spans]
 
     def averaged(self, corner: tuple[int, int], size: tuple[int, int], hop: int) -> np.ndarray:
@@ -60,7 +60,10 @@ class Motion(NamedTuple):
         As (square, [share, right², right * down, down², share]).
         """
         blocks = np.ix_(*self.blocks(corner, size))
-        (right, down), slides = velocity(self.paths[blocks]), self.sliding[blocks] > _SLOW_SLIDE
+        (right, down), slides = (
+            velocity(self.trajectories[blocks]),
+            self.sliding[blocks] > _SLOW_SLIDE,
+        )
         moments = np.dstack([right != 0, right**2, right * down, down**2, slides])
         step = hop // 2
         return cv2.blur(moments, (hop, hop))[step::step, step::step].reshape(-1, 5)
@@ -68,65 +71,65 @@ class Motion(NamedTuple):
     def calm(
         self, corner: tuple[int, int], size: tuple[int, int], hop: int, frames: int
     ) -> np.ndarray:
-        """bool (row, column) of the same squares: whether no path gets there within `frames`."""
+        """bool (row, column) of the same squares: whether nothing gets there within `frames`."""
         blocks, step = np.ix_(*self.blocks(corner, size)), hop // 2
         reached = np.float32(self.clearance[blocks] <= frames * self.sliding[blocks] / 2)
         return cv2.blur(reached, (hop, hop))[step::step, step::step] == 0
 
 
 def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Motion:
-    """A `guess` at the paths, such as a nearby frame's, spares the first steps."""
+    """A `guess` at the trajectories, such as a nearby frame's, spares the first steps."""
     greys = np.stack(window.greys)
     times = (window.times - window.times[0]).astype(np.float32)
     gains = gains_from_means(greys, times)
     variance = float(noise.variance(greys[0].mean()))
     floor = variance * _NOISE_IN_A_BLOCK / len(window.frames[0])
     if guess is None:
-        paths, steps = _first_guess(greys[:5] * gains[:5, None, None], times[:5]), _WINDOWS
+        trajectories, steps = _first_guess(greys[:5] * gains[:5, None, None], times[:5]), _WINDOWS
     else:
-        paths, steps = guess, _WINDOWS_FROM_A_GUESS
+        trajectories, steps = guess, _WINDOWS_FROM_A_GUESS
     for count in np.minimum(steps, len(times)) if len(times) >= _FEWEST_FRAMES else [len(times)]:
         near = slice(count)
-        fast = _travel(paths, times[near]) > matching.DISTINCT
-        paths = _choose(
-            paths,
+        fast = _travel(trajectories, times[near]) > matching.DISTINCT
+        trajectories = _choose(
+            trajectories,
             fast & (count < _WINDOWS[-1]),
             greys[near],
             gains[near],
             times[near],
             floor,
         )
-        tracks = matching.along_paths(greys[near], times[near], paths)
-        gains[near] = gains_along_paths(tracks) * gains[0]
+        tracks = matching.tracks_along(greys[near], times[near], trajectories)
+        gains[near] = gains_along_tracks(tracks) * gains[0]
         if count >= _FEWEST_FRAMES:
             tracks *= gains[near, None, None]
-            paths = _refine(paths, tracks, times[near], window.codes[near], floor)
-    travel = _travel(paths, times[near])
-    paths[travel < _LEAST_TRAVEL] = 0
+            trajectories = _refine(trajectories, tracks, times[near], window.codes[near], floor)
+    travel = _travel(trajectories, times[near])
+    trajectories[travel < _LEAST_TRAVEL] = 0
     slow = (travel >= _LEAST_TRAVEL) & (travel < matching.DISTINCT)
-    paths = _choose(paths, slow, greys[near], gains[near], times[near], floor)
+    trajectories = _choose(trajectories, slow, greys[near], gains[near], times[near], floor)
     if len(times) < _FEWEST_FRAMES:
-        paths[np.hypot(*velocity(paths)) < _SLOWEST_IN_FEW_FRAMES_PX] = 0
-    tracks = matching.along_paths(greys, times, paths)
-    gains = gains_along_paths(tracks)
+        trajectories[np.hypot(*velocity(trajectories)) < _SLOWEST_IN_FEW_FRAMES_PX] = 0
+    tracks = matching.tracks_along(greys, times, trajectories)
+    gains = gains_along_tracks(tracks)
     if len(times) >= _FEWEST_FRAMES:
-        paths[_only_parallax(greys, tracks, gains, times)] = 0
+        trajectories[_only_parallax(greys, tracks, gains, times)] = 0
     gains = (significant(gains) / window.light).astype(np.float32)
-    clearance = cv2.distanceTransform(np.uint8(~paths.any(2)), cv2.DIST_L2, 3)
-    return Motion(paths, gains, sliding_speed(velocity(paths)), clearance, variance)
+    clearance = cv2.distanceTransform(np.uint8(~trajectories.any(2)), cv2.DIST_L2, 3)
+    return Motion(trajectories, gains, sliding_speed(velocity(trajectories)), clearance, variance)
 
 
-def advanced(paths: np.ndarray, frames: int) -> np.ndarray:
-    """The paths of the blocks of a later frame. What moves covers what stands still."""
-    later = np.zeros_like(paths)
-    matching.advance(paths, np.float32(frames), later)
+def advanced(trajectories: np.ndarray, frames: int) -> np.ndarray:
+    """The trajectories of the blocks of a later frame. What moves covers what stands still."""
+    later = np.zeros_like(trajectories)
+    matching.advance(trajectories, np.float32(frames), later)
     return cv2.medianBlur(later, 3)
 
 
 def _only_parallax(
     greys: np.ndarray, tracks: np.ndarray, gains: np.ndarray, times: np.ndarray
 ) -> np.ndarray:
-    """Where the paths explain little, and the scene jumps from code to code instead of drifting."""
+    """Where the trajectories explain little, and the scene jumps from code to code."""
     order = np.argsort(times)
     still, followed = (x[order] * gains[order, None, None] for x in (greys, tracks))
     jumps = np.diff(still, axis=0)
@@ -138,21 +141,21 @@ def _only_parallax(
     return (left > varying / 2) & (jumping > 1.3 * varying)
 
 
-def _travel(paths: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """About how many blocks each path leads from its start."""
+def _travel(trajectories: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """About how many blocks each trajectory leads from its start."""
     span = abs(times).max()
-    return abs(paths) @ np.array([span, span, span**2, span**2], np.float32)
+    return abs(trajectories) @ np.array([span, span, span**2, span**2], np.float32)
 
 
-def velocity(paths: np.ndarray) -> np.ndarray:
+def velocity(trajectories: np.ndarray) -> np.ndarray:
     """In px per frame, as (right or down, y, x)."""
-    return np.moveaxis(paths[..., :2], -1, 0) * np.float32(2)
+    return np.moveaxis(trajectories[..., :2], -1, 0) * np.float32(2)
 
 
 def _first_guess(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Straight paths, from optical flow to the closest frames."""
+    """Straight trajectories, from optical flow to the closest frames."""
     height, width = greys.shape[1:]
-    paths = np.zeros((height, width, 4), np.float32)
+    trajectories = np.zeros((height, width, 4), np.float32)
     if len(times) > 1:
         white = max(np.quantile(greys[0, ::4, ::4], 0.99), 1e-6)
         spare = [(0, 0), *((0, max(_SMALLEST_FOR_FLOW - n, 0)) for n in (height, width))]
@@ -162,8 +165,8 @@ def _first_guess(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
         speeds = [
             flow.calc(pictures[0], pictures[n], None) / times[n] for n in range(1, len(times))
         ]
-        paths[..., :2] = _middle(speeds)[:height, :width]
-    return paths
+        trajectories[..., :2] = _middle(speeds)[:height, :width]
+    return trajectories
 
 
 def _middle(values: list[np.ndarray]) -> np.ndarray:
@@ -174,30 +177,30 @@ def _middle(values: list[np.ndarray]) -> np.ndarray:
 
 
 def _choose(
-    paths: np.ndarray,
+    trajectories: np.ndarray,
     doubted: np.ndarray,
     greys: np.ndarray,
     gains: np.ndarray,
     times: np.ndarray,
     floor: float,
 ) -> np.ndarray:
-    """Lets blocks stand still or take a neighbour's path, which sharpens moving outlines."""
+    """Lets blocks stand still or take a neighbour's trajectory, which sharpens moving outlines."""
     others = np.arange(1, len(times))
     stride = -(-len(others) // 12) or 1
     tried = others[(others - 1) // 2 % stride == stride - 1]  # in pairs, before and after
     if not len(tried):
-        return paths
+        return trajectories
     evened = np.zeros((1 + len(tried), greys.shape[1], greys.shape[2] + LANES), np.float32)
     for n, out in zip([0, *tried], evened, strict=True):
         np.multiply(greys[n], gains[n] / gains[0], out=out[:, :-LANES])
     evidence = matching.Evidence(evened[0], evened[1:], times[tried], floor)
-    return cv2.medianBlur(matching.best_paths(paths, doubted, evidence), 3)
+    return cv2.medianBlur(matching.best_trajectories(trajectories, doubted, evidence), 3)
 
 
 def _refine(
-    paths: np.ndarray, tracks: np.ndarray, times: np.ndarray, codes: np.ndarray, floor: float
+    trajectories: np.ndarray, tracks: np.ndarray, times: np.ndarray, codes: np.ndarray, floor: float
 ) -> np.ndarray:
-    """A Gauss-Newton step on the paths, from how the brightness along each drifts in time."""
+    """A Gauss-Newton step on the trajectories, from how the brightness along each drifts."""
     basis, _ = waves((codes.shape[1], codes.shape[2]))
     parallax = (codes.reshape(len(codes), -1) @ basis)[:, :_PARALLAX_WAVES]
     span = abs(times).max()
@@ -211,4 +214,4 @@ def _refine(
     slopes = np.dstack([cv2.Scharr(mean, -1, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))])
     scale = np.array([span, span, span**2, span**2], np.float32)
     weights = 1 / ((misfit + np.float32(floor)) * (fit[0] @ fit[0]))
-    return matching.fitted_paths(paths * scale, slopes, amounts[:2], weights) / scale
+    return matching.fitted_trajectories(trajectories * scale, slopes, amounts[:2], weights) / scale

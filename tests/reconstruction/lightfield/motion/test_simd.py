@@ -2,23 +2,23 @@ import numba
 import numpy as np
 import pytest
 
-from station_reconstruction.lightfield.motion import lanes
-from station_reconstruction.lightfield.motion.eigen import components
-from station_reconstruction.lightfield.motion.lanes import LANES, load, store
+from station_reconstruction.lightfield.motion import simd
+from station_reconstruction.lightfield.motion.simd import LANES, load, store
+from station_reconstruction.lightfield.motion.wiener.eigen import components
 
 
 @numba.njit
 def compute(x, y, out):
     a, b = load(x, 0), load(y, 0)
     store(out[0], 0, (2 * a - b) / (b + 1))
-    store(out[1], 0, lanes.larger(a, b) + lanes.root(b))
-    store(out[2], 0, lanes.swapped(a) * lanes.total(b))
-    store(out[3], 0, lanes.rough_log(a))
+    store(out[1], 0, simd.larger(a, b) + simd.root(b))
+    store(out[2], 0, simd.swapped(a) * simd.total(b))
+    store(out[3], 0, simd.rough_log(a))
 
 
 def test_lanes_compute_as_arrays_do():
     x, y = np.exp(np.random.default_rng(0).normal(0, 3, (2, LANES)), dtype=np.float32)
-    compute(x, y, out := lanes.aligned(4, LANES))
+    compute(x, y, out := simd.aligned(4, LANES))
     exact = (2 * x - y) / (y + 1), np.maximum(x, y) + np.sqrt(y), np.roll(x, 8) * y.sum()
     np.testing.assert_allclose(out[:3], exact, rtol=1e-5)
     np.testing.assert_allclose(out[3], np.log(x), atol=0.006)

@@ -1,11 +1,11 @@
-"""The inner loops of finding paths. Pictures are (frame, y, x) with a value for each block."""
+"""The inner loops of finding trajectories. Pictures are (frame, y, x), by blocks."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
     between,
     filled,
@@ -19,25 +19,27 @@ _NEIGHBOURS = np.array(
     + [(12 * y, 12 * x) for y in (-1, 1) for x in (-1, 1)]
 )
 DISTINCT = 0.5
-"""Paths that end closer than this many blocks count as the same motion."""
+"""Trajectories that end closer than this many blocks count as the same motion."""
 _ADVANTAGE = 0.93
-"""A factor on each frame's mismatch, once for a block's own path and twice for standing still."""
+"""A factor on each frame's mismatch, once for a block's own motion and twice for none."""
 _AROUND = np.zeros((5, LANES), np.float32)
 _AROUND[:, :5] = 0.36
 """The weights of the blocks compared. Being wide, this lets an outline take its rim along."""
 _PATCH = 4
-"""Constraints on paths are gathered in squares of this many blocks each way."""
+"""Constraints on trajectories are gathered in squares of this many blocks each way."""
 _REACH = 2
 _LEAST_BEND = 0.08
 _SPREAD = 1.0
-"""How far, in blocks, the true end of a path is expected to lie from the present one."""
+"""How far, in blocks, the true end of a trajectory is expected to lie from the present one."""
 
 _F = np.float32
 
 
 @inlined
-def _place(path: np.ndarray, time: float, y: int, x: int) -> tuple[float, float]:
-    return _F(y) + time * (path[1] + time * path[3]), _F(x) + time * (path[0] + time * path[2])
+def _place(trajectory: np.ndarray, time: float, y: int, x: int) -> tuple[float, float]:
+    return _F(y) + time * (trajectory[1] + time * trajectory[3]), _F(x) + time * (
+        trajectory[0] + time * trajectory[2]
+    )
 
 
 @inlined
@@ -49,21 +51,23 @@ def _bilinear(picture: np.ndarray, top: int, left: int, down: float, right: floa
     return upper + down * (lower - upper)
 
 
-def along_paths(greys: np.ndarray, times: np.ndarray, paths: np.ndarray) -> np.ndarray:
-    """What each frame shows on each path. A path that leaves the picture keeps its first value."""
+def tracks_along(greys: np.ndarray, times: np.ndarray, trajectories: np.ndarray) -> np.ndarray:
+    """What each frame shows on each trajectory. One that leaves keeps its first value."""
     tracks = np.empty_like(greys)
-    _track(greys, times, paths, tracks)
+    _track(greys, times, trajectories, tracks)
     return tracks
 
 
 @kernel
-def _track(greys: np.ndarray, times: np.ndarray, paths: np.ndarray, tracks: np.ndarray) -> None:
+def _track(
+    greys: np.ndarray, times: np.ndarray, trajectories: np.ndarray, tracks: np.ndarray
+) -> None:
     count, height, width = greys.shape
     for n in range(count):
         picture, time = greys[n], times[n]
         for y in range(height):
             for x in range(width):
-                row, column = _place(paths[y, x], time, y, x)
+                row, column = _place(trajectories[y, x], time, y, x)
                 if row == y and column == x:
                     tracks[n, y, x] = picture[y, x]
                 elif 0 <= row < height - 1 and 0 <= column < width - 1:
@@ -75,21 +79,24 @@ def _track(greys: np.ndarray, times: np.ndarray, paths: np.ndarray, tracks: np.n
 
 
 @kernel
-def advance(paths: np.ndarray, time: float, out: np.ndarray) -> None:
-    """Carries each path to where it leads. Of those that meet, the fastest stays."""
-    height, width, _ = paths.shape
+def advance(trajectories: np.ndarray, time: float, out: np.ndarray) -> None:
+    """Carries each trajectory to where it leads. Of those that meet, the fastest stays."""
+    height, width, _ = trajectories.shape
     for y in range(height):
         for x in range(width):
-            path = paths[y, x]
-            row, column = _place(path, time, y, x)
+            trajectory = trajectories[y, x]
+            row, column = _place(trajectory, time, y, x)
             there = out[min(max(round(row), 0), height - 1), min(max(round(column), 0), width - 1)]
-            if abs(path[0]) + abs(path[1]) > abs(there[0]) + abs(there[1]):
+            if abs(trajectory[0]) + abs(trajectory[1]) > abs(there[0]) + abs(there[1]):
                 for k in range(2):
-                    there[k], there[k + 2] = path[k] + 2 * time * path[k + 2], path[k + 2]
+                    there[k], there[k + 2] = (
+                        trajectory[k] + 2 * time * trajectory[k + 2],
+                        trajectory[k + 2],
+                    )
 
 
 class Evidence(NamedTuple):
-    """The reference, and the frames to try paths on. All have the same brightness.
+    """The reference, and the frames to try trajectories on. All have the same brightness.
 
     Their rows end in `LANES` spare zeros.
     """
@@ -100,22 +107,26 @@ class Evidence(NamedTuple):
     noise: float
 
 
-def best_paths(paths: np.ndarray, doubted: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """For each block, the best of its own path, those of its neighbours and, if `doubted`, none.
+def best_trajectories(
+    trajectories: np.ndarray, doubted: np.ndarray, evidence: Evidence
+) -> np.ndarray:
+    """For each block, the best of its own trajectory, its neighbours' and, if `doubted`, none.
 
     The cost multiplies the frames' mismatches, so the frames in which something covers the block
     do not outweigh those that match.
     """
-    if min(paths.shape[:2]) < 6:
-        return np.zeros_like(paths)
-    chosen, options = paths.copy(), np.zeros((2 + len(_NEIGHBOURS), 4), np.float32)
-    _choose(paths, doubted, evidence, _F(DISTINCT / abs(evidence.times).max()), options, chosen)
+    if min(trajectories.shape[:2]) < 6:
+        return np.zeros_like(trajectories)
+    chosen, options = trajectories.copy(), np.zeros((2 + len(_NEIGHBOURS), 4), np.float32)
+    _choose(
+        trajectories, doubted, evidence, _F(DISTINCT / abs(evidence.times).max()), options, chosen
+    )
     return chosen
 
 
 @kernel
 def _choose(
-    paths: np.ndarray,
+    trajectories: np.ndarray,
     doubted: np.ndarray,
     evidence: Evidence,
     distinct: float,
@@ -123,49 +134,49 @@ def _choose(
     chosen: np.ndarray,
 ) -> None:
     advantage = _ADVANTAGE ** len(evidence.times)
-    for y in range(paths.shape[0]):
-        for x in range(paths.shape[1]):
+    for y in range(trajectories.shape[0]):
+        for x in range(trajectories.shape[1]):
             for k in range(4):
-                options[0, k], options[1, k] = paths[y, x, k], 0
-            count = _add_neighbours(paths, y, x, distinct, options, 1 + doubted[y, x])
+                options[0, k], options[1, k] = trajectories[y, x, k], 0
+            count = _add_neighbours(trajectories, y, x, distinct, options, 1 + doubted[y, x])
             least = np.inf
             for option in range(count if count > 1 else 0):
-                path = options[option]
-                cost = _mismatch(path, y, x, evidence)
+                trajectory = options[option]
+                cost = _mismatch(trajectory, y, x, evidence)
                 cost *= advantage ** (1 + option if option <= doubted[y, x] else 0)
                 if cost < least:
                     least = cost
                     for k in range(4):
-                        chosen[y, x, k] = path[k]
+                        chosen[y, x, k] = trajectory[k]
 
 
 @inlined
 def _add_neighbours(
-    paths: np.ndarray, y: int, x: int, distinct: float, options: np.ndarray, count: int
+    trajectories: np.ndarray, y: int, x: int, distinct: float, options: np.ndarray, count: int
 ) -> int:
     """Adds the other motions nearby to the first `count` options, and gives the new count."""
     for n in range(len(_NEIGHBOURS)):
-        row = min(max(y + _NEIGHBOURS[n, 0], 0), paths.shape[0] - 1)
-        column = min(max(x + _NEIGHBOURS[n, 1], 0), paths.shape[1] - 1)
-        right, down = paths[row, column, 0], paths[row, column, 1]
+        row = min(max(y + _NEIGHBOURS[n, 0], 0), trajectories.shape[0] - 1)
+        column = min(max(x + _NEIGHBOURS[n, 1], 0), trajectories.shape[1] - 1)
+        right, down = trajectories[row, column, 0], trajectories[row, column, 1]
         new = True
         for known in range(count):
             new &= abs(right - options[known, 0]) + abs(down - options[known, 1]) > distinct
         if new:
             for k in range(4):
-                options[count, k] = paths[row, column, k]
+                options[count, k] = trajectories[row, column, k]
             count += 1
     return count
 
 
 @inlined
-def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
+def _mismatch(trajectory: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
     reference, greys, times, noise = evidence
     height, width = len(reference), reference.shape[1] - LANES
     y, x = min(max(y, 2), height - 3), min(max(x, 2), width - 3)
     cost = 1.0
     for n, time in enumerate(times):
-        row, column = _place(path, time, y, x)
+        row, column = _place(trajectory, time, y, x)
         row = min(max(row, _F(2)), _F(height - 3.01))
         column = min(max(column, _F(2)), _F(width - 3.01))
         top, left = int(row), int(column)
@@ -180,33 +191,35 @@ def _mismatch(path: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
     return cost
 
 
-def fitted_paths(
-    paths: np.ndarray, slopes: np.ndarray, drifts: np.ndarray, weights: np.ndarray
+def fitted_trajectories(
+    trajectories: np.ndarray, slopes: np.ndarray, drifts: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The paths that best cancel the drifts, each fitted over nearby blocks that move alike.
+    """The trajectories that best cancel the drifts, each fitted over nearby blocks that move alike.
 
     Time runs to 1 at the window's end. `slopes` (y, x, 2) are the picture's, `drifts` (2, y, x)
-    the change along each path with time and its square, `weights` their inverse variance.
+    the change along each trajectory with time and its square, `weights` their inverse variance.
     """
     patches = np.zeros((*(-(-n // _PATCH) for n in weights.shape), LANES), np.float32)
-    _gather_constraints(paths, slopes, drifts, weights, patches)
+    _gather_constraints(trajectories, slopes, drifts, weights, patches)
     patches[..., 7:10] /= (patches[..., 0] + patches[..., 2] + 1e-12)[..., None]
     patches[..., 9] = (patches[..., 9] - patches[..., 7] ** 2 - patches[..., 8] ** 2).clip(0)
-    fitted = np.empty_like(paths)
-    _fit(paths, patches, np.empty(LANES, np.float32), fitted)
+    fitted = np.empty_like(trajectories)
+    _fit(trajectories, patches, np.empty(LANES, np.float32), fitted)
     return fitted
 
 
 @kernel
-def _fit(paths: np.ndarray, patches: np.ndarray, sums: np.ndarray, fitted: np.ndarray) -> None:
-    for y in range(paths.shape[0]):
-        for x in range(paths.shape[1]):
-            _pool_alike(patches, paths[y, x], y, x, sums)
+def _fit(
+    trajectories: np.ndarray, patches: np.ndarray, sums: np.ndarray, fitted: np.ndarray
+) -> None:
+    for y in range(trajectories.shape[0]):
+        for x in range(trajectories.shape[1]):
+            _pool_alike(patches, trajectories[y, x], y, x, sums)
             for k in (0, 2):
                 firm = _F(1 / _SPREAD**2)
                 xx, xy, yy = sums[0] + firm, sums[1], sums[2] + firm
-                right = sums[3 + k] + firm * paths[y, x, k]
-                down = sums[4 + k] + firm * paths[y, x, k + 1]
+                right = sums[3 + k] + firm * trajectories[y, x, k]
+                down = sums[4 + k] + firm * trajectories[y, x, k + 1]
                 determinant = max(xx * yy - xy * xy, _F(1e-5) * xx * yy)
                 fitted[y, x, k] = (yy * right - xy * down) / determinant
                 fitted[y, x, k + 1] = (xx * down - xy * right) / determinant
@@ -217,7 +230,7 @@ def _fit(paths: np.ndarray, patches: np.ndarray, sums: np.ndarray, fitted: np.nd
 
 @kernel
 def _gather_constraints(
-    paths: np.ndarray,
+    trajectories: np.ndarray,
     slopes: np.ndarray,
     drifts: np.ndarray,
     weights: np.ndarray,
@@ -227,23 +240,29 @@ def _gather_constraints(
     height, width = weights.shape
     for y in range(height):
         for x in range(width):
-            sums, path = patches[y // _PATCH, x // _PATCH], paths[y, x]
+            sums, trajectory = patches[y // _PATCH, x // _PATCH], trajectories[y, x]
             across, down, weight = slopes[y, x, 0], slopes[y, x, 1], weights[y, x]
             sums[0] += weight * across * across
             sums[1] += weight * across * down
             sums[2] += weight * down * down
             for power in range(2):
-                aim = across * path[2 * power] + down * path[2 * power + 1] - drifts[power, y, x]
+                aim = (
+                    across * trajectory[2 * power]
+                    + down * trajectory[2 * power + 1]
+                    - drifts[power, y, x]
+                )
                 sums[3 + 2 * power] += weight * across * aim
                 sums[4 + 2 * power] += weight * down * aim
             weight *= across * across + down * down
-            sums[7] += weight * path[0]
-            sums[8] += weight * path[1]
-            sums[9] += weight * (path[0] ** 2 + path[1] ** 2)
+            sums[7] += weight * trajectory[0]
+            sums[8] += weight * trajectory[1]
+            sums[9] += weight * (trajectory[0] ** 2 + trajectory[1] ** 2)
 
 
 @inlined
-def _pool_alike(patches: np.ndarray, path: np.ndarray, y: int, x: int, sums: np.ndarray) -> None:
+def _pool_alike(
+    patches: np.ndarray, trajectory: np.ndarray, y: int, x: int, sums: np.ndarray
+) -> None:
     pooled = filled(0)
     own_row, own_column = y // _PATCH, x // _PATCH
     for row in range(max(own_row - _REACH, 0), min(own_row + _REACH + 1, patches.shape[0])):
@@ -253,7 +272,7 @@ def _pool_alike(patches: np.ndarray, path: np.ndarray, y: int, x: int, sums: np.
         ):
             across = _F(1) - abs(_F(column + 0.5) - _F((x + 0.5) / _PATCH)) * _F(1 / (_REACH + 0.5))
             patch = patches[np.uint32(row), np.uint32(column)]
-            apart = (patch[7] - path[0]) ** 2 + (patch[8] - path[1]) ** 2 + patch[9]
+            apart = (patch[7] - trajectory[0]) ** 2 + (patch[8] - trajectory[1]) ** 2 + patch[9]
             unlike = _F(1) + apart * _F(1 / DISTINCT**2)
             weight = down * across / (unlike * unlike * unlike)
             pooled += weight * load(patch, 0)

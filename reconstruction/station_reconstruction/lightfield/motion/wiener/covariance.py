@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from station_reconstruction.lightfield.motion.kinds import Change
-from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, PATCH, RADII, TAPER
+from station_reconstruction.lightfield.motion.wiener.hypotheses import Change
+from station_reconstruction.lightfield.motion.wiener.spectra import FREQUENCIES, PATCH, RADII, TAPER
 
 ROUGHNESS = 0.0006
 """The share of the variance that differs freely between views: gloss, aliasing, the lens."""

@@ -1,4 +1,4 @@
-"""What a patch's spectra look like for each kind.
+"""What a patch's spectra look like for each hypothesis.
 
 The frames are sums of views, so they are Gaussian with a covariance that follows from the codes.
 Its eigenvectors give both a patch's likelihood and the best linear estimate of its views.
@@ -12,23 +12,28 @@ from typing import NamedTuple
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.covariance import likeness, view_covariance
-from station_reconstruction.lightfield.motion.eigen import components
-from station_reconstruction.lightfield.motion.kinds import KINDS, STILL, Change, Kind
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
     aligned,
-    in_lanes,
+    as_vectors,
     inner,
     load,
     store,
     store_complex,
 )
-from station_reconstruction.lightfield.motion.spectra import RADII, USUAL_ENERGY, blurred
+from station_reconstruction.lightfield.motion.wiener.covariance import likeness, view_covariance
+from station_reconstruction.lightfield.motion.wiener.eigen import components
+from station_reconstruction.lightfield.motion.wiener.hypotheses import (
+    HYPOTHESES,
+    STILL,
+    Change,
+    Hypothesis,
+)
+from station_reconstruction.lightfield.motion.wiener.spectra import RADII, USUAL_ENERGY, blurred
 
-_LOW = np.argsort(RADII, kind="stable")[2 : 2 + 2 * LANES]
+_LOW = np.argsort(RADII, hypothesis="stable")[2 : 2 + 2 * LANES]
 JUDGED = _LOW[np.argsort(np.arange(len(_LOW)) * (5**0.5 - 1) / 2 % 1)]
-"""The frequencies that kinds are told apart by. Each group has all sizes and headings."""
+"""The frequencies that hypotheses are told apart by. Each group has all sizes and headings."""
 _PASSING_SPREAD = 0.8
 """Of the disparities of what passes by a followed surface."""
 
@@ -54,7 +59,7 @@ class Filter(NamedTuple):
 
 
 class Model:
-    """Of one kind. That of the opposite disparity is its complex conjugate."""
+    """Of one hypothesis. That of the opposite disparity is its complex conjugate."""
 
     def __init__(self, covariances: Covariances) -> None:
         self._covariances = covariances
@@ -73,7 +78,7 @@ class Model:
 
     def _make_filter(self) -> Filter:
         variances, vectors = components(self._covariances.among_frames)
-        to_views = in_lanes(self._covariances.with_views.conj())
+        to_views = as_vectors(self._covariances.with_views.conj())
         made = Filter(variances, vectors, aligned(*to_views.shape), np.zeros_like(variances))
         _project(to_views, made)
         return made
@@ -118,16 +123,18 @@ class Models:
         self._made: dict[tuple[float, float, Change], Model] = {}
         self._alike: dict[Change, np.ndarray] = {}
 
-    def of(self, kind: Kind) -> tuple[Model, np.float32]:
+    def of(self, hypothesis: Hypothesis) -> tuple[Model, np.float32]:
         """With the factor for imaginary parts: -1 if the model is to be conjugated."""
         depth, sign = (
-            (abs(kind.disparity), kind.spread),
-            np.float32(-1 if kind.disparity < 0 else 1),
+            (abs(hypothesis.disparity), hypothesis.spread),
+            np.float32(-1 if hypothesis.disparity < 0 else 1),
         )
-        if kind.change == STILL:
+        if hypothesis.change == STILL:
             return self._still.model(*depth), sign
-        if (key := (*depth, kind.change)) not in self._made:
-            self._made[key] = Model(self._changing(self._still.covariances(*depth), kind.change))
+        if (key := (*depth, hypothesis.change)) not in self._made:
+            self._made[key] = Model(
+                self._changing(self._still.covariances(*depth), hypothesis.change)
+            )
         return self._made[key], sign
 
     def _changing(self, own: Covariances, change: Change) -> Covariances:
@@ -141,14 +148,14 @@ class Models:
         )
 
 
-def in_any_order(kinds: np.ndarray) -> list[int]:
-    """Threads that took the kinds in one order would need each new model at the same time."""
-    return np.random.default_rng().permutation(kinds).tolist()
+def in_any_order(hypotheses: np.ndarray) -> list[int]:
+    """Threads that took the hypotheses in one order would need each new model at the same time."""
+    return np.random.default_rng().permutation(hypotheses).tolist()
 
 
 def prepare(codes: np.ndarray) -> None:
     """Makes the still models that most patches need, for `Models` with these codes to find."""
     models = Models(codes, np.zeros(len(codes)))
-    for kind in KINDS:
-        if kind.change == STILL and 0 <= kind.disparity <= 1:
-            models.of(kind)[0].filter()
+    for hypothesis in HYPOTHESES:
+        if hypothesis.change == STILL and 0 <= hypothesis.disparity <= 1:
+            models.of(hypothesis)[0].filter()

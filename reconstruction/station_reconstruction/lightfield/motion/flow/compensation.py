@@ -1,9 +1,11 @@
-"""A part of a window's frames, sampled along the paths so that the scene stands still."""
+"""A part of a window's frames, sampled along the trajectories so that the scene stands still."""
 
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.flow.trajectories import Motion
+from station_reconstruction.lightfield.motion.noise import CLIPPED
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
     filled,
     if_positive,
@@ -13,8 +15,6 @@ from station_reconstruction.lightfield.motion.lanes import (
     store,
     total,
 )
-from station_reconstruction.lightfield.motion.noise import CLIPPED
-from station_reconstruction.lightfield.motion.paths import Motion
 from station_reconstruction.lightfield.motion.window import MARGIN, Window
 
 _TAPS, _PHASES = 10, 128
@@ -36,12 +36,12 @@ def sample(
     """Fills `out` (y, channel, frame, x) with these frames of the window, the reference among them.
 
     Its corner is at the even px (top, left), and its width a multiple of `LANES`. Beyond the
-    picture the outermost blocks repeat, and where a path leaves it the reference stands in.
+    picture the outermost blocks repeat, and where a trajectory leaves it the reference stands in.
     `spans` (row of blocks, [start, stop]), in whole lanes, is all that other frames have to fill.
     """
     rows, columns = motion.blocks(corner, (out.shape[0], out.shape[3]))
-    paths = motion.paths[np.ix_(rows, columns)]
-    # Paths start in the reference. If that stands in for a lost frame, they lead there first.
+    trajectories = motion.trajectories[np.ix_(rows, columns)]
+    # Trajectories start in the reference. If the wanted frame is lost, they lead there first.
     times, wanted = window.times - window.times[0], -window.times[0]
     travels = 2 * np.column_stack([times - wanted, times**2 - wanted**2]).astype(np.float32)
     slots, whole = np.argsort(frames), np.tile([0, out.shape[3]], (len(rows), 1))
@@ -49,8 +49,17 @@ def sample(
     for slot in slots:
         n = frames[slot]
         places = 2 * rows + MARGIN, 2 * columns + MARGIN, spans if n else whole
-        _sample(window.frames[n], motion.gains[n], paths, travels[n], *places, out, slot, slots[0])
-    _mend_clipped(out, spans)
+        _sample(
+            window.frames[n],
+            motion.gains[n],
+            trajectories,
+            travels[n],
+            *places,
+            out,
+            slot,
+            slots[0],
+        )
+    _restore_clipped(out, spans)
 
 
 def _interpolators() -> np.ndarray:
@@ -77,7 +86,7 @@ _INTERPOLATORS = _interpolators()
 def _sample(
     frame: np.ndarray,
     gain: float,
-    paths: np.ndarray,
+    trajectories: np.ndarray,
     travel: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
@@ -96,8 +105,8 @@ def _sample(
             for line in range(2):
                 _copy_line(frame[c, row + line], own, out[2 * y + line, c, slot, start:])
         for x, column in enumerate(own, start // 2):
-            right = travel[0] * paths[y, x, 0] + travel[1] * paths[y, x, 2]
-            down = travel[0] * paths[y, x, 1] + travel[1] * paths[y, x, 3]
+            right = travel[0] * trajectories[y, x, 0] + travel[1] * trajectories[y, x, 2]
+            down = travel[0] * trajectories[y, x, 1] + travel[1] * trajectories[y, x, 3]
             if down == 0 and right == 0:
                 continue
             down, right = _F(row) + down, _F(column) + right
@@ -154,7 +163,7 @@ def _even_out(values: np.ndarray, gain: float, reference: np.ndarray) -> None:
 
 
 @kernel
-def _mend_clipped(samples: np.ndarray, spans: np.ndarray) -> None:
+def _restore_clipped(samples: np.ndarray, spans: np.ndarray) -> None:
     """Codes that pass more light clip sooner. The other frames then tell what the sample was."""
     height, channels, count, _ = samples.shape
     for y in range(height):

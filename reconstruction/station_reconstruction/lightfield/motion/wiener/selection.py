@@ -1,12 +1,11 @@
-"""Which kind each patch is likely to be, judged on a few frequencies of its strongest colour."""
+"""Which hypothesis fits each patch best, judged on a few frequencies of its strongest colour."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.motion import kinds
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
     aligned,
     filled,
@@ -17,14 +16,15 @@ from station_reconstruction.lightfield.motion.lanes import (
     store_complex,
     total,
 )
-from station_reconstruction.lightfield.motion.models import JUDGED, Models, in_any_order
-from station_reconstruction.lightfield.motion.spectra import Spectra
+from station_reconstruction.lightfield.motion.wiener import hypotheses as known
+from station_reconstruction.lightfield.motion.wiener.models import JUDGED, Models, in_any_order
+from station_reconstruction.lightfield.motion.wiener.spectra import Spectra
 
 _CLIMBS = 7
 _UNKNOWN = np.float32(1e30)
 
 
-def choose_kinds(
+def select_hypotheses(
     spectra: Spectra,
     signal: np.ndarray,
     noise: np.ndarray,
@@ -32,10 +32,10 @@ def choose_kinds(
     guesses: np.ndarray | None,
     models: Models,
 ) -> np.ndarray:
-    """Each patch's most likely kind, as an index into `KINDS`.
+    """Each patch's most likely hypothesis, as an index into `HYPOTHESES`.
 
     `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
-    `sliding` (patch,) is above 0 at moving outlines. `guesses` are a nearby frame's kinds: what
+    `sliding` (patch,) is above 0 at moving outlines. `guesses` are a nearby frame's: what
     changed there still does.
     """
     frames = aligned(2, len(signal), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
@@ -43,55 +43,61 @@ def choose_kinds(
     levels = signal.take(JUDGED, 1), noise.take(JUDGED, 1)
     search = _Search.begun(guesses, sliding > 0)
     for _ in range(_CLIMBS):
-        for kind in in_any_order(np.flatnonzero(search.untried.any(1))):
-            model, sign = models.of(kinds.KINDS[kind])
+        for hypothesis in in_any_order(np.flatnonzero(search.untried.any(1))):
+            model, sign = models.of(known.HYPOTHESES[hypothesis])
             evidence = frames[int(sign < 0)], *levels
-            _judge(*evidence, *model.judged, search.untried[kind], search.costs[kind])
-        _climb(search, kinds.OBJECTIONS, kinds.NEIGHBOURS, kinds.IS_STILL)
+            _judge(*evidence, *model.judged, search.untried[hypothesis], search.costs[hypothesis])
+        _climb(search, known.NEGATIVE_LOG_PRIOR, known.NEIGHBOURS, known.IS_STILL)
     return search.best[0]
 
 
 class _Search(NamedTuple):
     untried: np.ndarray
-    """bool (kind, patch): what to judge next."""
+    """bool (hypothesis, patch): what to judge next."""
     costs: np.ndarray
-    """(kind, patch), or `_UNKNOWN`."""
+    """(hypothesis, patch), or `_UNKNOWN`."""
     best: np.ndarray
-    """([of all, of the still ones], patch): the kinds that the search climbs on from."""
+    """([of all, of the still ones], patch): the hypotheses that the search climbs on from."""
     maybe_still: np.ndarray
     at_outline: np.ndarray
 
     @classmethod
     def begun(cls, guesses: np.ndarray | None, at_outline: np.ndarray) -> "_Search":
         count = len(at_outline)
-        untried, maybe_still = np.tile(kinds.FIRST_GUESSES, (count, 1)), np.ones(count, bool)
+        untried, maybe_still = np.tile(known.FIRST_GUESSES, (count, 1)), np.ones(count, bool)
         if guesses is not None:
-            maybe_still = kinds.IS_STILL[guesses]
-            untried = kinds.NEIGHBOURS[guesses] & (maybe_still[:, None] | ~kinds.IS_STILL)
+            maybe_still = known.IS_STILL[guesses]
+            untried = known.NEIGHBOURS[guesses] & (maybe_still[:, None] | ~known.IS_STILL)
         costs, best = np.full(untried.T.shape, _UNKNOWN), np.zeros((2, count), int)
         return cls(untried.T.copy(), costs, best, maybe_still, at_outline)
 
 
 @kernel
 def _climb(
-    search: _Search, objections: np.ndarray, neighbours: np.ndarray, is_still: np.ndarray
+    search: _Search, priors: np.ndarray, neighbours: np.ndarray, is_still: np.ndarray
 ) -> None:
     """Takes in what has just been judged, and marks what lies next to any new best."""
     untried, costs, best, maybe_still, at_outline = search
     for patch in range(costs.shape[1]):
-        against = objections[int(at_outline[patch])]
+        against = priors[int(at_outline[patch])]
         before = best[0, patch], best[1, patch]
-        for kind in range(len(costs)):
-            if untried[kind, patch]:
-                untried[kind, patch] = False
-                for among in range(1 + is_still[kind]):
+        for hypothesis in range(len(costs)):
+            if untried[hypothesis, patch]:
+                untried[hypothesis, patch] = False
+                for among in range(1 + is_still[hypothesis]):
                     rival = best[among, patch]
-                    if costs[kind, patch] + against[kind] < costs[rival, patch] + against[rival]:
-                        best[among, patch] = kind
+                    if (
+                        costs[hypothesis, patch] + against[hypothesis]
+                        < costs[rival, patch] + against[rival]
+                    ):
+                        best[among, patch] = hypothesis
         for among in range(1 + maybe_still[patch]):
-            for kind in range(len(costs) if best[among, patch] != before[among] else 0):
-                if neighbours[best[among, patch], kind] and costs[kind, patch] == _UNKNOWN:
-                    untried[kind, patch] = maybe_still[patch] or not is_still[kind]
+            for hypothesis in range(len(costs) if best[among, patch] != before[among] else 0):
+                if (
+                    neighbours[best[among, patch], hypothesis]
+                    and costs[hypothesis, patch] == _UNKNOWN
+                ):
+                    untried[hypothesis, patch] = maybe_still[patch] or not is_still[hypothesis]
 
 
 @kernel

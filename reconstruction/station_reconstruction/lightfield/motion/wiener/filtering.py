@@ -1,14 +1,11 @@
-"""From the spectra of frames to those of views, by the Wiener filter of each patch's kind."""
+"""From the spectra of frames to those of views, by the Wiener filter of each patch's hypothesis."""
 
 import numpy as np
 
-from station_reconstruction.lightfield.motion.choosing import choose_kinds
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.covariance import ROUGHNESS
-from station_reconstruction.lightfield.motion.kinds import KINDS
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
-    Lanes,
+    Vector,
     aligned,
     filled,
     inner,
@@ -19,8 +16,11 @@ from station_reconstruction.lightfield.motion.lanes import (
     store_complex,
     total,
 )
-from station_reconstruction.lightfield.motion.models import Filter, Models, in_any_order
-from station_reconstruction.lightfield.motion.spectra import FREQUENCIES, Spectra, blurred
+from station_reconstruction.lightfield.motion.wiener.covariance import ROUGHNESS
+from station_reconstruction.lightfield.motion.wiener.hypotheses import HYPOTHESES
+from station_reconstruction.lightfield.motion.wiener.models import Filter, Models, in_any_order
+from station_reconstruction.lightfield.motion.wiener.selection import select_hypotheses
+from station_reconstruction.lightfield.motion.wiener.spectra import FREQUENCIES, Spectra, blurred
 
 _LEAST_SIGNAL = 0.02
 """Over the noise's variance."""
@@ -43,23 +43,28 @@ def unmix(
     guesses: np.ndarray | None,
     models: Models,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Replaces the frames' spectra by the views'. Gives each patch's kind and expected error.
+    """Replaces the frames' spectra by the views'. Gives each patch's hypothesis and expected error.
 
-    `noise` is the variance in each patch, and `motion` (patch, 5) is `Motion.averaged`. Kinds,
-    such as `guesses`, are indices into `KINDS`. Errors are root mean squares.
+    `noise` is the variance in each patch, and `motion` (patch, 5) is `Motion.averaged`. Hypotheses,
+    such as `guesses`, are indices into `HYPOTHESES`. Errors are root mean squares.
     """
     count, errors = spectra.pictures, 2 * noise
     noise, resampled = noise[:, None, None], motion[:, :1, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
     noise = noise + signal * (resampled * _ALIASED / count)
-    kinds = choose_kinds(spectra, signal[:, 0], noise[:, 0], motion[:, 4], guesses, models)
+    hypotheses = select_hypotheses(
+        spectra, signal[:, 0], noise[:, 0], motion[:, 4], guesses, models
+    )
     gains = np.minimum(1 + motion[:, 1:4] @ _SMEAR, _MOST_SHARPENING)
     weighed = aligned(count, 2 * LANES)
-    for kind in in_any_order(np.unique(kinds)):
-        model, sign = models.of(KINDS[kind])
-        alike, levels = np.flatnonzero(kinds == kind), (signal, model.strength, noise, gains)
+    for hypothesis in in_any_order(np.unique(hypotheses)):
+        model, sign = models.of(HYPOTHESES[hypothesis])
+        alike, levels = (
+            np.flatnonzero(hypotheses == hypothesis),
+            (signal, model.strength, noise, gains),
+        )
         _filter(spectra.values, alike, model.filter(), sign, *levels, weighed, errors)
-    return kinds, np.sqrt(errors)
+    return hypotheses, np.sqrt(errors)
 
 
 @kernel
@@ -106,7 +111,7 @@ def _filter(
 
 
 @inlined
-def _useful_rank(variances: np.ndarray, shown: np.ndarray, floor: Lanes) -> int:
+def _useful_rank(variances: np.ndarray, shown: np.ndarray, floor: Vector) -> int:
     """How many components matter, where noise over signal is `floor`."""
     lost = filled(0)
     for k in range(len(variances) - 1, 0, -1):

@@ -11,16 +11,22 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.covariance import frames_counted
-from station_reconstruction.lightfield.motion.covering import uncover
-from station_reconstruction.lightfield.motion.keys import is_key
-from station_reconstruction.lightfield.motion.kinds import CHANGES, IS_STILL, KINDS, STILL
-from station_reconstruction.lightfield.motion.lanes import LANES, aligned
-from station_reconstruction.lightfield.motion.models import Models
+from station_reconstruction.lightfield.motion.flow.compensation import sample
+from station_reconstruction.lightfield.motion.flow.occlusion import suppress_occluders
+from station_reconstruction.lightfield.motion.flow.trajectories import Motion
+from station_reconstruction.lightfield.motion.key_frames import is_key
 from station_reconstruction.lightfield.motion.noise import Noise
-from station_reconstruction.lightfield.motion.paths import Motion
-from station_reconstruction.lightfield.motion.sampling import sample
-from station_reconstruction.lightfield.motion.spectra import (
+from station_reconstruction.lightfield.motion.simd import LANES, aligned
+from station_reconstruction.lightfield.motion.wiener.covariance import frames_counted
+from station_reconstruction.lightfield.motion.wiener.filtering import unmix
+from station_reconstruction.lightfield.motion.wiener.hypotheses import (
+    CHANGES,
+    HYPOTHESES,
+    IS_STILL,
+    STILL,
+)
+from station_reconstruction.lightfield.motion.wiener.models import Models
+from station_reconstruction.lightfield.motion.wiener.spectra import (
     HOP,
     PATCH,
     Spectra,
@@ -28,7 +34,6 @@ from station_reconstruction.lightfield.motion.spectra import (
     patch_count,
     synthesise,
 )
-from station_reconstruction.lightfield.motion.unmixing import unmix
 from station_reconstruction.lightfield.motion.window import Window
 
 Tile = tuple[slice, ...]
@@ -57,7 +62,7 @@ class Maps(NamedTuple):
 class _Patches(NamedTuple):
     """(row, column) of a tile, as `unmix` gives them."""
 
-    kinds: np.ndarray
+    hypotheses: np.ndarray
     errors: np.ndarray
 
 
@@ -72,17 +77,17 @@ def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
     return list(product(spans(top, height), spans(left, width)))
 
 
-class Draft:
+class LinearEstimate:
     def __init__(self, window: Window, motion: Motion, noise: Noise) -> None:
         self.window, self.motion, self.noise = window, motion, noise
         channels, height, width = window.shape
         self.views = np.empty((window.codes[0].size, channels, height, width), np.float32)
         self._patches: dict[tuple[int, int], _Patches] = {}
 
-    def fill(self, mapping: Callable = map, key: "Draft | None" = None) -> Iterator[None]:
-        """Steps through the tiles, perhaps by a pool's `map`. After the last, the draft is whole.
+    def fill(self, mapping: Callable = map, key: "LinearEstimate | None" = None) -> Iterator[None]:
+        """Steps through the tiles, perhaps by a pool's `map`. After the last, it is whole.
 
-        What stands still in the whole draft of an earlier `key` frame is taken from there.
+        What stands still in the whole estimate of an earlier `key` frame is taken from there.
         """
         window, order = self.window, self.window.code_order
         models = Models(window.codes[order], window.times[order])
@@ -90,28 +95,32 @@ class Draft:
             np.multiply(key.views, self._brightening(key), self.views)
         return mapping(partial(self._fill, models, key), tiles(0, 0, *window.shape[1:]))
 
-    def _fill(self, models: Models, key: "Draft | None", tile: Tile) -> None:
+    def _fill(self, models: Models, key: "LinearEstimate | None", tile: Tile) -> None:
         out = self.views[..., tile[0], tile[1]]
         views, channels, height, width = out.shape
         grid = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
         corner = tile[0].start, tile[1].start
         area = (corner[0] - HOP, corner[1] - HOP), ((grid[0] + 1) * HOP, (grid[1] + 1) * HOP)
-        kinds, errors, fresh = np.zeros(grid, int), np.zeros(grid, np.float32), np.ones(grid, bool)
-        self._patches[corner] = _Patches(kinds, errors)
+        hypotheses, errors, fresh = (
+            np.zeros(grid, int),
+            np.zeros(grid, np.float32),
+            np.ones(grid, bool),
+        )
+        self._patches[corner] = _Patches(hypotheses, errors)
         guesses = None
         if key:
-            kinds[:], errors[:] = key._patches[corner]
+            hypotheses[:], errors[:] = key._patches[corner]
             frames = self.window.number - key.window.number
-            fresh = ~(IS_STILL[kinds] & key.motion.calm(*area, HOP, frames))
+            fresh = ~(IS_STILL[hypotheses] & key.motion.calm(*area, HOP, frames))
             slid = frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max()
             if slid < HOP and not is_key(self.window.number):
-                guesses = kinds[fresh]  # outlines are still in the same patches
+                guesses = hypotheses[fresh]  # outlines are still in the same patches
         if not fresh.any():
             return
         spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         motion = self.motion.averaged(*area, HOP)[spectra.places]
-        kinds[fresh], errors[fresh] = unmix(spectra, noise, motion, guesses, models)
+        hypotheses[fresh], errors[fresh] = unmix(spectra, noise, motion, guesses, models)
         made = _buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors, made)
         if key:
@@ -126,12 +135,14 @@ class Draft:
         samples = _buffer("pictures", height, channels, len(order), width)
         sample(window, motion, order, corner, samples, spans)
         sliding, reference = motion.sliding[np.ix_(*motion.blocks(*area))], int(order.argmin())
-        uncover(samples, reference, (window.times - window.times[0])[order], sliding, motion.noise)
+        suppress_occluders(
+            samples, reference, (window.times - window.times[0])[order], sliding, motion.noise
+        )
         room = _buffer("spectra", len(places), channels, HOP, max(len(order), views), 2 * LANES)
         return analyse(samples, reference, places, room)
 
-    def _brightening(self, key: "Draft") -> np.float32:
-        """Each draft has its own window's mean light."""
+    def _brightening(self, key: "LinearEstimate") -> np.float32:
+        """Each estimate has its own window's mean light."""
         own, keys = (each.window.number + each.window.times for each in (self, key))
         _, here, there = np.intersect1d(own, keys, return_indices=True)
         ratios = self.motion.gains[here] / key.motion.gains[there]
@@ -141,11 +152,13 @@ class Draft:
     def maps(self) -> Maps:
         size, window = self.window.shape[:0:-1], self.window
         counts = {change: frames_counted(change, window.times) for change in [STILL, *CHANGES]}
-        counts_by_kind = np.array([counts[kind.change] for kind in KINDS])
+        counts_by_hypothesis = np.array([counts[hypothesis.change] for hypothesis in HYPOTHESES])
         by_patch = np.empty((2, *map(patch_count, size[::-1])), np.float32)
-        for (top, left), (kinds, errors) in sorted(self._patches.items()):
-            own = by_patch[:, top // HOP :, left // HOP :][:, : len(kinds), : kinds.shape[1]]
-            own[:] = np.array([counts_by_kind[kinds], errors])[..., : own.shape[2]]
+        for (top, left), (hypotheses, errors) in sorted(self._patches.items()):
+            own = by_patch[:, top // HOP :, left // HOP :][
+                :, : len(hypotheses), : hypotheses.shape[1]
+            ]
+            own[:] = np.array([counts_by_hypothesis[hypotheses], errors])[..., : own.shape[2]]
         place = np.array([[1, 0, 0.5], [0, 1, 0.5]]) / HOP
         flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
         counted, error = (

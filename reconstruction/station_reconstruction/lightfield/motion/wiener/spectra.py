@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
     filled,
     if_positive,

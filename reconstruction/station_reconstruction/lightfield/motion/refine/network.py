@@ -1,4 +1,4 @@
-"""Mends a draft with a small network, which `training/lightfield` makes.
+"""Refines an estimate with a small network, which `training/lightfield` makes.
 
 A linear estimate smears what is not one surface in a patch, above all a moving outline.
 """
@@ -6,24 +6,23 @@ A linear estimate smears what is not one surface in a patch, above all a moving 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import cache
-from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.drafting import Draft, Tile, tiles
-from station_reconstruction.lightfield.motion.ingredients import GRID, corrections, ingredients
+from station_reconstruction.lightfield.motion.refine.inputs import GRID, corrections, network_inputs
+from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate, Tile, tiles
+from station_reconstruction.networks import load_network
 
 _RIM_PX = 8
 _LEAST_NEED = 0.1
 _SMALL_ERROR, _LARGE_ERROR = 0.012, 0.02
-"""As the draft's expected error grows between these, so does the network's share."""
+"""As the estimate's expected error grows between these, so does the network's share."""
 
 
-class Mending(NamedTuple):
+class Refinement(NamedTuple):
     top: int
     left: int
     change: np.ndarray
@@ -32,22 +31,22 @@ class Mending(NamedTuple):
     """(channel, y, x): what `change` is a multiple of."""
 
 
-def mendings(draft: Draft, pool: Executor) -> Iterator[Mending]:
-    """Starts on a whole draft. It has none unless its grid is the one that the network knows.
+def refinements(estimate: LinearEstimate, pool: Executor) -> Iterator[Refinement]:
+    """Starts on a whole estimate. It has none unless its grid is the one that the network knows.
 
     What stands still is left alone: the network adds nothing there, and would flicker.
     """
-    doubt = (draft.maps.error - _SMALL_ERROR) / (_LARGE_ERROR - _SMALL_ERROR)
-    moving = cv2.resize(cv2.blur(np.float32(draft.motion.clearance == 0), (3, 3)), doubt.T.shape)
-    need = np.maximum(2 * draft.maps.changing - 1, moving) * doubt.clip(0, 1)
-    jobs = _needy_tiles(need) if draft.window.codes.shape[1:] == GRID else ()
-    return pool.map(lambda job: _mending(draft, *job), jobs)
+    doubt = (estimate.maps.error - _SMALL_ERROR) / (_LARGE_ERROR - _SMALL_ERROR)
+    moving = cv2.resize(cv2.blur(np.float32(estimate.motion.clearance == 0), (3, 3)), doubt.T.shape)
+    need = np.maximum(2 * estimate.maps.changing - 1, moving) * doubt.clip(0, 1)
+    jobs = _needy_tiles(need) if estimate.window.codes.shape[1:] == GRID else ()
+    return pool.map(lambda job: _refinement(estimate, *job), jobs)
 
 
-def mend(views: np.ndarray, mendings: Iterable[Mending]) -> None:
-    """In place, in the draft's views or a copy."""
-    for mending in list(mendings):  # all have to see the same draft
-        _add(views, *mending)
+def refine(views: np.ndarray, refinements: Iterable[Refinement]) -> None:
+    """In place, in the estimate's views or a copy."""
+    for refinement in list(refinements):  # all have to see the same estimate
+        _add(views, *refinement)
 
 
 def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, Tile, np.ndarray]]:
@@ -72,13 +71,13 @@ def _with_rim(tile: Tile, *bounds: tuple[int, int]) -> Tile:
     )
 
 
-def _mending(draft: Draft, tile: Tile, seen: Tile, share: np.ndarray) -> Mending:
+def _refinement(estimate: LinearEstimate, tile: Tile, seen: Tile, share: np.ndarray) -> Refinement:
     (rows, columns), top, left = tile, seen[0].start, seen[1].start
-    given, colour = ingredients(draft, (top, left), (seen[0].stop - top, seen[1].stop - left))
+    given, colour = network_inputs(estimate, (top, left), (seen[0].stop - top, seen[1].stop - left))
     named = given._asdict() | {"corrections": corrections(given.codes)}
-    [[change]] = _session().run(None, {name: each[None] for name, each in named.items()})
+    [[change]] = load_refiner().run(None, {name: each[None] for name, each in named.items()})
     own = np.s_[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-    return Mending(rows.start, columns.start, change[own].copy(), colour[own] * share)
+    return Refinement(rows.start, columns.start, change[own].copy(), colour[own] * share)
 
 
 @kernel
@@ -92,10 +91,6 @@ def _add(views: np.ndarray, top: int, left: int, change: np.ndarray, colour: np.
 
 
 @cache
-def _session() -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = 1  # the tiles already fill the cores
-    options.enable_cpu_mem_arena = False  # it would keep the largest tiles' memory for good
-    model = resources.files(__package__).joinpath("refine.onnx").read_bytes()
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+def load_refiner() -> Any:
+    """On one thread, since the tiles already fill the cores."""
+    return load_network(__package__, "refine.onnx", threads=1, arena=False)

@@ -1,6 +1,6 @@
-"""Mending the samples that something else has covered.
+"""Refinement the samples that something else has covered.
 
-Beside a moving outline, a path shows its own surface only until the other one gets in the way.
+Beside a moving outline, a trajectory shows its own surface only until the other gets in the way.
 Parallax changes a pixel by no more than the slope around it allows, so a larger change there is
 an intruder, and the sample falls back toward the reference.
 """
@@ -24,10 +24,10 @@ def sliding_speed(velocity: np.ndarray) -> np.ndarray:
     return np.hypot(*(cv2.morphologyEx(v, cv2.MORPH_GRADIENT, nearby) for v in velocity))
 
 
-def uncover(
+def suppress_occluders(
     samples: np.ndarray, reference: int, times: np.ndarray, sliding: np.ndarray, noise: float
 ) -> None:
-    """Mends `samples` (y, channel, frame, x) in place. `sliding` (y, x) is by blocks."""
+    """Refines `samples` (y, channel, frame, x) in place. `sliding` (y, x) is by blocks."""
     planes = samples[:, :, reference].swapaxes(0, 1)
     slopes = sum(
         cv2.Scharr(p, -1, *axis, scale=1 / 32) ** 2 for p in planes for axis in ((1, 0), (0, 1))

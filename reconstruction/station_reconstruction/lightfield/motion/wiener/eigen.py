@@ -6,12 +6,12 @@ Each frame needs thousands of small ones, which LAPACK solves one by one and sev
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.lanes import (
+from station_reconstruction.lightfield.motion.simd import (
     LANES,
-    Lanes,
+    Vector,
+    as_vectors,
     filled,
     if_positive,
-    in_lanes,
     inner,
     load,
     load_complex,
@@ -36,7 +36,7 @@ def components(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Gives falling eigenvalues (group, component, lane) and vectors (group, component, row, Complex).
     """
     size = covariances.shape[1]
-    vectors = in_lanes(covariances.swapaxes(1, 2))
+    vectors = as_vectors(covariances.swapaxes(1, 2))
     vectors[:, range(size), range(size), :LANES] += _RIDGE
     vectors *= _SCALE
     lengths = np.empty((len(vectors), size, LANES), np.float32)
@@ -68,7 +68,7 @@ def _diagonalise(groups: np.ndarray, lengths: np.ndarray) -> None:
 
 
 @inlined
-def _rotate(columns: np.ndarray, squares: np.ndarray, first: int, second: int) -> Lanes:
+def _rotate(columns: np.ndarray, squares: np.ndarray, first: int, second: int) -> Vector:
     """Makes two columns orthogonal, the longer one first. Gives their former squared cosine."""
     p, q = columns[first], columns[second]
     pp, qq, (x, y) = load(squares[first], 0), load(squares[second], 0), inner(p, q, len(p))

@@ -19,14 +19,16 @@ def gains_from_means(greys: np.ndarray, times: np.ndarray) -> np.ndarray:
     return (trend @ np.linalg.lstsq(trend, means, rcond=None)[0] / means).clip(0.1, 10).astype("f")
 
 
-def gains_along_paths(tracks: np.ndarray) -> np.ndarray:
+def gains_along_tracks(tracks: np.ndarray) -> np.ndarray:
     """What brings each frame of (frame, y, x), motion removed, to the first one's brightness.
 
     Parallax cancels in the sum over a region, and the median over regions ignores what intrudes.
     """
     step = 1 + int(np.sqrt(tracks[0].size / _SAMPLED_BLOCKS))
     samples = tracks[:, ::step, ::step]
-    in_view = (samples[1:] != samples[0]).all(0)  # a path that has left repeats its first value
+    in_view = (samples[1:] != samples[0]).all(
+        0
+    )  # a trajectory that has left repeats its first value
     usable = samples * (in_view & (samples.max(0) < _BRIGHTEST))
     sums = np.array([cv2.resize(x, _REGIONS, interpolation=cv2.INTER_AREA).ravel() for x in usable])
     level = sums.mean(0)

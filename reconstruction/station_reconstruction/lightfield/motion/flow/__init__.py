@@ -1,0 +1,1 @@
+"""Finding motion and flicker, and taking both out of the frames."""

@@ -1,0 +1,1 @@
+"""The network that corrects the linear estimate."""
