@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from station_reconstruction.lightfield.film import Film, LightField
+from station_reconstruction.lightfield.methods import LightFieldTraits
+
+TRAITS = LightFieldTraits()
 
 
 def survey(film: Film) -> dict[str, Any]:

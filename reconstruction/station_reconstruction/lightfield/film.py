@@ -1,16 +1,12 @@
-"""What every light-field method is given, and what it gives back.
-
-Each method's module has `survey(film) -> dict`, which learns once what holds for the whole film
-(noise, disparity range) as plain JSON values, and `reconstruct(film, wanted, survey)`, which
-yields a `LightField` for each frame number in `wanted`, in order. A frame's light field does not
-depend on where `wanted` starts, so that runs can be resumed and shared among workers. A module
-that sets `KEEPS_FRAMES` reads each frame once, so nobody needs to keep them for it.
-"""
+"""What every light-field method is given, and what it gives back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+USUAL_EXPOSURE_SHARE = 0.4
+"""Assumed where it is not known. The panel allows half a frame period, and light is scarce."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,10 @@ class Film:
     codes: np.ndarray
     """float32 (code, row, column): each cell's transmission over the mean code's total."""
     shape: tuple[int, int, int]
+    exposure_share: float = USUAL_EXPOSURE_SHARE
+    """The exposure over the frame period."""
+    bayer: str | None = None
+    """Such as `RGGB`: each pixel has only that colour as measured, and the others interpolated."""
 
     def nearest(self, number: int, count: int) -> np.ndarray:
         """The numbers of up to `count` frames that are not lost, the closest to `number` first."""

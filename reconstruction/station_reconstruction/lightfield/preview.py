@@ -16,8 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from station_reconstruction.lightfield.angular import waves
 from station_reconstruction.lightfield.film import Film, LightField
+from station_reconstruction.lightfield.methods import LightFieldTraits
 from station_reconstruction.lightfield.refocus import shifted
 
+TRAITS = LightFieldTraits(ns_per_value=4)
 _FRAMES_AT_ONCE = 3
 _BAND_ROWS = 2
 """So few stay in the cache."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from station_reconstruction.lightfield.motion.window import Window
 
 KEY_EVERY = 4
-FRAMES_PER_JOB = 12
+CHAIN = 12
 """A chain of frames that share their work. Nothing is shared between chains."""
 
 
@@ -21,7 +21,7 @@ def with_keys(wanted: Iterable[int]) -> Iterator[int]:
     """These frames, each after the keys that it needs."""
     latest = -1
     for number in wanted:
-        first = number - number % FRAMES_PER_JOB
+        first = number - number % CHAIN
         keys = range(first, number + 1, KEY_EVERY)
         if latest > number:
             latest = -1
@@ -33,5 +33,5 @@ def with_keys(wanted: Iterable[int]) -> Iterator[int]:
 
 def leans_on_key(window: Window) -> bool:
     """Only as far along the chain as its first window has seen things stand still."""
-    along, reach = window.number % FRAMES_PER_JOB, len(window.times) // 2
+    along, reach = window.number % CHAIN, len(window.times) // 2
     return window.whole and (not is_key(window.number) or 0 < along <= reach - KEY_EVERY)

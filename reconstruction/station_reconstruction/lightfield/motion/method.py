@@ -4,22 +4,28 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
-import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from station_reconstruction.cores import cores
 from station_reconstruction.lightfield.film import Film, LightField
+from station_reconstruction.lightfield.methods import LightFieldTraits
 from station_reconstruction.lightfield.motion.compiled import start_numba
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced, follow
-from station_reconstruction.lightfield.motion.key_frames import is_key, leans_on_key, with_keys
+from station_reconstruction.lightfield.motion.key_frames import (
+    CHAIN,
+    is_key,
+    leans_on_key,
+    with_keys,
+)
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
 from station_reconstruction.lightfield.motion.refine.network import refine, refinements
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, windows
 
-KEEPS_FRAMES = True
+TRAITS = LightFieldTraits(chain=CHAIN, keeps_frames=True, bytes_per_value=40, ns_per_value=25)
 _MOST_THREADS = 3
 """More would bring 800x600 in colour close to 2 GB."""
 
@@ -30,7 +36,7 @@ def survey(film: Film) -> dict[str, Any]:
 
 def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> Iterator[LightField]:
     noise, wanted = Noise(**survey["noise"]), dict.fromkeys(wanted)
-    threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]
+    threads = min(cores(), _MOST_THREADS)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         pool.submit(start_numba)
         jobs = _jobs(pool, windows(film, with_keys(wanted)), noise)
