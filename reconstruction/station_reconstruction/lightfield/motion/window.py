@@ -63,7 +63,7 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
         loaded = {n: load(n) for n in sorted(used.tolist())}
         frames, greys = ([loaded[n][part] for n in used] for part in (0, 1))
         labels = film.labels[used]
-        order = np.argsort(labels, hypothesis="stable")
+        order = np.argsort(labels, kind="stable")
         times, whole = used - number, len(used) == count
         yield Window(number, frames, greys, times, light[labels], codes[labels], order, whole)
 

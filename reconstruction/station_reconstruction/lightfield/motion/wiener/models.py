@@ -31,7 +31,7 @@ from station_reconstruction.lightfield.motion.wiener.hypotheses import (
 )
 from station_reconstruction.lightfield.motion.wiener.spectra import RADII, USUAL_ENERGY, blurred
 
-_LOW = np.argsort(RADII, hypothesis="stable")[2 : 2 + 2 * LANES]
+_LOW = np.argsort(RADII, kind="stable")[2 : 2 + 2 * LANES]
 JUDGED = _LOW[np.argsort(np.arange(len(_LOW)) * (5**0.5 - 1) / 2 % 1)]
 """The frequencies that hypotheses are told apart by. Each group has all sizes and headings."""
 _PASSING_SPREAD = 0.8
