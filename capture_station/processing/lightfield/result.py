@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from capture_station.errors import DamageError, InputError
-from capture_station.images.pixels import block_means
 from capture_station.processing.lightfield.frame_files import frame_path, map_frame, numbers_in
 from capture_station.storage.result import MANIFEST, ResultManifest, read_manifest
+from station_reconstruction.blocks import block_means
 from station_reconstruction.lightfield.refocus import Viewpoint, refocus
 from station_reconstruction.lightfield.sweep import WIDEST_DISPARITY, sweep_disparity
 

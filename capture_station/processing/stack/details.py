@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from capture_station.images.colour import CameraColour
+from capture_station.processing.result import ResultDetails
 from capture_station.processing.stack.pyramid import StoredPhotos
 from station_reconstruction.common import Transfer
 from station_reconstruction.stack.burst import Burst, Quality, Setting
@@ -36,7 +37,7 @@ class Metric(BaseModel):
     """How the lens brightens the picture towards far."""
 
 
-class Details(BaseModel):
+class Details(ResultDetails):
     shots: list[ShotDetails] = Field(min_length=1)
     focus_steps: int
     f_numbers: list[float]
@@ -50,8 +51,14 @@ class Details(BaseModel):
     colour: CameraColour | None = None
     metric: Metric | None = None
     quality: Quality | None = None
-    notes: list[str] = []
-    """What was assumed or corrected."""
+    scale: float = Field(1, gt=0)
+    """Stored pixels over the files' values: more than 1 for 12 bits within 16."""
+    profile: str | None = None
+    """The stored pixels' ICC profile in base64. None stands for sRGB."""
+    tags: dict[str, str | float] = Field(default_factory=dict)
+    """What exports keep of the reference shot, by EXIF name."""
+    positions: list[float] | None = None
+    """Of a focus rail at each step, if the source states them."""
 
     @property
     def high_range(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from capture_station.errors import DamageError
-from capture_station.images.pixels import block_means
+from station_reconstruction.blocks import block_means
 from station_reconstruction.common import Region
 
 LEVELS = (1, 4, 16)

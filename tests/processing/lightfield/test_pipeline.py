@@ -181,7 +181,7 @@ def test_frames_beyond_the_limit_are_refused(tmp_path, out):
 
 def test_a_newer_result_is_refused(folder, out):
     demultiplex(folder, out, frames=slice(0, 1))
-    replace_in(out / "result.json", '"format": 1', '"format": 2')
+    replace_in(out / "result.json", '"format": 2', '"format": 3')
     with pytest.raises(InputError, match="Upgrade station"):
         LightFieldResult(out)
 

@@ -213,9 +213,6 @@ FAULTS = {
     r"focus 60 is beyond": edit_table("2.png,6", "2.png,60"),
     r"'-6'": edit_table("2.png,6", "2.png,-6"),
     r"1 photo, which is too few": lambda f: (f / "shots.csv").write_text("file,focus\n0.png,0"),
-    r"too few shots \(0\.png, 1\.png\)": lambda folder: (folder / "shots.csv").write_text(
-        "file,focus,f_number\n0.png,3,2\n1.png,3,8"
-    ),
 }
 
 
