@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -10,19 +10,24 @@ from capture_station.config.validation import AnyCase, Seconds, Table
 from capture_station.errors import InputError
 
 SIZE_PX = (1280, 1024)
+Side = Annotated[int, Field(ge=16, le=8192)]
 Cells = Annotated[int, Field(ge=1, le=15)]
 
 
 class Panel(Table):
+    size_px: tuple[Side, Side] = SIZE_PX
+    """Width and height."""
     grid: tuple[Cells, Cells] = (5, 5)
     """Rows and columns."""
     centre_px: tuple[int, int] = (640, 512)
+    """By default the middle of the panel."""
     cell_px: int = Field(147, ge=1)
     mirror_x: bool = False
     mirror_y: bool = False
     white_is_open: bool = True
     delay_s: Annotated[float, Field(ge=0)] | None = None
-    """From the strobe's edge to the positive image. A real panel has no default."""
+    """From the strobe's edge to the positive image, for which a real board has no default. On a
+    display: from sending a picture until it has settled, in place of what `check` measured."""
     positive_s: Seconds | None = None
     """How long the sequence shows the image before its inverse. A real panel has no default."""
     light: Annotated[Literal["continuous", "gated"], AnyCase] = "continuous"
@@ -31,6 +36,10 @@ class Panel(Table):
     """The vendor's .seq3 file."""
     codes: dict[str, Path] = Field(default_factory=dict)
     """Code tables by name. One named `default` replaces the shipped set."""
+    patterns: dict[str, Path] = Field(default_factory=dict)
+    """Folders of binary pictures by name, for a board to be loaded with."""
+    lookup: Path | None = None
+    """A table of the grey level that a display is sent for each level of a picture."""
 
     @property
     def corner_px(self) -> tuple[int, int]:
@@ -38,14 +47,22 @@ class Panel(Table):
         (x, y), (rows, columns) = self.centre_px, self.grid
         return math.floor(x - columns * self.cell_px / 2), math.floor(y - rows * self.cell_px / 2)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _centred(cls, keys: Any) -> Any:
+        match keys:
+            case {"size_px": [int(width), int(height)]}:
+                return {"centre_px": (width // 2, height // 2), **keys}
+        return keys
+
     @model_validator(mode="after")
     def _fits(self) -> "Panel":
-        for start, cells, size in zip(self.corner_px, self.grid[::-1], SIZE_PX, strict=True):
+        for start, cells, size in zip(self.corner_px, self.grid[::-1], self.size_px, strict=True):
             if not 0 <= start <= size - cells * self.cell_px:
                 raise ValueError(
                     f"{self.grid[0]}x{self.grid[1]} cells of {self.cell_px} px around "
-                    f"{list(self.centre_px)} reach beyond the {SIZE_PX[0]}x{SIZE_PX[1]} panel; "
-                    "lower cell_px or move centre_px"
+                    f"{list(self.centre_px)} reach beyond the {self.size_px[0]}x{self.size_px[1]} "
+                    "panel; lower cell_px or move centre_px"
                 )
         return self
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from capture_station.daemon.devices import KINDS
+from capture_station.acquisition.devices import KINDS
 from station_drivers.errors import DeviceError
 from station_drivers.interfaces import Device
 from station_drivers.registry import driver_class, driver_names

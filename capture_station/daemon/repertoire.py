@@ -1,14 +1,17 @@
 """A bench's running orders, as the file that its modulator is loaded with."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from capture_station.acquisition.drawing import cell_layout
 from capture_station.config.bench import Bench
 from capture_station.config.codes import RunningOrder, repertoire
-from capture_station.config.panel import SIZE_PX, Panel
+from capture_station.config.panel import Panel
 from capture_station.errors import InputError
 from capture_station.storage.files import replacing
+from station_drivers.drawing import CellLayout
 from station_drivers.errors import Unsupported
-from station_drivers.forthdd.repertoire import Layout, write_repz
+from station_drivers.forthdd.repertoire import write_repz
 
 _MAX_SEQUENCE_BYTES = 1_000_000
 
@@ -34,9 +37,6 @@ def write_repertoire(bench: Bench, out: Path, sequence: Path | None = None) -> l
     return orders
 
 
-def layout_of(panel: Panel, order: RunningOrder) -> Layout:
-    if order.whole_panel:
-        (width, height), (rows, columns) = SIZE_PX, order.codes.shape[1:]
-        return Layout(0, 0, width // columns, height // rows, white_is_open=panel.white_is_open)
-    cell = panel.cell_px
-    return Layout(*panel.corner_px, cell, cell, panel.mirror_x, panel.mirror_y, panel.white_is_open)
+def layout_of(panel: Panel, order: RunningOrder) -> CellLayout:
+    layout = cell_layout(panel, order.codes.shape[1:], order.whole_panel)
+    return replace(layout, white_is_open=True) if getattr(order, "pictures", False) else layout

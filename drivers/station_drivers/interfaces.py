@@ -12,6 +12,9 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from station_drivers.drawing import SXGA_PX
+from station_drivers.errors import Unsupported
+
 FileFormat = Literal["raw", "jpeg", "both"]
 
 
@@ -159,12 +162,30 @@ class VideoCamera(Device):
     def configure(self, settings: VideoSettings) -> VideoFormat:
         """Only while stopped."""
 
+    def fastest_rate_hz(self, settings: VideoSettings) -> float | None:
+        """The most that these settings' region and exposure allow; None if unknown.
+
+        Only while stopped, and `configure` must follow before `start`.
+        """
+        return None
+
+    def clock_s(self) -> float | None:
+        """While filming: the present time on the clock of the frames' timestamps, if known."""
+        return None
+
+    def strobe_problems(self) -> list[str]:
+        """All that keeps this open camera from stepping a running order, each with its remedy."""
+        return []
+
     @abstractmethod
     def start(self) -> None: ...
 
     @abstractmethod
     def next_frame(self, timeout_s: float) -> VideoFrame | None:
-        """The oldest frame not yet fetched, or None if none came in time."""
+        """The oldest frame not yet fetched, or None if none came in time.
+
+        A timeout of 0 gives only a frame that is already waiting.
+        """
 
     @abstractmethod
     def stop(self) -> None:
@@ -172,7 +193,7 @@ class VideoCamera(Device):
 
 
 class Modulator(Device):
-    """A panel in the aperture plane that plays running orders loaded beforehand."""
+    """A panel that plays running orders loaded beforehand. See also `Display`."""
 
     @abstractmethod
     def order_count(self) -> int: ...
@@ -183,6 +204,50 @@ class Modulator(Device):
 
     @abstractmethod
     def stop(self) -> None: ...
+
+    def show(self, levels: np.ndarray) -> None:
+        """What a `Display` does instead."""
+        raise Unsupported(
+            "This modulator shows only what was loaded into it. Name the pictures under "
+            "[panel.patterns], and load the file that `station repertoire` writes."
+        )
+
+
+class DisplayOptions(DriverOptions):
+    size_px: tuple[int, int] = SXGA_PX
+    """Width and height. The station fills this in from the `[panel]` table."""
+
+
+class Display(Modulator):
+    """A panel that shows any picture that it is sent, as one on a video cable does."""
+
+    Options: ClassVar[type[DriverOptions]] = DisplayOptions
+
+    @abstractmethod
+    def show(self, levels: np.ndarray) -> None:
+        """Send uint8 (y, x) of the panel's size, to be held pixel for pixel until the next.
+
+        This returns once the picture is on its way. Only a camera can tell when it has arrived.
+        """
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Show black."""
+
+    def order_count(self) -> int:
+        return 0
+
+    def play(self, order: int) -> None:
+        raise Unsupported("A display holds no running orders. Show it pictures instead.")
+
+
+def require_levels(levels: np.ndarray, size_px: tuple[int, int]) -> None:
+    """Refuse what `Display.show` cannot take."""
+    if levels.dtype != np.uint8 or levels.shape != size_px[::-1]:
+        raise Unsupported(
+            f"The panel takes uint8 of shape {size_px[::-1]}, not {levels.dtype} of shape "
+            f"{levels.shape}. Convert the picture."
+        )
 
 
 class Sequencer(Device):

@@ -4,48 +4,37 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from station_drivers.drawing import SXGA_PX, CellLayout, draw
 from station_drivers.errors import Unsupported
 
-WIDTH_PX, HEIGHT_PX = 1280, 1024
 MAX_IMAGES = 768  # 960 flash blocks of 128 KiB, at 160 KiB an image.
 MAX_ORDERS = 255  # The control protocol counts them in one byte.
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where the cells of a code lie on the panel. Everything around them is closed."""
-
-    left_px: int
-    top_px: int
-    cell_width_px: int
-    cell_height_px: int
-    mirror_x: bool = False
-    mirror_y: bool = False
-    white_is_open: bool = True
-
-
-def draw(code: np.ndarray, layout: Layout) -> bytes:
-    """The 1-bit BMP of a code (row, column), which is 1 where open."""
-    cells = code[:: -1 if layout.mirror_y else 1, :: -1 if layout.mirror_x else 1].astype(bool)
-    aperture = cells.repeat(layout.cell_height_px, axis=0).repeat(layout.cell_width_px, axis=1)
-    height, width = aperture.shape
-    is_open = np.zeros((HEIGHT_PX, WIDTH_PX), bool)
-    is_open[layout.top_px : layout.top_px + height, layout.left_px : layout.left_px + width] = (
-        aperture
-    )
+def bitmap(picture: np.ndarray) -> bytes:
+    """The 1-bit BMP of a uint8 picture (y, x), which must hold only black and white."""
+    if picture.shape != SXGA_PX[::-1]:
+        raise Unsupported(
+            f"The board shows {SXGA_PX[0]}x{SXGA_PX[1]} pixels. Set size_px under [panel] to that."
+        )
+    white = picture == 255
+    if np.count_nonzero(picture) != np.count_nonzero(white):
+        raise Unsupported(
+            "The board shows only black and white, and a picture holds grey. "
+            "Threshold or dither it."
+        )
     file = io.BytesIO()
-    Image.fromarray(is_open == layout.white_is_open).save(file, "BMP")
+    Image.fromarray(white).save(file, "BMP")
     return file.getvalue()
 
 
 def write_repz(
-    path: Path, orders: Mapping[str, tuple[np.ndarray, Layout]], sequence: Path, finish: bool
+    path: Path, orders: Mapping[str, tuple[np.ndarray, CellLayout]], sequence: Path, finish: bool
 ) -> None:
     """Write running orders, each of codes (code, row, column), in the board's order.
 
@@ -63,7 +52,7 @@ def write_repz(
         return numbers[image]
 
     shown = {
-        name: [number_of(draw(code, layout)) for code in codes]
+        name: [number_of(bitmap(draw(code, layout))) for code in codes]
         for name, (codes, layout) in orders.items()
     }
     images = {f"code{number:03}.bmp": image for image, number in numbers.items()}

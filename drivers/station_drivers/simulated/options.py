@@ -8,17 +8,25 @@ from station_drivers.interfaces import DriverOptions
 
 MAX_STILL_PIXELS = 25_000_000
 MAX_VIDEO_PIXELS = 2_000_000
+ADJUSTABLE = (
+    *("light", "flicker", "flicker_hz", "shift_px", "away_m", "replugs", "lens.stuck"),
+    *("still.noise", "still.exposure_error", "still.ignores_aperture", "still.wrong_mode"),
+    *("video.noise", "video.speed", "video.pan", "video.halved_rate"),
+    *("panel.codes_off", "panel.delay_s"),
+)
+"""The keys that may change while the simulation runs."""
 
 _AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _Side = Annotated[int, Field(ge=32, le=8000, multiple_of=2)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Small = Annotated[float, Field(ge=-0.2, le=0.2)]
 _Shift = Annotated[float, Field(ge=-20, le=20)]
+_Travel = Annotated[float, Field(ge=-1000, le=1000)]
 _Number = Annotated[int, Field(ge=0)]
 
 
 class _Options(DriverOptions):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, frozen=False)
 
 
 class LensOptions(_Options):
@@ -68,6 +76,10 @@ class VideoOptions(_Options):
     pan: float = Field(0, ge=0, le=5)
     disparity: tuple[_Shift, _Shift] = (-1.5, 1.0)
     """Px per view at 0.45 m and at 1 m."""
+    fastest_hz: float | None = Field(None, gt=0)
+    """With the whole sensor. Fewer rows are read faster."""
+    black_error: float = Field(0, ge=-1 / 64, le=0.2)
+    """How far true black lies above the level that the camera reports, as a share of the range."""
     first_id: _Number = 1
     ids_wrap: bool = True
     lost_frames: frozenset[_Number] = frozenset()
@@ -86,6 +98,16 @@ class VideoOptions(_Options):
 
 
 class PanelOptions(_Options):
+    kind: Annotated[Literal["both", "board", "display"], _AnyCase] = "both"
+    """A board plays running orders, and a display shows what it is sent."""
+    delay_s: float = Field(0, ge=0, le=5)
+    settle_s: float = Field(0, ge=0, le=5)
+    """A display's picture begins to appear after `delay_s`, and fades in for this long."""
+    gamma: float = Field(1, ge=0.2, le=5)
+    """Transmission is the grey level, from 0 to 1, to this power."""
+    plane: Annotated[Literal["aperture", "image"], _AnyCase] = "aperture"
+    parallax_px: float = Field(0, ge=-200, le=200)
+    """In the image plane: how far right the picture falls at depth 1, as from a projector."""
     leakage: _Share = 0.0
     cell_spread: _Share = 0.0
     """Each cell's transmission is up to this much above or below 1."""
@@ -95,13 +117,20 @@ class PanelOptions(_Options):
     """Cells become views by mirroring left to right, if at all, then turning anticlockwise."""
     inverted: bool = False
     """Black passes light."""
-    pupil_centre_px: tuple[float, float] = (640, 512)
+    pupil_centre_px: tuple[float, float] | None = None
+    """By default the middle of the panel."""
     pupil_diameter_px: float | None = Field(None, gt=0)
     """By default the pupil is the square that the cells fill."""
     codes_off: int = 0
     other_codes: bool = False
     unplug_at: _Number | None = None
     """Counts strobes from the start of a running order."""
+
+    @model_validator(mode="after")
+    def _only_a_display_is_late(self) -> "PanelOptions":
+        if (self.delay_s or self.settle_s) and self.kind != "display":
+            raise ValueError('delay_s and settle_s need kind = "display"')
+        return self
 
 
 class Simulation(_Options):
@@ -112,6 +141,10 @@ class Simulation(_Options):
     light: float = Field(1, ge=0, le=1000)
     flicker: _Share = 0.0
     flicker_hz: float = Field(100, gt=0)
+    shift_px: tuple[_Travel, _Travel] = (0.0, 0.0)
+    """How far the scene has moved right and down, in each camera's pixels."""
+    away_m: float = Field(0, ge=-0.3, le=10)
+    """How far it has moved away, which changes its focus but not its size."""
     paced: bool = True
     replugs: bool = True
     """Whether a device that was unplugged can be opened again."""

@@ -1,5 +1,6 @@
 """The light-field rig's optics: from what the panel passes to the light on the sensor."""
 
+import cv2
 import numpy as np
 
 from station_drivers.simulated.stage import Stage
@@ -13,11 +14,12 @@ class Relay:
 
     def __init__(self, stage: Stage, grid: tuple[int, int]) -> None:
         options, video = stage.options, stage.options.video
-        self.chart = stage.chart
+        self._stage, self._panel = stage, options.panel
+        self._built_for = self._conditions()
         self.vignetting = _vignetting(options.panel.view_vignetting, grid, video.size)
         """(row, column, y, x), or (row, column) of ones."""
-        plain = options.scene == "flat" and not self.chart
-        speed, pan = (0.0, 0.0) if plain or self.chart else (video.speed, video.pan)
+        plain = options.scene == "flat" and not stage.chart
+        speed, pan = (0.0, 0.0) if plain or stage.chart else (video.speed, video.pan)
         self.scene = MovingScene(
             stage.scene(video.size),
             grid,
@@ -29,8 +31,29 @@ class Relay:
         )
         self._plain = self.scene.scene.sharp() if plain else None
 
+    @property
+    def outdated(self) -> bool:
+        return self._built_for != self._conditions()
+
     def image(self, passed: np.ndarray, time: float, exposure: float) -> np.ndarray:
-        """float32 (y, x, RGB): the views' mean, each weighted by the share that is `passed`."""
+        """float32 (y, x, RGB), given what `Pupil.passed` says of the panel."""
+        if self._panel.plane == "aperture":
+            return self._mean_of_views(passed, time, exposure)
+        light = self._mean_of_views(np.ones(self.scene.grid), time, exposure)
+        return light * self._projected(np.ascontiguousarray(passed, np.float32))[..., None]
+
+    def _conditions(self) -> object:
+        stage, options = self._stage, self._stage.options
+        return stage.chart, options.shift_px, options.away_m, options.video.speed, options.video.pan
+
+    def _projected(self, picture: np.ndarray) -> np.ndarray:
+        if not self._panel.parallax_px:
+            return picture
+        y, x = np.indices(picture.shape, np.float32)
+        x -= self._panel.parallax_px * self.scene.scene.depth()
+        return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+    def _mean_of_views(self, passed: np.ndarray, time: float, exposure: float) -> np.ndarray:
         weights = (self.vignetting.T * passed.T / passed.size).T.astype(np.float32)
         if self._plain is not None:
             return self._plain * weights.sum(axis=(0, 1))[..., None]

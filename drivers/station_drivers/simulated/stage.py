@@ -1,13 +1,15 @@
 """What stands before the lenses, and the lamp that lights it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from station_drivers.simulated.options import Simulation
 from station_targets import charts
 from station_targets.scenes import Scene, flat_scene, make_scene
+from station_targets.scenes.layers import Layer
 
 NEAR_DIOPTRES, FAR_DIOPTRES = 1 / 0.45, 1.0
 """Of a scene's depths 0 and 1."""
@@ -35,7 +37,10 @@ class Stage:
     def __init__(self, options: Simulation) -> None:
         self.options = options
         self.chart: Placed | None = None
+        self.revision = 0
+        """Counts adjustments of the options, for those who keep what they have rendered."""
         self._scenes: dict[tuple[int, int], Scene] = {}
+        self._moved: dict[tuple[int, int], tuple[object, Scene]] = {}
 
     def place(
         self,
@@ -51,7 +56,13 @@ class Stage:
     def scene(self, size: tuple[int, int]) -> Scene:
         if size not in self._scenes:
             self._scenes[size] = self._render(size)
-        return self._scenes[size]
+        pose = self.chart, self.options.shift_px, self.options.away_m
+        if pose[1:] == ((0, 0), 0):
+            return self._scenes[size]
+        if size not in self._moved or self._moved[size][0] != pose:
+            layers = (_moved(layer, *pose[1:]) for layer in self._scenes[size].layers)
+            self._moved[size] = pose, Scene(tuple(filter(None, layers)))
+        return self._moved[size][1]
 
     def light(self, start_s: float, exposure_s: float) -> float:
         """The lamp's mean brightness during an exposure."""
@@ -69,3 +80,19 @@ class Stage:
         if options.scene == "flat":
             return flat_scene(np.broadcast_to(options.flat_colour, (height, width, 3)), 0.5)
         return make_scene(options.seed, size, options.scene, options.lamps)
+
+
+def _moved(layer: Layer, shift_px: tuple[float, float], away_m: float) -> Layer | None:
+    """None if it has left the picture."""
+    (x, right), (y, down) = ((int(side // 1), side % 1) for side in shift_px)
+    extent = layer.extent.moved(x, y).grown(1)
+    if (box := extent.within(layer.frame)).empty:
+        return None
+    taps = (np.array([share, 1 - share, 0], np.float32) for share in (right, down))
+    pixels = cv2.sepFilter2D(layer.cut(box.moved(-x, -y).grown(1)), -1, *taps)[1:-1, 1:-1]
+    depths = layer.depth_at(np.array([box.top, box.bottom]) - shift_px[1])
+    dioptres = NEAR_DIOPTRES - depths * (NEAR_DIOPTRES - FAR_DIOPTRES)
+    above, below = depth_of(1 / dioptres + away_m).tolist()
+    return replace(
+        layer, pixels=pixels.copy(), box=box, extent=extent, depth_above=above, depth_below=below
+    )

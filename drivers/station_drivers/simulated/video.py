@@ -1,6 +1,8 @@
 """A streaming camera that films through the panel, and steps it with its strobe."""
 
+import math
 import time
+from collections import deque
 
 import cv2
 import numpy as np
@@ -22,10 +24,13 @@ from station_drivers.simulated.stage import Stage
 LAST_ID = 65535
 BUFFERED_FRAMES = 250
 """A paced camera loses the frames that are not fetched within this many periods."""
+FRAME_FAULTS = ("lost_frame", "incomplete_frame", "missed_trigger", "stray_strobe", "missed_strobe")
+"""Each has a key under `[simulation.video]`, in the plural, that lists exposures."""
 
 _SATURATING_S = 0.013
 """The exposure in which white saturates the sensor, with every cell open."""
 _FULL_ELECTRONS, _READ_ELECTRONS = 20_000, 8
+_KEPT_PIXELS = 50_000_000
 
 
 class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
@@ -46,17 +51,33 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         """When tick 0 was, on this computer's clock; None while stopped."""
         self._still_signals: dict[bytes, np.ndarray] = {}
         self._still_pixels: dict[bytes, np.ndarray] = {}
+        self._revision = stage.revision
+        self._injected: deque[str] = deque()
+        panel.clock = self._now
 
     @property
     def relay(self) -> Relay:
-        if self._relay is None or self._relay.chart != self._stage.chart:
-            self._relay = Relay(self._stage, self._panel.view_grid)
+        if self._relay is None or self._relay.outdated:
+            self._relay = Relay(self._stage, self._panel.pupil.view_grid)
             self._still_signals, self._still_pixels = {}, {}
         return self._relay
 
     def brightness(self, exposure_s: float, gain_db: float = 0) -> float:
         """What a steady lamp makes of the scene's white, with every cell open; clipping is at 1."""
         return self.simulation.light * exposure_s / _SATURATING_S * 10 ** (gain_db / 20)
+
+    def inject(self, fault: str) -> None:
+        """Have one of `FRAME_FAULTS` strike the next exposure."""
+        self._injected.append(fault)
+
+    def fastest_rate_hz(self, settings: VideoSettings) -> float:
+        self._require_link()
+        rows = self._options.size[1]
+        share = (settings.region[3] if settings.region else rows) / rows
+        return min((self._options.fastest_hz or math.inf) / share, 1 / settings.exposure_s)
+
+    def clock_s(self) -> float | None:
+        return None if self._epoch is None else self._now() - self._epoch
 
     def configure(self, settings: VideoSettings) -> VideoFormat:
         self._require_link()
@@ -74,6 +95,11 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
                 f"An exposure of {settings.exposure_s:g} s outlasts a frame at "
                 f"{settings.rate_hz:g} Hz. Shorten it, or lower the rate."
             )
+        if settings.rate_hz > (fastest_hz := self.fastest_rate_hz(settings)) * (1 + 1e-9):
+            raise Unsupported(
+                f"The video camera reaches {fastest_hz:.4g} Hz with this region, not "
+                f"{settings.rate_hz:g}. Lower the rate, or choose a smaller region."
+            )
         bayer = bayer_at(x, y) if self._options.sensor == "bayer" else None
         layout = f"Bayer{bayer[:2]}" if bayer else {"mono": "Mono"}.get(self._options.sensor, "RGB")
         self._format = VideoFormat(
@@ -88,7 +114,7 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         )
         self._still_signals, self._still_pixels = {}, {}
         # The first picture takes long to render, and would hold up the stream.
-        self.relay.image(np.ones(self._panel.view_grid), 0, 0)
+        self.relay.image(self._panel.pupil.open, 0, 0)
         return self._format
 
     def start(self) -> None:
@@ -99,6 +125,8 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         self._epoch = time.monotonic() - self._ticks / self._format.rate_hz
 
     def stop(self) -> None:
+        if self._epoch is not None and not self.simulation.paced:
+            self._panel.settle()  # Its clock leaps back to the computer's.
         self._epoch = None
 
     def close(self) -> None:
@@ -109,45 +137,56 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         self._require_link()
         if self._epoch is None or self._format is None:
             raise WrongState("The video camera is stopped. Start it first.")
-        options, rate_hz, deadline = (
-            self._options,
-            self._format.rate_hz,
-            time.monotonic() + timeout_s,
-        )
+        if timeout_s <= 0 and not self.simulation.paced:
+            return None  # It exposes only for those who wait, so none is ever waiting.
+        rate_hz, deadline = self._format.rate_hz, time.monotonic() + timeout_s
         while True:
-            number = self._exposures
-            tick = self._ticks + 1 + (options.halved_rate or number in options.missed_triggers)
+            faults = self._faults()
+            tick = self._ticks + 1 + (self._options.halved_rate or "missed_trigger" in faults)
             due, late = self._epoch + tick / rate_hz, False
             if self.simulation.paced:
                 time.sleep(max(min(due, deadline) - time.monotonic(), 0))
                 if due > deadline:
                     return None
                 late = (time.monotonic() - due) * rate_hz > BUFFERED_FRAMES
-            frame_id = self._expose(tick)
-            if not late and number not in options.lost_frames:
-                whole = number not in options.incomplete_frames
-                return VideoFrame(
-                    frame_id, tick / rate_hz, self._read(self._format) if whole else None
-                )
+            frame_id = self._expose(tick, faults)
+            if not late and "lost_frame" not in faults:
+                pixels = None if "incomplete_frame" in faults else self._read(self._format, due)
+                return VideoFrame(frame_id, tick / rate_hz, pixels)
 
-    def _expose(self, tick: int) -> int:
+    def _now(self) -> float:
+        """The computer's clock, except that an unpaced stream runs on its frames' time."""
+        epoch, video = self._epoch, self._format
+        if self.simulation.paced or epoch is None or video is None:
+            return time.monotonic()
+        return epoch + self._ticks / video.rate_hz
+
+    def _faults(self) -> set[str]:
+        """Of the coming exposure."""
+        listed = (f for f in FRAME_FAULTS if self._exposures in getattr(self._options, f"{f}s"))
+        return {*listed, *list(self._injected)[:1]}
+
+    def _expose(self, tick: int, faults: set[str]) -> int:
         """Send the strobe, and use up a frame id."""
-        number, options = self._exposures, self._options
-        if number == self._unplug_at:
+        if self._exposures == self._unplug_at:
             self._unplug_at = None
             self.unplug()
             self._require_link()
-        for _ in range(1 + (number in options.stray_strobes) - (number in options.missed_strobes)):
+        if self._injected and self._injected[0] in faults:
+            self._injected.popleft()
+        for _ in range(1 + ("stray_strobe" in faults) - ("missed_strobe" in faults)):
             self._panel.strobe()
             self._sequencer.strobe()
         frame_id = self._next_id
-        self._next_id = 1 if options.ids_wrap and frame_id == LAST_ID else frame_id + 1
-        self._ticks, self._exposures = tick, number + 1
+        self._next_id = 1 if self._options.ids_wrap and frame_id == LAST_ID else frame_id + 1
+        self._ticks, self._exposures = tick, self._exposures + 1
         return frame_id
 
-    def _read(self, video: VideoFormat) -> np.ndarray:
+    def _read(self, video: VideoFormat, end_s: float) -> np.ndarray:
         """As far as nothing changes, each code is rendered only once."""
-        passed = self._panel.passed(video.exposure_s)
+        if self._revision != self._stage.revision:
+            self._revision, self._still_pixels = self._stage.revision, {}
+        passed = self._panel.passed(video.exposure_s, end_s)
         code, still = passed.tobytes(), not self.relay.scene.moves
         if code in self._still_pixels:
             return self._still_pixels[code].copy()
@@ -159,11 +198,14 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         lit = signal * np.float32(lamp * gain * video.exposure_s / _SATURATING_S)
         if self._options.noise:
             lit = with_noise(lit, _FULL_ELECTRONS / gain, _READ_ELECTRONS, self._rng)
+        if self._options.black_error:
+            lit += np.float32(self._options.black_error)
         pixels = self._levels.digitise(lit)
-        if still and (self._options.noise or self.simulation.flicker):
-            self._still_signals[code] = signal
-        elif still:
-            self._still_pixels[code] = pixels.copy()
+        if still and (len(self._still_signals) + len(self._still_pixels)) * lit.size < _KEPT_PIXELS:
+            if self._options.noise or self.simulation.flicker:
+                self._still_signals[code] = signal
+            else:
+                self._still_pixels[code] = pixels.copy()
         return pixels
 
     def _signal(self, video: VideoFormat, passed: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ import pytest
 pytest.register_assert_rewrite(f"{__name__}.device", f"{__name__}.still", f"{__name__}.video")
 
 from station_drivers.testing.device import (  # noqa: E402
+    DisplaySuite,
     ModulatorSuite,
     SequencerSuite,
     UnpluggingSuite,
@@ -22,6 +23,7 @@ from station_drivers.testing.still import StillCameraSuite  # noqa: E402
 from station_drivers.testing.video import VideoCameraSuite  # noqa: E402
 
 __all__ = [
+    "DisplaySuite",
     "ModulatorSuite",
     "SequencerSuite",
     "StillCameraSuite",

@@ -1,13 +1,15 @@
-"""What holds for every device, and for the two kinds that make no pictures."""
+"""What holds for every device, and for the kinds that make no pictures."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
 import pytest
 
+from station_drivers.drawing import SXGA_PX
 from station_drivers.errors import DeviceError, LinkLost
-from station_drivers.interfaces import Device, Modulator, Sequencer
+from station_drivers.interfaces import Device, Display, Modulator, Sequencer
 
 
 class DeviceSuite:
@@ -81,6 +83,42 @@ class ModulatorSuite(DeviceSuite):
         opened.stop()
         opened.stop()
         assert opened.problems() == []
+
+
+class DisplaySuite(DeviceSuite):
+    size_px = SXGA_PX
+    """The width and height that the `device` was given."""
+
+    @pytest.fixture
+    def on_screen(self) -> Callable[[], np.ndarray] | None:
+        """Override this if you can read the settled screen back, as uint8 (y, x)."""
+        return None
+
+    def use(self, device: Display) -> None:
+        device.show(self._picture(0))
+
+    def test_shows_every_pixel_of_each_picture_and_then_black(
+        self, opened: Display, on_screen: Callable[[], np.ndarray] | None
+    ) -> None:
+        for seed in range(3):
+            levels = np.asfortranarray(self._picture(seed)) if seed else self._picture(seed)
+            opened.show(levels)
+            levels[:] = 0  # The caller may use its array again.
+            assert on_screen is None or np.array_equal(on_screen(), self._picture(seed))
+        opened.stop()
+        opened.stop()
+        assert on_screen is None or not on_screen().any()
+        assert opened.problems() == []
+
+    def test_refuses_what_it_would_have_to_scale_or_convert(self, opened: Display) -> None:
+        picture = self._picture(0)
+        for levels in (picture[1:], picture / 255, np.dstack([picture] * 3)):
+            with pytest.raises(DeviceError):
+                opened.show(levels)
+        self.use(opened)
+
+    def _picture(self, seed: int) -> np.ndarray:
+        return np.random.default_rng(seed).integers(0, 256, self.size_px[::-1], np.uint8)
 
 
 class SequencerSuite(DeviceSuite):

@@ -41,6 +41,10 @@ class TestSimulatedModulator(Simulated, testing.ModulatorSuite):
     role = "modulator"
 
 
+class TestSimulatedDisplay(Simulated, testing.DisplaySuite):
+    role = "modulator"
+
+
 class TestSimulatedSequencer(Simulated, testing.SequencerSuite):
     role = "sequencer"
 

@@ -9,6 +9,7 @@ from PIL import Image
 from capture_station.config.bench import load_bench
 from capture_station.config.codes import repertoire
 from capture_station.errors import InputError
+from station_drivers.drawing import CellLayout, draw
 from station_drivers.errors import Unsupported
 from station_drivers.forthdd import repertoire as repz
 from tests.benches import write_bench
@@ -67,13 +68,13 @@ def test_follows_the_panels_geometry_polarity_and_stepping(write):
 
 
 def test_mirrors_top_to_bottom():
-    drawn = pixels(repz.draw(np.array([[1], [0]]), repz.Layout(0, 0, 1, 1, mirror_y=True)))
+    drawn = draw(np.array([[1], [0]]), CellLayout(0, 0, 1, 1, mirror_y=True))
     assert np.argwhere(drawn).tolist() == [[1, 0]]
 
 
 def test_a_name_stays_a_name(tmp_path):
     (sequence := tmp_path / "a.seq3").write_bytes(b"timing")
-    orders = {'x"\n[<(A,0) >]': (np.ones((1, 1, 1)), repz.Layout(0, 0, 1, 1))}
+    orders = {'x"\n[<(A,0) >]': (np.ones((1, 1, 1)), CellLayout(0, 0, 1, 1))}
     repz.write_repz(tmp_path / "a.repz", orders, sequence, finish=False)
     with zipfile.ZipFile(tmp_path / "a.repz") as archive:
         assert list(shown(archive)) == ["x_____A_0_ __"]
@@ -81,7 +82,7 @@ def test_a_name_stays_a_name(tmp_path):
 
 def test_refuses_more_images_than_the_board_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(repz, "MAX_IMAGES", 2)
-    orders = {"three": (np.eye(3)[:, None], repz.Layout(0, 0, 1, 1))}
+    orders = {"three": (np.eye(3)[:, None], CellLayout(0, 0, 1, 1))}
     with pytest.raises(Unsupported, match="holds 2 images"):
         repz.write_repz(tmp_path / "a.repz", orders, tmp_path / "a.seq3", finish=False)
 

@@ -3,8 +3,8 @@ import time
 import numpy as np
 import pytest
 
+from station_drivers.drawing import CellLayout
 from station_drivers.errors import Unsupported, WrongState
-from station_drivers.forthdd.repertoire import Layout
 from station_drivers.interfaces import VideoSettings
 from station_drivers.simulated import LoadedOrder, Mounting, SimulatedBench, Simulation, video
 
@@ -81,7 +81,7 @@ def test_an_exposure_over_both_halves_records_no_code():
 
 def test_polarity():
     assert red(started(panel={"inverted": True}), 1) == pytest.approx(24, abs=0.01)
-    drawn = LoadedOrder(SINGLES.codes, Layout(272, 144, 147, 147, white_is_open=False))
+    drawn = LoadedOrder(SINGLES.codes, CellLayout(272, 144, 147, 147, white_is_open=False))
     assert red(started(drawn, panel={"inverted": True}), 1) == pytest.approx(1, abs=0.01)
 
 
@@ -102,7 +102,7 @@ def test_a_quarter_turn_of_a_grid_that_is_not_square():
 
 
 def test_strips_of_the_whole_panel_find_the_pupil():
-    strips = LoadedOrder(np.eye(16)[:, None, :], Layout(0, 0, 80, 1024))
+    strips = LoadedOrder(np.eye(16)[:, None, :], CellLayout(0, 0, 80, 1024))
     light = red(
         started(strips, panel={"pupil_centre_px": (700, 500), "pupil_diameter_px": 600}), 16
     )
