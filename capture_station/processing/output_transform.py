@@ -1,0 +1,84 @@
+"""From a result's stored values to a picture's: scale, colour, transfer curve and bits."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from capture_station.images.colour import CameraColour
+from capture_station.images.pixels import as_integers
+from station_reconstruction.common import Transfer, to_linear, to_srgb
+
+if TYPE_CHECKING:
+    from capture_station.processing.stack.details import Details
+
+Colours = Literal["srgb", "source", "screen"]
+"""sRGB's primaries at the scale of the source's files; the files' own profile at that scale; or
+sRGB with the range filled, so that 12 bits inside 16 do not show as black."""
+
+
+@dataclass(frozen=True)
+class OutputTransform:
+    """To the curve `transfer`, as integers or, with 32 bits, unclipped floats."""
+
+    stored_transfer: Transfer
+    transfer: Transfer
+    bits: int
+    colour: CameraColour | None = None
+    profile: bytes | None = None
+    """An ICC profile to convert from."""
+    scale: float = 1
+    """What the stored values are divided by first."""
+
+    @classmethod
+    def of(
+        cls, details: "Details", linear: bool, bits: int, colours: Colours = "srgb"
+    ) -> "OutputTransform":
+        plain = cls(details.transfer, "linear" if linear else "srgb", bits, details.colour)
+        return replace(
+            plain,
+            profile=None if colours == "source" else profile_of(details),
+            scale=1 if colours == "screen" else details.scale,
+        )
+
+    def apply(self, pixels: np.ndarray) -> np.ndarray:
+        """`pixels` are float32 (y, x, channel) as stored."""
+        stored = self.stored_transfer
+        if self.scale != 1:
+            pixels = pixels / np.float32(self.scale)
+        if self.profile:
+            pixels, stored = _from_profile(pixels, self.profile), "linear"
+        elif self.colour:
+            pixels = self.colour.to_linear_srgb(pixels)
+        if self.transfer == stored:
+            return pixels if self.bits == 32 else as_integers(pixels, self.bits)
+        curve = to_srgb if self.transfer == "srgb" else to_linear
+        if self.bits == 32:
+            return curve(pixels)
+        return _table(curve, self.bits).take(as_integers(pixels, 16))
+
+
+def profile_of(details: "Details") -> bytes | None:
+    """The ICC profile that the source's files had."""
+    return base64.b64decode(details.profile) if details.profile else None
+
+
+def for_screen(light: np.ndarray) -> np.ndarray:
+    """Linear float32 (y, x, channel) with white at 1, as uint8 sRGB."""
+    return OutputTransform("linear", "srgb", 8).apply(light)
+
+
+def _from_profile(pixels: np.ndarray, profile: bytes) -> np.ndarray:
+    import imagecodecs
+
+    srgb = imagecodecs.cms_profile("srgb")
+    return to_linear(imagecodecs.cms_transform(pixels, profile, srgb, outcolorspace="rgb"))
+
+
+@cache
+def _table(curve: Callable[[np.ndarray], np.ndarray], bits: int) -> np.ndarray:
+    """The curve at every 16-bit value: looking it up is several times quicker than computing."""
+    return as_integers(curve(np.linspace(0, 1, 2**16))[None], bits)[0]
