@@ -18,7 +18,7 @@ SAME_STOPS = 0.18
 FIRST_GUESS_S = 1 / 60
 _HIGHLIGHT = 0.65
 """Where metering puts the 99th percentile. The headroom is for highlights that come into focus."""
-_BLACK, _CLIPPED = 0.003, 0.97
+_BLACK, CLIPPED = 0.003, 0.97
 Value = TypeVar("Value", int, float)
 
 
@@ -126,7 +126,7 @@ def check_usable(photo: bytes) -> None:
             "The first photo is black. Take off the lens cap, switch on the light, or raise "
             "exposure_s."
         )
-    if (share := float((light > _CLIPPED).mean())) > 0.5:
+    if (share := float((light > CLIPPED).mean())) > 0.5:
         raise BenchError(
             f"{share:.0%} of the first photo is clipped. Lower exposure_s or iso, or leave "
             "exposure_s out to have it metered."
@@ -139,12 +139,12 @@ def meter(start: Settings, choices: Choices, shoot: Callable[[Settings], bytes])
     for _ in range(8):
         trial = Settings(start.f_number, closest(exposure_s, choices.exposures_s), start.iso)
         highlight = float(np.percentile(light_of(shoot(trial)), 99))
-        if 0.1 < highlight < _CLIPPED:
+        if 0.1 < highlight < CLIPPED:
             exposure_s = trial.exposure_s * _HIGHLIGHT / highlight
             if _timeable(exposure_s, choices):
                 exposure_s = closest(exposure_s, choices.exposures_s)
             return Settings(start.f_number, exposure_s, start.iso)
-        too_dark = highlight < _CLIPPED
+        too_dark = highlight < CLIPPED
         if trial.exposure_s == choices.exposures_s[-1 if too_dark else 0]:
             break
         if highlight < _BLACK and trial.exposure_s >= 2:

@@ -35,14 +35,21 @@ def focus_counts(bench: Bench, plan: StackPlan, calibrated: Lens | None) -> list
     return counts
 
 
+def f_numbers_of(bench: Bench, plan: StackPlan) -> tuple[float, ...]:
+    return (plan.f_number,) if plan.f_number else bench.lens.f_numbers
+
+
 def expand(bench: Bench, plan: StackPlan, counts: Sequence[int]) -> list[PlannedShot]:
-    """The plan's shots from near to far, and at each focus from wide to narrow."""
-    steps = len(counts)
-    f_numbers = (plan.f_number,) if plan.f_number else bench.lens.f_numbers
+    """The plan's shots from near to far, and at each focus from wide to narrow.
+
+    For "auto" they are as many as it may take, chosen for an average scene.
+    """
+    steps, f_numbers = len(counts), f_numbers_of(bench, plan)
     if isinstance(plan.shots, tuple):
         wanted = [_checked(shot, plan, steps) for shot in plan.shots]
     else:
-        settings = _chosen(plan.shots, steps, f_numbers)
+        count = min(plan.shot_limit, steps * len(f_numbers)) if plan.auto else plan.shots
+        settings = _chosen(count, steps, f_numbers)
         wanted = [ListedShot(focus=round(focus), f_number=f) for focus, f in settings]
     shots = [
         PlannedShot(s.focus, counts[s.focus], s.f_number or f_numbers[0], s.exposure_s, s.iso)
@@ -53,6 +60,10 @@ def expand(bench: Bench, plan: StackPlan, counts: Sequence[int]) -> list[Planned
         raise InputError(
             f"The plan lists focus {shot.focus} at f/{shot.f_number:g} {times} times. Keep one."
         )
+    return in_order(shots)
+
+
+def in_order(shots: Sequence[PlannedShot]) -> list[PlannedShot]:
     return sorted(shots, key=lambda shot: (shot.focus, shot.f_number))
 
 

@@ -56,7 +56,8 @@ export function remembered(name, defaults) {
 export function shortcuts(keys, signal) {
   function press(event) {
     const typing = event.target.matches("textarea, select, input[type=text], input[type=number]");
-    const pressing = event.key === " " && event.target.matches("button, input, summary");
+    const pressable = event.target.matches("button, summary, input:not([type=range])");
+    const pressing = event.key === " " && pressable;
     const modified = event.ctrlKey || event.metaKey || event.altKey;
     if (typing || pressing || modified || event.defaultPrevented || !keys[event.key]) return;
     event.preventDefault();
