@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,10 +24,13 @@ if TYPE_CHECKING:
 calibrate = typer.Typer()
 app.add_typer(calibrate, name="calibrate")
 
+ReplaceNewer = Annotated[
+    bool, typer.Option("--replace-newer", help="Even if the bench's was measured more lately.")
+]
 _END_HELP = "The {} end of the range to calibrate. The bench's by default."
 
 
-@calibrate.callback(invoke_without_command=True)
+@calibrate.callback(invoke_without_command=True, epilog="Example: station calibrate --only lens")
 def guided(
     context: typer.Context,
     config: Config = BENCH_FILE,
@@ -44,6 +48,7 @@ def guided(
         str | None, typer.Option("--format", help="raw or jpeg, as your takes will be.")
     ] = None,
     exposure: Annotated[str | None, typer.Option(help="Of the rig's films, in seconds.")] = None,
+    replace_newer: ReplaceNewer = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure the lens and the light-field rig, step by step. Later takes use the outcome."""
@@ -57,7 +62,7 @@ def guided(
     }
     given = {name: value for name, value in options.items() if value is not None}
     if command := context.invoked_subcommand:
-        if given or resume or redo or as_json or config != BENCH_FILE:
+        if given or resume or redo or replace_newer or as_json or config != BENCH_FILE:
             raise InputError(f"Put the options after `{command}`.")
         return
     if resume and given:
@@ -70,10 +75,11 @@ def guided(
 
     bench = load_bench(config)
     if resume:
-        outcomes = [_walk(Guide(bench, resume), redo or [])]
+        outcomes = [_walk(Guide(bench, resume), redo or [], replace_newer)]
     else:
         outcomes = [_walk(Guide.start(bench, request), []) for request in _requests(bench, given)]
-    _announce(replace(outcomes[-1], replaced=outcomes[0].replaced), as_json)
+    changes = [line for outcome in outcomes for line in outcome.differences]
+    _announce(replace(outcomes[-1], replaced=outcomes[0].replaced, differences=changes), as_json)
 
 
 def _requests(bench: Bench, given: dict[str, Any]) -> list[Request]:
@@ -87,7 +93,7 @@ def _requests(bench: Bench, given: dict[str, Any]) -> list[Request]:
     return [validate(Request, {**given, "instrument": name}, "calibrate") for name in wanted]
 
 
-def _walk(guide: Guide, redo: list[str]) -> Installed:
+def _walk(guide: Guide, redo: list[str], replace_newer: bool = False) -> Installed:
     from capture_station.client import connect
     from capture_station.config.validation import nearest
 
@@ -102,10 +108,23 @@ def _walk(guide: Guide, redo: list[str]) -> Installed:
                 remark(f"\nStep {number + 1} of {len(names)} ({name}): {step.title}")
                 seen = _review_earlier(guide, step) if name in kept else None
                 remark(seen or _perform(client, guide, step))
-        return guide.finish()
+        return _finish(guide, replace_newer)
     except BaseException:
         remark(f"To go on: station calibrate --resume {guide.folder} [--redo STEP]")
         raise
+
+
+def _finish(guide: Guide, replace_newer: bool) -> Installed:
+    from capture_station.processing.calibration.guide import needs_operator
+    from capture_station.processing.calibration.install import applied, newer_parts
+    from capture_station.processing.calibration.report import differences
+
+    present, fitted = applied(guide.bench), guide.fit()
+    changes = differences(present, fitted)
+    if changes and needs_operator(guide.bench, guide.request.instrument) and sys.stdin.isatty():
+        remark("\n".join(["", *newer_parts(present, fitted), *changes]))
+        replace_newer = typer.confirm("Replace the bench's calibration?", abort=True, err=True)
+    return guide.finish(fitted, replace_newer)
 
 
 def _perform(client: Client, guide: Guide, step: Step) -> str:
@@ -152,18 +171,21 @@ def _announce(installed: Installed, as_json: bool) -> None:
     lines, changes = summary(installed.calibration), advice(installed.calibration)
     if as_json:
         paths = {name: getattr(installed, name) for name in ("file", "report", "replaced")}
+        paths["differences"] = installed.differences
         say_json({**paths, "summary": lines, "advice": changes})
         return
     say("\n".join(["", *lines, *changes, "", f"Report: {installed.report}"]))
     say(f"Every new take now uses {installed.file}.")
     if installed.replaced:
         say(f"The calibration before it is kept as {installed.replaced}.")
+        say("\n".join(f"  {line}" for line in installed.differences))
 
 
-@calibrate.command()
+@calibrate.command(epilog="Example: station calibrate fit data/calibrations/20270105-101500-lens")
 def fit(
     takes: Annotated[list[Path], typer.Argument(help="Takes of the charts, or folders of them.")],
     config: Config = BENCH_FILE,
+    replace_newer: ReplaceNewer = False,
     as_json: AsJson = False,
 ) -> None:
     """Calibrate from takes that are already captured."""
@@ -171,11 +193,11 @@ def fit(
     from capture_station.processing.calibration.install import refit
 
     with progress_bar() as progress:
-        installed = refit(load_bench(config), takes, progress)
+        installed = refit(load_bench(config), takes, progress, replace_newer)
     _announce(installed, as_json)
 
 
-@calibrate.command()
+@calibrate.command(epilog="Example: station calibrate show --out report.png")
 def show(
     file: Annotated[
         Path | None, typer.Argument(help="A calibration or a take. The bench's by default.")
@@ -200,14 +222,15 @@ def show(
     if out:
         from capture_station.processing.calibration.plots import draw_report
 
-        draw_report(calibration, out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(draw_report(calibration))
     if as_json:
         say_json({"file": file, "summary": summary(calibration), "advice": advice(calibration)})
     else:
         say("\n".join([*summary(calibration), *advice(calibration)]))
 
 
-@calibrate.command()
+@calibrate.command(epilog="Example: station calibrate detect chart.jpg --out dots.png")
 def detect(
     photo: Annotated[Path, typer.Argument(help="A photo of a dot chart.")],
     out: Annotated[Path | None, typer.Option(help="Mark the dots in this new PNG.")] = None,

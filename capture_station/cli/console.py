@@ -19,7 +19,7 @@ Port = Annotated[
 Browser = Annotated[bool, typer.Option(help="Open the page, if run in a terminal on a desktop.")]
 
 
-@app.command()
+@app.command(epilog="Example: station console --config station.toml")
 def console(config: Config = BENCH_FILE, port: Port = None, browser: Browser = True) -> None:
     """Work the bench from a web page: live view, capture, calibration, takes and results."""
     from capture_station.console import whole_bench
@@ -28,7 +28,7 @@ def console(config: Config = BENCH_FILE, port: Port = None, browser: Browser = T
         _serve(routers, port, browser)
 
 
-@app.command()
+@app.command(epilog="Example: station view data/flowers-result")
 def view(
     result: Annotated[Path, typer.Argument(help="A folder that `station reconstruct` wrote.")],
     port: Port = None,

@@ -17,7 +17,7 @@ _PLANS = {
 _FRAMES = slice(19, 31)
 
 
-@app.command()
+@app.command(epilog="Example: station demo --out demo")
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")] = Path("demo"),
 ) -> None:

@@ -10,7 +10,7 @@ from capture_station.cli.tree import app
 from capture_station.errors import InputError
 
 
-@app.command()
+@app.command(epilog="Example: station targets --paper letter")
 def targets(
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("targets"),
     paper: Annotated[str | None, typer.Option(help="a4 or letter. Both by default.")] = None,

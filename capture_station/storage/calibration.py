@@ -10,17 +10,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from capture_station.errors import InputError
 from capture_station.storage.files import read_versioned, write_durably
 
-FORMAT = 1
+FORMAT = 2
 LAYOUT = ("centre_px", "cell_px", "mirror_x", "mirror_y", "white_is_open")
 """The keys of `[panel]` that decide which light a code lets through."""
 _REMEDY = "Run `station calibrate` again."
 
-Surface = list[list[float]]
+
+def _rectangular(rows: list[list[float]]) -> list[list[float]]:
+    if not np.size(rows):  # this raises too if the rows differ in length
+        raise ValueError("a surface must have coefficients")
+    return rows
+
+
+Surface = Annotated[list[list[float]], AfterValidator(_rectangular)]
 """A smooth map over the picture: Chebyshev coefficients (y, x), with its edges at -1 and 1."""
 Positive = Annotated[float, Field(gt=0)]
 
@@ -174,6 +181,15 @@ class Pupil(_Record):
     diameter_px: float
     columns: list[float]
     rows: list[float]
+    panel_px: tuple[int, int] = (1280, 1024)
+
+
+class DisparityScale(_Record):
+    """A thing with a disparity of d px per view lies at focus_dioptres - d * dioptres_per_px."""
+
+    focus_dioptres: float
+    dioptres_per_px: Positive
+    focal_px: Positive
 
 
 class Rig(_Record):
@@ -198,6 +214,17 @@ class Rig(_Record):
     """(row, column) of the code: that cell's brightness over the mean cell's, with mean 1."""
     parallax_px: list[list[tuple[float, float]]]
     """(row, column) of the code: how far the near target moved, in x and y."""
+    metric: DisparityScale | None = None
+
+    @model_validator(mode="after")
+    def _has_one_grid(self) -> "Rig":
+        cells = np.shape(self.transmission)
+        surfaces = np.shape(self.vignetting)
+        if len(cells) != 2 or 0 in cells or len(surfaces) != 4 or surfaces[:2] != cells:
+            raise ValueError("its tables must have a value for each cell")
+        if np.min(self.transmission) <= 0 or not set(LAYOUT) <= self.layout.keys():
+            raise ValueError("its cells must pass light, and have a layout")
+        return self
 
     @property
     def grid(self) -> tuple[int, int]:

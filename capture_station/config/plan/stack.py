@@ -49,8 +49,7 @@ class StackPlan(BasePlan):
     shots: Shots
     f_number: FNumber | None = None
     """Makes the burst focus-only."""
-    iso: _Share = Annotated[float, Field(ge=0, le=1)]
-Iso = 100
+    iso: Iso = 100
     exposure_s: Seconds | None = None
     """At `f_number`, or else at the bench's widest aperture. Metered if left out."""
     format: Annotated[Literal["raw", "jpeg", "both"], AnyCase] = "raw"

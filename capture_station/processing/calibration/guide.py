@@ -5,7 +5,7 @@
         ...  # show step.instruction; if step.distance_m, ask for it and use step.at(measured)
         client.capture(step.plan, guide.new_take(step))
         print(guide.review(step))
-    guide.finish()
+    guide.finish()  # or look at guide.fit() first, and pass it in
 
 All its state is in its folder, so `Guide(bench, folder)` goes on where another stopped.
 """
@@ -20,7 +20,12 @@ from capture_station.errors import InputError
 from capture_station.processing.calibration import charts, report
 from capture_station.processing.calibration.install import Installed, dated_path, install, unused
 from capture_station.processing.calibration.lens import LensFitter
-from capture_station.processing.calibration.rig import fit_rig, measure_cells, measure_pupil
+from capture_station.processing.calibration.rig import (
+    fit_rig,
+    measure_cells,
+    measure_pupil,
+    sight_target,
+)
 from capture_station.processing.calibration.steps import (
     Instrument,
     Request,
@@ -28,6 +33,7 @@ from capture_station.processing.calibration.steps import (
     lens_steps,
     rig_steps,
 )
+from capture_station.storage.calibration import Calibration
 from capture_station.storage.files import read_versioned, write_durably
 from capture_station.storage.take import Take
 from station_reconstruction.calibration.defocus import FocusFit
@@ -114,6 +120,9 @@ class Guide:
                 cells = measure_cells(takes)
                 return report.cells_line(cells.transmission, cells.leakage)
             case "orientation":
+                seen = sight_target(by_name[step.name], measure_cells(takes))
+                return f"The disc is {2 * seen.radius_px:.0f} px across."
+            case "far":
                 return report.orientation_line(fit_rig(takes))
         sweep = self._fitter.sweep(by_name[step.name])
         if step.name == f"focus{len(self.request.distances_m)}":
@@ -122,12 +131,16 @@ class Guide:
         sharpest = sweep.counts[int(np.argmin(blurs))]
         return f"Sharpest near count {sharpest}; the blur's radius reaches {blurs.max():.1f} px."
 
-    def finish(self) -> Installed:
-        """Fit the instrument, write the report, and have the bench apply the calibration."""
+    def fit(self) -> Calibration:
+        """This instrument's part alone."""
         takes = list(self.takes().values())
         if self.request.instrument == "rig":
-            return install(self.bench, self.folder, rig=fit_rig(takes))
-        return install(self.bench, self.folder, lens=self._fitter.lens(takes))
+            return Calibration(rig=fit_rig(takes))
+        return Calibration(lens=self._fitter.lens(takes))
+
+    def finish(self, fitted: Calibration | None = None, replace_newer: bool = False) -> Installed:
+        """Write the report, and have the bench apply the calibration."""
+        return install(self.bench, self.folder, fitted or self.fit(), replace_newer)
 
     def _focus(self) -> FocusFit | None:
         """The fit of the focus target, once it has been shot at every distance."""

@@ -11,10 +11,13 @@ from capture_station.errors import DamageError, InputError
 from capture_station.processing.calibration.charts import chart_takes
 from capture_station.processing.calibration.lens import LensFitter
 from capture_station.processing.calibration.plots import draw_report
+from capture_station.processing.calibration.report import differences
 from capture_station.processing.calibration.rig import fit_rig
-from capture_station.storage.calibration import Calibration, Lens, Rig, load, save
+from capture_station.storage.calibration import Calibration, load, save
 from capture_station.storage.files import write_durably
 from station_reconstruction.common import Progress, silent
+
+REPORT = "report.png"
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Installed:
     report: Path
     replaced: Path | None
     """Where the calibration that the bench had before is kept."""
+    differences: list[str]
+    """From the calibration that the bench had before."""
 
 
 def dated_path(bench: Bench, label: str, suffix: str = "") -> Path:
@@ -38,18 +43,36 @@ def unused(folder: Path, stem: str, suffix: str = "") -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def install(
-    bench: Bench, folder: Path, lens: Lens | None = None, rig: Rig | None = None
-) -> Installed:
-    """Replace the given parts of the bench's calibration. `folder` gets a copy and the report."""
+def applied(bench: Bench) -> Calibration:
+    """What a new calibration would replace. A damaged file holds nothing."""
     file = bench.locate(bench.calibration)
     try:
-        earlier = load(file) if file.exists() else Calibration()
+        return load(file) if file.exists() else Calibration()
     except DamageError:
-        earlier = Calibration()
-    calibration = Calibration(lens=lens or earlier.lens, rig=rig or earlier.rig)
-    report = folder / "report.png"
-    draw_report(calibration, report)
+        return Calibration()
+
+
+def newer_parts(present: Calibration, fitted: Calibration) -> list[str]:
+    """Those of `present` that were measured after what would replace them, in words."""
+    pairs = {"lens": (present.lens, fitted.lens), "rig": (present.rig, fitted.rig)}
+    return [
+        f"The bench's {name} was measured at {old.made}, after these takes ({new.made})."
+        for name, (old, new) in pairs.items()
+        if old and new and old.made > new.made
+    ]
+
+
+def install(
+    bench: Bench, folder: Path, fitted: Calibration, replace_newer: bool = False
+) -> Installed:
+    """Replace the bench's parts that were `fitted`. `folder` gets a copy and the report."""
+    file, earlier = bench.locate(bench.calibration), applied(bench)
+    if (newer := newer_parts(earlier, fitted)) and not replace_newer:
+        lines = [*newer, *differences(earlier, fitted), "Add --replace-newer to go back to them."]
+        raise InputError("\n".join(lines))
+    calibration = Calibration(lens=fitted.lens or earlier.lens, rig=fitted.rig or earlier.rig)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_durably(folder / REPORT, draw_report(calibration))
     save(calibration, folder / "calibration.json")
     replaced = dated_path(bench, "replaced", ".json") if file.exists() else None
     if replaced:
@@ -57,10 +80,12 @@ def install(
         write_durably(replaced, file.read_bytes())
     file.parent.mkdir(parents=True, exist_ok=True)
     save(calibration, file)
-    return Installed(calibration, file, report, replaced)
+    return Installed(calibration, file, folder / REPORT, replaced, differences(earlier, fitted))
 
 
-def refit(bench: Bench, places: Sequence[Path], progress: Progress = silent) -> Installed:
+def refit(
+    bench: Bench, places: Sequence[Path], progress: Progress = silent, replace_newer: bool = False
+) -> Installed:
     """Fit and install whichever instruments these takes and folders of takes are of."""
     for place in places:
         if not chart_takes([place]):
@@ -72,4 +97,6 @@ def refit(bench: Bench, places: Sequence[Path], progress: Progress = silent) -> 
     kinds = {take.manifest.kind for take in takes}
     lens = LensFitter(progress).lens(takes) if "stack" in kinds else None
     rig = fit_rig(takes) if "lightfield" in kinds else None
-    return install(bench, dated_path(bench, "refit"), lens, rig)
+    return install(
+        bench, dated_path(bench, "refit"), Calibration(lens=lens, rig=rig), replace_newer
+    )

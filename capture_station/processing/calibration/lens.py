@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from capture_station.config.bench import SIMULATED
 from capture_station.errors import InputError
 from capture_station.images.header import read_header
 from capture_station.processing.calibration import charts
@@ -21,8 +22,9 @@ from station_reconstruction.calibration.light import (
     fit_dark,
     fit_drift,
     fit_vignetting,
+    require_blank,
 )
-from station_reconstruction.calibration.surfaces import block_means
+from station_reconstruction.calibration.surfaces import coarse
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.errors import ReconstructionError
 from station_targets.charts import DISC_DIAMETER_MM
@@ -30,6 +32,8 @@ from station_targets.charts import DISC_DIAMETER_MM
 _LEAST_FOCUS_SHOTS = 5
 _FOCUS_TABLE_ROWS = 65
 _MISSES_KEPT = 400
+_SENSOR_WIDTHS_MM = {"canon": (13, 60), SIMULATED: (13, 60)}
+"""By driver. Canon's are 22 to 36 mm, and the estimate is rough."""
 _EXPOSE_LESS = "Light it evenly, without glare."
 
 
@@ -73,13 +77,15 @@ class LensFitter:
         charts.require_alike(takes, "f-number", [sweep.f_number for sweep in sweeps])
         given = (f"{take.path.name} at {charts.target_of(take).distance_m} m" for take in takes)
         with charts.naming(", ".join(given)):
-            return fit_focus(
+            fit = fit_focus(
                 np.array(sweeps[0].counts),
                 np.array([sweep.distance_m for sweep in sweeps]),
                 np.array([sweep.discs for sweep in sweeps]),
                 sweeps[0].f_number,
                 DISC_DIAMETER_MM / 2000,
             )
+            _require_metres(fit, takes[0])
+        return fit
 
     def chart(self, takes: Sequence[Take]) -> _Chart:
         take = charts.showing(takes, "dots")[-1]
@@ -132,6 +138,16 @@ class LensFitter:
             misses=misses[:: -(-len(misses) // _MISSES_KEPT)].round(3).tolist(),
             vignetting=self.vignetting(takes),
             dark=self.dark(takes),
+        )
+
+
+def _require_metres(fit: FocusFit, take: Take) -> None:
+    driver = take.manifest.bench["still_camera"]["driver"]
+    least_mm, most_mm = _SENSOR_WIDTHS_MM.get(driver, (0, np.inf))
+    if not least_mm < (width_mm := 1000 * fit.pixel_pitch_m * max(_size(take))) < most_mm:
+        raise ReconstructionError(
+            f"By these distances the sensor would be {width_mm:.0f} mm wide. Measure them in "
+            "metres, check that the target was printed at 100%, and shoot each of them again."
         )
 
 
@@ -213,7 +229,9 @@ def _measure_vignetting(take: Take, dark: Dark, progress: Progress) -> list[Vign
         for shot, light in charts.photos(take, progress):
             charts.require_unclipped(light, _EXPOSE_LESS)
             lit = subtract_dark(light, dark, shot.reported.exposure_s, shot.reported.iso)
-            cards[shot.asked.f_number] = block_means(charts.grey(lit))
+            grey = charts.grey(lit)
+            require_blank(grey)
+            cards[shot.asked.f_number] = coarse(grey)
         fits = {f: fit_vignetting(cards[f], cards[max(cards)]) for f in sorted(cards)}
     return [
         Vignetting(f_number=f_number, ratio=ratio.round(6).tolist(), residual=residual)

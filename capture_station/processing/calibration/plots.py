@@ -1,19 +1,17 @@
 """A calibration's report as one picture."""
 
+import io
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from capture_station.config.panel import SIZE_PX
 from capture_station.processing.calibration.apply import focus_warp
 from capture_station.processing.calibration.report import lens_summary, rig_summary
 from capture_station.storage.calibration import Calibration, Lens, Rig
-from capture_station.storage.files import replacing
 from station_reconstruction.calibration.surfaces import draw_surface
 
 _COUNT = "focus, drive counts"
@@ -23,7 +21,8 @@ _WORDS_INCHES = 1.2
 Plot = Callable[[Axes], None]
 
 
-def draw_report(calibration: Calibration, path: Path) -> None:
+def draw_report(calibration: Calibration) -> bytes:
+    """As a PNG."""
     parts: list[tuple[list[str], list[Plot]]] = []
     if lens := calibration.lens:
         of_lens = _warp, _warp_terms, _misses, _residuals, _blur, _distance, _card, _falloff
@@ -36,9 +35,9 @@ def draw_report(calibration: Calibration, path: Path) -> None:
     pages = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)
     for page, (lines, plots) in zip(np.ravel(pages), parts, strict=True):
         _fill(page, lines, plots)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=100)
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=100)
+    return file.getvalue()
 
 
 def _fill(page: SubFigure, lines: Sequence[str], plots: Sequence[Plot]) -> None:
@@ -125,7 +124,7 @@ def _falloff(lens: Lens, axes: Axes) -> None:
 
 
 def _pupil(rig: Rig, axes: Axes) -> None:
-    width, height = SIZE_PX
+    width, height = rig.pupil.panel_px
     lit = np.outer(rig.pupil.rows, rig.pupil.columns)
     axes.imshow(lit, extent=(0, width, height, 0), cmap="gray", vmin=0)
     xs, ys = (

@@ -19,11 +19,11 @@ def summary(calibration: Calibration) -> list[str]:
 
 def lens_summary(lens: Lens) -> list[str]:
     near, far = lens.focus[0], lens.focus[-1]
-    far_m = f"{1 / far.dioptres:.3f} m" if far.dioptres > 0 else "infinity"
     return [
         f"Lens {lens.name!r}, {lens.size[0]}x{lens.size[1]} px, {_when(lens)}",
-        f"Counts {near.count:g} to {far.count:g} focus from {1 / near.dioptres:.3f} m to {far_m}, "
-        f"measured from the pupil ({1000 * lens.pupil_offset_m:.0f} mm in front of the mark).",
+        f"Counts {near.count:g} to {far.count:g} focus from {_metres(near.dioptres)} to "
+        f"{_metres(far.dioptres)}, measured from the pupil ({1000 * lens.pupil_offset_m:.0f} mm in "
+        "front of the mark).",
         f"Focal length {lens.focal_px:.0f} px; blur radius {lens.blur_px_per_dioptre:.1f} px per "
         "dioptre at f/1.",
         f"Near focus changes size by {lens.warps[0].magnification - 1:+.2%} and brightness by "
@@ -39,13 +39,13 @@ def rig_summary(rig: Rig) -> list[str]:
         pupil_line(rig.pupil),
         cells_line(np.array(rig.transmission), rig.leakage),
         orientation_line(rig),
+        _focus_line(rig),
     ]
 
 
 def vignetting_line(vignetting: Sequence[Vignetting]) -> str:
     widest = vignetting[0]
-    darkest = draw_surface(np.array(widest.ratio), (64, 64)).min()
-    return f"At f/{widest.f_number:g} the darkest corner gets {darkest:.0%} of its light."
+    return f"At f/{widest.f_number:g} the darkest corner gets {_darkest(widest):.0%} of its light."
 
 
 def pupil_line(pupil: Pupil) -> str:
@@ -65,6 +65,58 @@ def orientation_line(rig: Rig) -> str:
         f"Codes are {'' if rig.mirrored else 'not '}mirrored, turned by {90 * rig.quarter_turns} "
         f"degrees, and {'' if rig.inverted else 'not '}inverted."
     )
+
+
+def _focus_line(rig: Rig) -> str:
+    if not rig.metric:
+        return "It has no scale for depth in metres."
+    return (
+        f"It is focused at {_metres(rig.metric.focus_dioptres)}, and a disparity of 1 px per view "
+        f"is {rig.metric.dioptres_per_px:.3f} dioptres."
+    )
+
+
+def _metres(dioptres: float) -> str:
+    return f"{1 / dioptres:.3f} m" if dioptres > 0 else "infinity"
+
+
+def differences(present: Calibration, fitted: Calibration) -> list[str]:
+    """Each figure that `fitted` would change, as it is and as it would be."""
+    old, new = _figures(present), _figures(fitted)
+    shared = [name for name in new if name in old]
+    changed = [f"{n}: was {old[n]}, becomes {new[n]}." for n in shared if old[n] != new[n]]
+    return changed or ["Its figures are the same as the present calibration's."] * bool(shared)
+
+
+def _figures(calibration: Calibration) -> dict[str, str]:
+    figures = {}
+    if lens := calibration.lens:
+        ends = (
+            f"{_metres(p.dioptres)} at count {p.count:g}" for p in (lens.focus[0], lens.focus[-1])
+        )
+        figures |= {
+            "Lens": f"{lens.name!r} at {lens.size[0]}x{lens.size[1]} px",
+            "Focus range": " to ".join(ends),
+            "Focal length": f"{lens.focal_px:.0f} px",
+            "Blur radius": f"{lens.blur_px_per_dioptre:.1f} px per dioptre",
+            "Breathing": f"{lens.warps[0].magnification - 1:+.1%}",
+            "Light in the darkest corner": f"{_darkest(lens.vignetting[0]):.0%}",
+        }
+    if rig := calibration.rig:
+        figures |= {
+            "Video camera": f"{rig.camera!r} at {rig.region[2]}x{rig.region[3]} px",
+            "Pupil's centre": "({:.0f}, {:.0f})".format(*rig.pupil.centre_px),
+            "Cells": f"{np.min(rig.transmission):.0%} to {np.max(rig.transmission):.0%}",
+            "Leakage": f"{rig.leakage:.1%}",
+            "Turn": f"{90 * rig.quarter_turns} degrees" + ", mirrored" * rig.mirrored,
+            "Polarity": "inverted" if rig.inverted else "plain",
+            "Rig's focus": _metres(rig.metric.focus_dioptres) if rig.metric else "unknown",
+        }
+    return figures
+
+
+def _darkest(vignetting: Vignetting) -> float:
+    return float(draw_surface(np.array(vignetting.ratio), (64, 64)).min())
 
 
 def advice(calibration: Calibration) -> list[str]:

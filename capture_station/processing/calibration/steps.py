@@ -11,6 +11,7 @@ from capture_station.config.codes import RunningOrder, cell_probe, panel_probe
 from capture_station.config.plan import LightFieldPlan, ListedShot, Plan, StackPlan
 from capture_station.config.target import Metres, Target
 from capture_station.config.validation import AnyCase, Seconds, Table, validate
+from capture_station.errors import InputError
 from station_reconstruction.calibration.defocus import LEAST_DISTANCES, FocusFit
 from station_targets.charts import DOT_PITCHES_MM
 
@@ -25,7 +26,9 @@ _CYCLES = 5
 """Flicker at 120 Hz repeats every 5 frames at 25 Hz, and so averages out."""
 _PITCH_OVER_BLUR = 3
 _LEAST_PITCH_PX = 16
-_NEAR_TARGET_M = 0.3
+_RIG_TARGETS_M = 0.3, 0.6
+_MOST_FROM_SUGGESTED = 2.5
+"""A ratio of distances. A foot for a metre is 3.3."""
 
 
 class Request(Table):
@@ -63,6 +66,12 @@ class Step:
     def at(self, distance_m: float) -> "Step":
         """This step with the distance that was measured."""
         target = validate(Target, {"kind": "focus", "distance_m": distance_m}, self.title)
+        ratio = distance_m / (self.distance_m or distance_m)
+        if isinstance(self.plan, StackPlan) and max(ratio, 1 / ratio) > _MOST_FROM_SUGGESTED:
+            raise InputError(
+                f"{distance_m:g} m is far from the {self.distance_m:g} m of this step. Give the "
+                "distance in metres, or start a calibration with other distances."
+            )
         plan = self.plan.model_copy(update={"target": target})
         return replace(self, plan=plan, distance_m=distance_m)
 
@@ -148,6 +157,7 @@ def rig_steps(bench: Bench, request: Request) -> list[Step]:
         )
 
     card, cells = Target(kind="white"), cell_probe(bench.panel.grid)
+    near, far = (Target(kind="focus", distance_m=metres) for metres in _RIG_TARGETS_M)
     return [
         Step(
             "Pupil on the panel",
@@ -160,9 +170,16 @@ def rig_steps(bench: Bench, request: Request) -> list[Step]:
             plan("cells", card, cells, 2 * _CYCLES),
         ),
         Step(
-            "Orientation",
-            "Stand the focus target in the picture, at about half the distance that the lens is "
-            "focused on. Do not refocus.",
-            plan("orientation", Target(kind="focus", distance_m=_NEAR_TARGET_M), cells, _CYCLES),
+            "Orientation, near",
+            "Stand the focus target with its black disc in the middle of the picture, at about "
+            "half the distance that the lens is focused on. Do not refocus. Measure its distance.",
+            plan("orientation", near, cells, _CYCLES),
+            near.distance_m,
+        ),
+        Step(
+            "Orientation, far",
+            "Move the focus target to about twice that distance, and measure from the same mark.",
+            plan("far", far, cells, _CYCLES),
+            far.distance_m,
         ),
     ]

@@ -10,7 +10,9 @@ from itertools import product
 import cv2
 import numpy as np
 
-from station_reconstruction.calibration.surfaces import block_means, draw_surface, fit_surface
+from station_reconstruction.calibration.blobs import centre_of_symmetry
+from station_reconstruction.calibration.defocus import find_disc, measure_disc
+from station_reconstruction.calibration.surfaces import coarse, draw_surface, fit_surface
 from station_reconstruction.errors import ReconstructionError
 
 _VIGNETTING_DEGREE = 4
@@ -18,7 +20,6 @@ _MOST_LEAKAGE = 0.8
 _LEAST_TRANSMISSION = 0.1
 _LEAST_AGREEMENT = 0.8
 _LEAST_PARALLAX_PX = 0.05
-_PARALLAX_SIGMA_PX = 2.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def fit_cells(none: np.ndarray, every: np.ndarray, alone: np.ndarray) -> Cells:
             "`station check`, and that the aperture's centre in station.toml is in the light."
         )
     grid = alone.shape[:2]
-    views = np.array([block_means(alone[cell] - none) for cell in np.ndindex(grid)])
+    views = np.array([coarse(alone[cell] - none) for cell in np.ndindex(grid)])
     ratios = views / views.mean(axis=0)
     transmission = ratios.mean(axis=(1, 2))
     if transmission.min() < _LEAST_TRANSMISSION:
@@ -74,34 +75,43 @@ def fit_pupil(strips: np.ndarray, side_px: int) -> tuple[float, float, np.ndarra
     return float(centre), float(4 * np.sqrt(max(variance, 0))), shares
 
 
-def measure_parallax(none: np.ndarray, alone: np.ndarray, cells: Cells) -> np.ndarray:
-    """(row, column, xy): how far each cell's picture of a target lies from the mean one, in px.
+def measure_parallax(none: np.ndarray, alone: np.ndarray, cells: Cells) -> tuple[np.ndarray, float]:
+    """How far each cell's picture of the focus target lies from their mean, and the disc's radius.
 
-    It is a single gradient step, so a large shift is measured only roughly.
+    The first is (row, column, xy). Both are in px.
     """
-    grid = alone.shape[:2]
-    views = []
+    grid, views = alone.shape[:2], []
     for cell in np.ndindex(grid):
         view = (alone[cell] - none) / draw_surface(cells.vignetting[cell], none.shape)
-        views.append(cv2.GaussianBlur(view / view.mean(), (0, 0), _PARALLAX_SIGMA_PX))
-    mean = np.mean(views, axis=0)
-    slope_y, slope_x = np.gradient(mean)
-    solve = np.linalg.pinv(np.stack([-slope_x, -slope_y, mean], axis=-1).reshape(-1, 3))
-    return np.reshape([(solve @ (view - mean).ravel())[:2] for view in views], (*grid, 2))
+        views.append(view / view.mean())
+    radius_px = measure_disc(views[len(views) // 2]).radius_px
+    smooth = (cv2.GaussianBlur(view, (0, 0), 1) for view in views)
+    centres = np.array([centre_of_symmetry(v, find_disc(v)[0], 1.6 * radius_px) for v in smooth])
+    return (centres - centres.mean(axis=0)).reshape(*grid, 2), radius_px
+
+
+def disparity_of(parallax: np.ndarray) -> float:
+    """In px per view, of parallax that is arranged as views, (row, column, xy)."""
+    viewpoints = _viewpoints(parallax)
+    return float(np.sum(parallax * viewpoints) / np.sum(viewpoints**2))
+
+
+def _viewpoints(views: np.ndarray) -> np.ndarray:
+    rows, columns = np.indices(views.shape[:2])
+    return np.stack([columns - columns.mean(), rows - rows.mean()], axis=-1)
 
 
 def fit_orientation(parallax: np.ndarray) -> tuple[bool, int]:
     """Whether to mirror a code, and how often to turn it anticlockwise, to give views.
 
-    `parallax` is a near target's, (row, column, xy). In views it moves left as the column grows,
-    and up as the row grows.
+    `parallax` is a near target's less a far one's, (row, column, xy). In views that moves left as
+    the column grows, and up as the row grows.
     """
 
     def agreement(orientation: tuple[bool, int]) -> float:
         mirrored, quarter_turns = orientation
         views = np.rot90(np.fliplr(parallax) if mirrored else parallax, quarter_turns)
-        rows, columns = np.indices(views.shape[:2])
-        wanted = -np.stack([columns - columns.mean(), rows - rows.mean()], axis=-1)
+        wanted = -_viewpoints(views)
         return float(np.sum(views * wanted) / np.linalg.norm(wanted))
 
     best = max(product((False, True), range(4)), key=agreement)
@@ -109,7 +119,7 @@ def fit_orientation(parallax: np.ndarray) -> tuple[bool, int]:
     least_size = _LEAST_PARALLAX_PX * np.sqrt(parallax.size)
     if size < least_size or agreement(best) < _LEAST_AGREEMENT * size:
         raise ReconstructionError(
-            "The target shows no clear parallax. Hold it still, lit, and well in front of the "
-            "plane that the lens is focused on."
+            "The target shows no clear parallax. Hold it still and lit, and move it farther "
+            "between its two places."
         )
     return best

@@ -24,7 +24,13 @@ _CLEAR_RADII = 2.2
 """The paper is blank out to this many times the disc's radius."""
 _MOST_MISFIT = 0.03
 """Of the largest blur."""
-_MOST_PUPIL_OFFSET_M = 0.25
+_PUPIL_OFFSETS_M = -0.03, 0.25
+"""In front of the sensor mark. It is never behind, but for the errors of a tape measure."""
+_MOST_DISTANCE_ERROR = 0.007
+"""Of the distance: what a tape measure and the disc's size may disagree by."""
+_MOST_ALIKE_BLOBS = 4
+_MOST_CLUTTER = 0.15
+"""Of the paper's brightness: how much it may vary around the disc."""
 
 
 class Disc(NamedTuple):
@@ -44,10 +50,15 @@ class FocusFit:
     blurs_px: np.ndarray
     """(distance, count) as measured. All pixels here are those of the farthest focus."""
 
+    @property
+    def pixel_pitch_m(self) -> float:
+        """Blur gives the focal length in any unit of distance, so a wrong unit shows here."""
+        return 2 * self.blur_px_per_dioptre / self.focal_px**2
+
 
 def measure_disc(light: np.ndarray) -> Disc:
     """The black disc near the middle of a float32 (y, x) picture in linear light."""
-    guess, rough_px = _find_disc(light)
+    guess, rough_px = find_disc(light)
     factor = max(int(rough_px / _WORKING_RADIUS_PX), 1)
     picture, rough_px = shrunk(light, factor), rough_px / factor
     smooth = cv2.GaussianBlur(picture, (0, 0), 1 + rough_px / 30)
@@ -65,7 +76,8 @@ def measure_disc(light: np.ndarray) -> Disc:
     return Disc(float(radius), float(blur))
 
 
-def _find_disc(light: np.ndarray) -> tuple[np.ndarray, float]:
+def find_disc(light: np.ndarray) -> tuple[np.ndarray, float]:
+    """The disc's centre (x, y) and its radius, to a few tenths of a pixel where it is sharp."""
     factor = -(-max(light.shape) // _SEARCH_SIDE_PX)
     picture = cv2.GaussianBlur(shrunk(light, factor), (0, 0), 1.0)
     height, width = picture.shape
@@ -73,13 +85,18 @@ def _find_disc(light: np.ndarray) -> tuple[np.ndarray, float]:
     ink, paper = np.percentile(middle, (0.2, 90))
     blobs = round_blobs(picture < (ink + paper) / 2)
     off_centre = np.hypot(blobs[:, 0] - width / 2, blobs[:, 1] - height / 2)
-    blobs = blobs[(off_centre < height / 4) & (blobs[:, 2] > height / 50)]
-    if not len(blobs) or ink > paper / 2:
-        raise ReconstructionError(
-            "The focus target's black disc is not in the middle of the picture. Centre it."
-        )
-    largest = blobs[blobs[:, 2].argmax()]
-    return to_full_size(largest[:2], factor), float(largest[2] * factor)
+    central = blobs[(off_centre < height / 3) & (blobs[:, 2] > height / 50)]
+    if len(central) and ink < paper / 2:
+        x, y, radius = central[central[:, 2].argmax()]
+        alike = np.sum(abs(blobs[:, 2] / radius - 1) < 0.25)
+        apart = np.hypot(np.arange(width) - x, np.arange(height)[:, None] - y) / radius
+        around = picture[(apart > _CLEAR_RADII - 0.4) & (apart < _CLEAR_RADII)]
+        if alike <= _MOST_ALIKE_BLOBS and around.size and around.std() < _MOST_CLUTTER * paper:
+            return to_full_size(np.array([x, y]), factor), float(radius * factor)
+    raise ReconstructionError(
+        "The focus target's black disc is not in the middle of the picture. Put up the focus "
+        "target, and centre it."
+    )
 
 
 def _radial_profile(
@@ -129,13 +146,34 @@ def fit_focus(
         )
     radii, blurs = discs[..., 0], discs[..., 1]
     magnifications = (radii / radii[:, -1:]).mean(axis=0)
-    slope, intercept = np.polyfit(distances_m, 1 / (radii / magnifications).mean(axis=1), 1)
-    if slope <= 0 or abs(offset_m := -intercept / slope) > _MOST_PUPIL_OFFSET_M:
-        raise _wrong_distances()
+    smallness = 1 / (radii / magnifications).mean(axis=1)
+    if (line := _fit_distances(smallness, distances_m)) is None:
+        raise _wrong_distances(_suspects(smallness, distances_m))
+    metres_px, offset_m = line
     blurs = blurs / magnifications
     dioptres, blur_per_dioptre = _fit_blurs(counts, 1 / (distances_m - offset_m), blurs)
-    focal_px = 1 / (slope * disc_radius_m)
+    focal_px = metres_px / disc_radius_m
     return FocusFit(dioptres, blur_per_dioptre * f_number, focal_px, offset_m, blurs)
+
+
+def _fit_distances(smallness: np.ndarray, distances_m: np.ndarray) -> tuple[float, float] | None:
+    """The line from 1 / radius in px to distance, as slope and offset; None if there is none."""
+    if np.ptp(smallness) < 0.02 * smallness.mean():
+        return None
+    slope, offset_m = np.polyfit(smallness, distances_m, 1)
+    error = abs((slope * smallness + offset_m) / distances_m - 1).max()
+    least, most = _PUPIL_OFFSETS_M
+    plausible = slope > 0 and least <= offset_m <= most and error <= _MOST_DISTANCE_ERROR
+    return (float(slope), float(offset_m)) if plausible else None
+
+
+def _suspects(smallness: np.ndarray, distances_m: np.ndarray) -> str:
+    """Each distance without which the others make sense, and what it would be by them."""
+    found = []
+    for index, given_m in enumerate(distances_m):
+        if line := _fit_distances(np.delete(smallness, index), np.delete(distances_m, index)):
+            found.append(f"{given_m:g} m looks like {np.polyval(line, smallness[index]):.2f} m")
+    return f": {', or '.join(found)}" if found else ""
 
 
 def _fit_blurs(
@@ -158,8 +196,8 @@ def _fit_blurs(
     return dioptres, abs(float(fit.x[0]))
 
 
-def _wrong_distances() -> ReconstructionError:
+def _wrong_distances(suspects: str = "") -> ReconstructionError:
     return ReconstructionError(
-        "The focus target's size and blur do not agree with the distances given. Measure them "
-        "again, in metres and all from the sensor mark, and shoot the wrong one again."
+        f"The focus target's size and blur do not agree with the distances given{suspects}. "
+        "Measure them again, in metres and all from the sensor mark, and shoot the wrong one again."
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from station_reconstruction.calibration.surfaces import block_means, draw_surface, fit_surface
+from station_reconstruction.calibration.surfaces import coarse, draw_surface, fit_surface
 from station_reconstruction.errors import ReconstructionError
 
 MOST_HOT_PIXELS = 20_000
@@ -16,6 +16,9 @@ _HOT_SIGMAS = 8
 _LEAST_HOT = 0.002
 _BRIGHTEST_DARK = 0.02
 _MOST_RESIDUAL = 0.02
+_BLANK_SIDE_PX = 200
+_MOST_PATTERN = 0.04
+"""RMS, of a blank card's brightness. Paper's grain and dust stay far below it."""
 
 
 def fit_dark(short: np.ndarray, long: np.ndarray, exposures_s: tuple[float, float]) -> np.ndarray:
@@ -25,7 +28,7 @@ def fit_dark(short: np.ndarray, long: np.ndarray, exposures_s: tuple[float, floa
             "The dark frames are not dark. Cap the lens and cover the viewfinder."
         )
     at_short, at_long = (
-        np.array([fit_surface(block_means(plane), _DARK_DEGREE) for plane in cv2.split(photo)])
+        np.array([fit_surface(coarse(plane), _DARK_DEGREE) for plane in cv2.split(photo)])
         for photo in (short, long)
     )
     current = (at_long - at_short) / (exposures_s[1] - exposures_s[0])
@@ -35,7 +38,7 @@ def fit_dark(short: np.ndarray, long: np.ndarray, exposures_s: tuple[float, floa
 def find_hot_pixels(darks: Sequence[np.ndarray]) -> np.ndarray:
     """(pixel, x y excess) of what stands out in each of several capped (y, x, channel) photos."""
     steady = np.min([dark.max(axis=2) for dark in darks], axis=0)
-    excess = steady - cv2.resize(cv2.medianBlur(block_means(steady), 5), steady.shape[::-1])
+    excess = steady - cv2.resize(cv2.medianBlur(coarse(steady), 5), steady.shape[::-1])
     usual, high = np.percentile(excess[::3, ::3], (50, 84))
     y, x = np.nonzero(excess > max(_HOT_SIGMAS * (high - usual), _LEAST_HOT))
     hottest = np.argsort(-excess[y, x])[:MOST_HOT_PIXELS]
@@ -52,6 +55,18 @@ def fit_drift(dioptres: np.ndarray, levels: Sequence[float]) -> float:
     """Stops of brightness per dioptre, or 0 where the shots' own scatter could account for it."""
     (slope, _), covariance = np.polyfit(dioptres, np.log2(levels), 1, cov=True)
     return float(slope) if slope**2 > _DRIFT_SIGMAS**2 * covariance[0, 0] else 0.0
+
+
+def require_blank(light: np.ndarray) -> None:
+    """Refuse a float32 (y, x) picture in which there is more than smooth shading."""
+    scale = min(_BLANK_SIDE_PX / max(light.shape), 1)
+    small = cv2.resize(light, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    pattern = small - draw_surface(fit_surface(small, _VIGNETTING_DEGREE), small.shape)
+    if pattern.std() > _MOST_PATTERN * small.mean():
+        raise ReconstructionError(
+            "The picture is not blank: it shows a scene or another chart. Fill it with the blank "
+            "part of the white card."
+        )
 
 
 def fit_vignetting(card: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, float]:

@@ -15,7 +15,7 @@ def _basis(pixels: int, terms: int) -> np.ndarray:
     return chebvander((2 * np.arange(pixels) + 1) / pixels - 1, terms - 1)
 
 
-def block_means(picture: np.ndarray) -> np.ndarray:
+def coarse(picture: np.ndarray) -> np.ndarray:
     """A float32 (y, x) picture shrunk to all that a surface can follow."""
     size = [min(side, int(np.clip(side // _BLOCK_PX, *_BLOCKS))) for side in picture.shape[::-1]]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)

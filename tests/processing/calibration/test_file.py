@@ -64,7 +64,7 @@ def calibration(tmp_path):
 
 def test_a_newer_format_and_a_damaged_file_are_refused(tmp_path):
     with pytest.raises(InputError, match="Upgrade"):
-        load(written(tmp_path, {"format": 2}))
+        load(written(tmp_path, {"format": 3}))
     backwards = {**FORMAT_1["lens"], "focus": FORMAT_1["lens"]["focus"][::-1]}
     with pytest.raises(DamageError, match=r"calibration\.json"):
         load(written(tmp_path, {**FORMAT_1, "lens": backwards}))

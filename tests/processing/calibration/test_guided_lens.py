@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from benchmarks import calibration as measures
 from capture_station.client import connect
 from capture_station.daemon.devices import simulated_bench
 from capture_station.errors import InputError
@@ -15,6 +14,7 @@ from capture_station.processing.calibration.install import refit
 from capture_station.processing.stack import StackResult
 from capture_station.storage.calibration import load
 from capture_station.storage.take import Take
+from tests import calibrating as measures
 
 pytestmark = pytest.mark.slow
 

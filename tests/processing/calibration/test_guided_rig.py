@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from benchmarks import calibration as measures
 from capture_station.cli import calibrate as command
 from capture_station.client import connect
 from capture_station.daemon.devices import simulated_bench
@@ -11,6 +10,7 @@ from capture_station.processing.calibration.apply import view_vignetting
 from capture_station.processing.calibration.report import advice
 from capture_station.processing.calibration.steps import Request
 from capture_station.storage.calibration import load
+from tests import calibrating as measures
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +32,9 @@ def test_a_leaky_uneven_turned_rig_comes_within_a_decibel_of_an_ideal_one(tmp_pa
     assert after_db > ideal_db - 1
     true = simulated_bench(flawed).modulator.transmission
     np.testing.assert_allclose(rig.transmission, true / true.mean(), atol=0.01)
+    scale = rig.metric
+    dioptres = scale.focus_dioptres - np.array([-1.5, 1.0]) * scale.dioptres_per_px
+    np.testing.assert_allclose(1 / dioptres, [0.45, 1], rtol=0.03)
 
 
 def test_an_operator_mends_a_bad_step_and_is_told_what_to_change(tmp_path, station, monkeypatch):
@@ -46,9 +49,12 @@ def test_an_operator_mends_a_bad_step_and_is_told_what_to_change(tmp_path, stati
 
     bench, prompts = measures.make_bench(tmp_path, simulation), []
     monkeypatch.setattr(guide, "needs_operator", lambda *_: True)
-    monkeypatch.setattr("typer.prompt", lambda text, *_, **__: prompts.append(text))
+    answers = iter(["", "", 0.3, 0.6])
+    monkeypatch.setattr(
+        "typer.prompt", lambda text, *_, **__: prompts.append(text) or next(answers)
+    )
     command._walk(guide.Guide(bench, folder), redo=[])
-    assert len(prompts) == 3
+    assert len(prompts) == 4
 
     calibration = load(tmp_path / "calibration.json")
     rig, [told] = calibration.rig, advice(calibration)

@@ -33,10 +33,11 @@ def make_rig(grid=(5, 5), **panel):
     return SimulatedBench(options, [LoadedOrder(cell_probe(grid).codes)], Mounting(grid))
 
 
-def orientation_of(bench, distance_m):
+def orientation_of(bench, near_m, far_m):
     cells = fit_cells(*probe(bench, "white"))
-    none, _, alone = probe(bench, "focus", distance_m)
-    return cells, fit_orientation(measure_parallax(none, alone, cells))
+    sightings = (probe(bench, "focus", distance_m) for distance_m in (near_m, far_m))
+    near, far = (measure_parallax(none, alone, cells)[0] for none, _, alone in sightings)
+    return cells, fit_orientation(near - far)
 
 
 @pytest.mark.parametrize("quarter_turns", range(4))
@@ -44,16 +45,19 @@ def orientation_of(bench, distance_m):
 @pytest.mark.parametrize(("grid", "inverted"), [((5, 5), False), ((3, 4), True)])
 def test_all_eight_orientations_are_told_apart(grid, inverted, mirrored, quarter_turns):
     bench = make_rig(grid, inverted=inverted, mirrored=mirrored, quarter_turns=quarter_turns)
-    cells, orientation = orientation_of(bench, 0.3)
+    cells, orientation = orientation_of(bench, 0.3, 0.6)
     assert orientation == (mirrored, quarter_turns)
     assert cells.inverted == inverted
     assert cells.leakage == pytest.approx(0.05, abs=0.001)
 
 
-def test_a_target_in_the_plane_of_focus_is_refused():
-    in_focus_m = 1 / (1 / 0.45 + 0.6 * (1 - 1 / 0.45))
+def test_a_target_behind_the_plane_in_focus_does_not_turn_the_rig():
+    assert orientation_of(make_rig(), 0.75, 1.1)[1] == (False, 0)
+
+
+def test_a_target_that_was_not_moved_is_refused():
     with pytest.raises(ReconstructionError, match="no clear parallax"):
-        orientation_of(make_rig(), in_focus_m)
+        orientation_of(make_rig(), 0.4, 0.4)
 
 
 def test_a_panel_that_hardly_switches_is_refused():

@@ -61,6 +61,16 @@ def test_mistyped_distances_are_refused(typed):
         fit_focus(COUNTS, np.array(typed), discs(), 2, 0.02)
 
 
+def test_a_mistyped_distance_is_named():
+    with pytest.raises(ReconstructionError, match=r"1\.1 m looks like 1\.00 m"):
+        fit_focus(COUNTS, np.array([0.52, 0.68, 1.1]), discs(), 2, 0.02)
+
+
+def test_the_errors_of_a_tape_measure_are_accepted():
+    fit = fit_focus(COUNTS, DISTANCES_M + np.array([0.002, -0.002, 0.003]), discs(), 2, 0.02)
+    np.testing.assert_allclose(fit.dioptres(COUNTS), true_dioptres(COUNTS), rtol=0.02)
+
+
 def test_the_dark_frame_splits_into_offset_current_and_hot_pixels():
     rng = np.random.default_rng(0)
     glow = np.linspace(0, 0.002, 120)[:, None]
