@@ -33,13 +33,13 @@ class Sample(NamedTuple):
         return cv2.resize(band**2, _BLOCKS, interpolation=cv2.INTER_AREA) + 1e-9
 
 
-def _distance(a: Sample, b: Sample) -> float:
+def distance(a: Sample, b: Sample) -> float:
     return float(cv2.GaussianBlur(a.grey - b.grey, (0, 0), 1).std())
 
 
 def moved(before: Sample, again: Sample, after: Sample) -> bool:
     """Whether `after` differs by more than two samples of the unmoved lens do."""
-    return _distance(again, after) > 1.3 * _distance(before, again) + 1e-4
+    return distance(again, after) > 1.3 * distance(before, again) + 1e-4
 
 
 def refocused(before: Sample, after: Sample) -> bool:

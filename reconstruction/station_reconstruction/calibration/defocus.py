@@ -87,7 +87,8 @@ def find_disc(light: np.ndarray) -> tuple[np.ndarray, float]:
     off_centre = np.hypot(blobs[:, 0] - width / 2, blobs[:, 1] - height / 2)
     central = blobs[(off_centre < height / 3) & (blobs[:, 2] > height / 50)]
     if len(central) and ink < paper / 2:
-        x, y, radius = central[central[:, 2].argmax()]
+        # From afar the stars beside the disc are round blobs too, but grey ones.
+        x, y, radius = min(central, key=lambda blob: picture[round(blob[1]), round(blob[0])])
         alike = np.sum(abs(blobs[:, 2] / radius - 1) < 0.25)
         apart = np.hypot(np.arange(width) - x, np.arange(height)[:, None] - y) / radius
         around = picture[(apart > _CLEAR_RADII - 0.4) & (apart < _CLEAR_RADII)]
