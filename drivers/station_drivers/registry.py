@@ -11,7 +11,8 @@ ENTRY_POINT_GROUP = "station.drivers"
 
 _BUILT_IN = {
     "canon": "station_drivers.canon.camera:CanonCamera",
-    "pointgrey": "station_drivers.pointgrey.camera:PointGreyCamera",
+    "pointgrey": "station_drivers.genicam.pointgrey:PointGreyCamera",
+    "aravis": "station_drivers.genicam.aravis:AravisCamera",
     "forthdd": "station_drivers.forthdd.modulator:ForthDDModulator",
     "arduino": "station_drivers.arduino:ArduinoSequencer",
 }

@@ -28,20 +28,24 @@ class Entry:
 
 
 class Node:
-    """Its kind is that of its first value. Limits and locks may be functions."""
+    """Its kind is that of its first value. Limits, locks and availability may be functions."""
 
     def __init__(self, value, *, low=0, high=0, step=1, entries=(), locked=False, selector=None):
         self.kind = "enumeration" if entries else type(value).__name__
         self.low, self.high, self.step, self.entries = low, high, step, list(entries)
         self.locked, self.selector = locked, selector
         self.ignores_writes = False
-        self.readable = True
+        self.follows = None
+        """A function that gives the value, where that depends on other nodes."""
+        self.readable = self.available = True
+        self.unit = ""
         self.first, self.held = value, {}
         self.check_link = lambda: None
 
     @property
     def value(self):
-        return self.held.get(self.selector and self.selector.value, self.first)
+        held = self.held.get(self.selector and self.selector.value, self.first)
+        return self.follows() if self.follows else held
 
     @value.setter
     def value(self, value):
@@ -49,7 +53,12 @@ class Node:
 
     def GetValue(self):
         self.check_link()
+        if not _now(self.available):
+            raise SpinnakerException(-2006, "GenICam::AccessException")
         return self.value
+
+    def GetUnit(self):
+        return self.unit
 
     def GetMin(self):
         return _now(self.low)
@@ -83,7 +92,7 @@ class Node:
 
     def _write(self, value):
         self.check_link()
-        if _now(self.locked):
+        if _now(self.locked) or not _now(self.available):
             raise SpinnakerException(-2006, "GenICam::AccessException")
         if not self.ignores_writes:
             self.value = value
@@ -104,9 +113,9 @@ def _pointer(kind):
 
 FUNCTIONS = {
     "SpinnakerException": SpinnakerException,
-    "IsAvailable": lambda node: node is not None,
+    "IsAvailable": lambda node: node is not None and _now(node.available),
     "IsReadable": lambda node: node is not None and node.readable,
-    "IsWritable": lambda node: node is not None and not _now(node.locked),
+    "IsWritable": lambda node: node is not None and _now(node.available) and not _now(node.locked),
     "CEnumerationPtr": _pointer("enumeration"),
     "CIntegerPtr": _pointer("int"),
     "CFloatPtr": _pointer("float"),

@@ -8,8 +8,13 @@ import numpy as np
 
 from station_drivers.interfaces import VideoSettings
 from tests.fakes.genicam import FUNCTIONS, Node, NodeMap, SpinnakerException
+from tests.fakes.node_list import read_nodes
 
+MODELS = ["recent", "old", "chameleon3-13Y3M", "chameleon3-31S4C"]
 _LINES = ["Line0", "Line1", "Line2", "Line3"]
+_OUR_OWN = ("SensorWidth", "SensorHeight", "Width", "Height", "OffsetX", "OffsetY")
+_SELECTORS = dict.fromkeys(("LineMode", "LineSource", "LineInverter"), "LineSelector")
+_SELECTORS["ChunkEnable"] = "ChunkSelector"
 
 
 def _choice(*entries, **rest):
@@ -20,12 +25,13 @@ def _choice(*entries, **rest):
 class Body:
     """The camera at the far end. An `old` one spells nodes differently and lacks FrameID chunks.
 
-    `faults` lists what to raise instead of delivering the next images (None delivers).
+    Given the `listed` nodes of a real camera, it has those and no others, with its sensor shrunk to
+    the source's. `faults` lists what to raise instead of the next images (None delivers).
     """
 
-    def __init__(self, source, serial="19180000", old=False, link="GigEVision"):
+    def __init__(self, source, serial="19180000", old=False, link="GigEVision", listed=None):
         source.open()
-        self.source, self.serial = source, serial
+        self.source, self.serial, old = source, serial, old or bool(listed)
         self.sensor = source.configure(VideoSettings(25, 0.01))
         self.initialised = self.streaming = self.left_streaming = self.claimed_elsewhere = False
         self.unplugged = None
@@ -34,6 +40,11 @@ class Body:
         self.held_images = 0
         self.nodes = NodeMap(self._picture_nodes() | self._timing_nodes(old) | self._line_nodes())
         self.nodes |= self._chunk_nodes(old)
+        self.nodes["BlackLevel"].unit = "%"
+        self.sensor_pixels = 1440 * 1080
+        """As far as the link's throughput goes."""
+        if listed:
+            self._become(read_nodes(listed))
         for node in self.nodes.values():
             node.check_link = self.check_link
         self.stream = NodeMap(
@@ -50,6 +61,10 @@ class Body:
 
     def __getitem__(self, name):
         return self.nodes[name].value
+
+    @property
+    def overlaps(self):
+        return "TriggerOverlap" not in self.nodes or self["TriggerOverlap"] == "ReadOut"
 
     def unplug(self, code):
         """From now on the camera gives this error code."""
@@ -71,7 +86,7 @@ class Body:
         region = tuple(self[name] for name in ("OffsetX", "OffsetY", "Width", "Height"))
         rate_hz = self["AcquisitionFrameRate"]
         if self["TriggerMode"] == "On":
-            rate_hz = self.triggers_hz / (1 if self["TriggerOverlap"] == "ReadOut" else 2)
+            rate_hz = self.triggers_hz / (1 if self.overlaps else 2)
         self.source.configure(
             VideoSettings(rate_hz, self["ExposureTime"] / 1e6, self["Gain"], region)
         )
@@ -104,7 +119,39 @@ class Body:
 
     def _encode(self, pixels):
         wide = pixels.astype(np.uint16) << (16 - self.sensor.white.bit_length())
+        if "AdcBitDepth" in self.nodes:
+            wide &= 0xFFFF << 16 - int(self["AdcBitDepth"][3:]) & 0xFFFF
+        if self["PixelFormat"].startswith("RGB"):
+            wide = np.dstack([wide] * 3)
         return wide if self["PixelFormat"].endswith("16") else (wide >> 8).astype(np.uint8)
+
+    def _become(self, real):
+        """Keep the list's values, and give them the dependencies that no list shows."""
+        self.sensor_pixels = real["SensorWidth"].value * real["SensorHeight"].value
+        for name in real.keys() & self.nodes.keys():
+            ours, theirs = self.nodes[name], real[name]
+            if name in _OUR_OWN:
+                real[name] = ours
+            else:
+                theirs.selector = ours.selector and real[_SELECTORS[name]]
+                theirs.step = ours.step
+                theirs.locked = ours.locked if callable(ours.locked) else theirs.locked
+                theirs.high = ours.high if callable(ours.high) else theirs.high
+        for name in ("LineSource", "LineInverter", "StrobeDelay", "StrobeDuration"):
+            real[name].available = lambda: self["LineMode"] == "Output"
+        if overlap := real.get("TriggerOverlap"):
+            overlap.available, overlap.locked = lambda: self["TriggerMode"] == "On", False
+        real["PixelColorFilter"].follows = self._colour_filter
+        self.nodes = NodeMap(real, AcquisitionStop=self.nodes["AcquisitionStop"])
+
+    def _colour_filter(self):
+        raw = self.sensor.bayer and self["PixelFormat"].startswith("Bayer")
+        return f"Bayer{self.sensor.bayer[:2]}" if raw else "None"
+
+    def _fastest_hz(self):
+        share = self["Height"] / self["SensorHeight"]
+        size = share * self.sensor_pixels * (2 if self["PixelFormat"].endswith("16") else 1)
+        return min(200, 1e6 / self["ExposureTime"], self["DeviceLinkThroughputLimit"] / size)
 
     def _picture_nodes(self):
         (_, _, width, height), bits = self.sensor.region, self.sensor.white.bit_length()
@@ -121,8 +168,10 @@ class Body:
             "Height": span(height, "OffsetY", 16, low=8, step=2),
             "OffsetX": span(width, "Width", 8, low=0, step=4),
             "OffsetY": span(height, "Height", 8, low=0, step=2),
-            "PixelFormat": _choice("Mono8", f"{kind}8", f"{kind}16", locked=self.is_locked),
-            "AdcBitDepth": _choice(f"Bit{bits}", locked=self.is_locked),
+            "PixelFormat": _choice(
+                "Mono8", f"{kind}8", f"{kind}16", "RGB8Packed", locked=self.is_locked
+            ),
+            "AdcBitDepth": _choice("Bit8", f"Bit{bits}", locked=self.is_locked),
             "BlackLevel": Node(100 * self.sensor.black / 2**bits, locked=True),
             "ReverseX": Node(True, locked=self.is_locked),
             "GammaEnable": Node(True),
@@ -135,6 +184,7 @@ class Body:
         nodes = {
             switch: Node(True),
             "AcquisitionMode": _choice("SingleFrame", "Continuous", locked=self.is_locked),
+            "DeviceLinkThroughputLimit": Node(10_000_000, low=1_000_000, high=380_000_000),
             "AcquisitionStop": Node(self._stop_acquisition),
             "ExposureAuto": _choice("Continuous", "Off"),
             "ExposureTime": Node(
@@ -147,7 +197,7 @@ class Body:
             "AcquisitionFrameRate": Node(
                 120.0,
                 low=1.0,
-                high=lambda: min(200, 1e6 / self["ExposureTime"]),
+                high=self._fastest_hz,
                 step=2**-10,
                 locked=lambda: (
                     not self[switch] or (old and self["AcquisitionFrameRateAuto"] != "Off")

@@ -5,7 +5,6 @@ import os
 import select
 import threading
 import time
-import tty
 
 
 class Terminal:
@@ -23,6 +22,8 @@ class Terminal:
         self.plug_in()
 
     def plug_in(self):
+        import tty  # Not on Windows, where the other fakes must still load.
+
         self._far, self._near = os.openpty()
         tty.setraw(self._near)
         self.port.symlink_to(os.ttyname(self._near))

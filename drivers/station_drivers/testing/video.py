@@ -22,6 +22,8 @@ def _frames(camera: VideoCamera, count: int) -> list[VideoFrame]:
 
 class VideoCameraSuite(DeviceSuite):
     settings = VideoSettings(rate_hz=25, exposure_s=0.01)
+    timing_tolerance: float | None = 0.1
+    """Of each frame interval. With None, timestamps need only rise."""
 
     def use(self, device: VideoCamera) -> None:
         device.configure(self.settings)
@@ -49,7 +51,9 @@ class VideoCameraSuite(DeviceSuite):
         for before, after in pairwise(frames + _frames(opened, 6)):
             assert after.id == before.id + 1 or (before.id, after.id) == (65535, 1)
             interval_s = after.timestamp_s - before.timestamp_s
-            assert interval_s == pytest.approx(1 / applied.rate_hz, rel=0.1)
+            assert interval_s > 0
+            if self.timing_tolerance:
+                assert interval_s == pytest.approx(1 / applied.rate_hz, rel=self.timing_tolerance)
 
     def test_pixels_are_the_callers_to_keep(self, opened: VideoCamera) -> None:
         opened.configure(self.settings)

@@ -1,6 +1,7 @@
 """Each real driver, not yet opened, with a fake at the far end of its wire."""
 
-import importlib
+import importlib.util
+import os
 import sys
 from contextlib import closing
 from functools import cache
@@ -12,18 +13,21 @@ from capture_station.cli.tree import app
 from station_drivers.arduino import ArduinoOptions, ArduinoSequencer
 from station_drivers.canon.camera import CanonCamera, CanonOptions
 from station_drivers.forthdd.modulator import ForthDDModulator, ForthDDOptions
-from station_drivers.pointgrey.camera import PointGreyCamera, PointGreyOptions
+from station_drivers.genicam.pointgrey import PointGreyCamera
+from station_drivers.genicam.setup import GenICamOptions
 from station_drivers.simulated import LoadedOrder, SimulatedBench, Simulation, stage
 from tests.fakes import pyspin
 from tests.fakes.eos import Eos
 from tests.fakes.serial_devices import Arduino, ForthDD
 
+ORDERS = [LoadedOrder(np.ones((2, 5, 5), np.uint8))] * 4
 _scene_made_once = cache(stage.make_scene)
 
 
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
-    """libgphoto2 writes a settings file."""
+    """libgphoto2 writes a settings file, and the Canon driver notes what it has changed."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
 
@@ -47,12 +51,12 @@ def inline(tmp_path, monkeypatch, capsys):
 def simulated(monkeypatch):
     monkeypatch.setattr(stage, "make_scene", _scene_made_once)
     small = {"paced": False, "still": {"size": (96, 64)}, "video": {"size": (64, 48), "speed": 0}}
-    orders = [LoadedOrder(np.ones((2, 5, 5), np.uint8))] * 4
-    return SimulatedBench(Simulation.model_validate(small), orders)
+    return SimulatedBench(Simulation.model_validate(small), ORDERS)
 
 
 @pytest.fixture
-def eos(request, simulated):
+def eos(request, simulated, needs):
+    needs(importlib.util.find_spec("gphoto2"), "gphoto2, which Windows lacks")
     with closing(Eos(simulated.still_camera, getattr(request, "param", "Canon EOS R5"))) as body:
         yield body
 
@@ -72,10 +76,23 @@ def make_canon(eos):
 
 
 @pytest.fixture
-def body(request, simulated):
-    simulated.modulator.open()
-    simulated.modulator.play(0)
-    return pyspin.Body(simulated.video_camera, **getattr(request, "param", {}))
+def model():
+    """One of `pyspin.MODELS`."""
+    return "recent"
+
+
+@pytest.fixture
+def body(request, simulated, model):
+    options, source = {"old": model == "old"}, simulated
+    if model.startswith("chameleon"):
+        lists = request.getfixturevalue("shared_data") / "pointgrey_node_dumps"
+        options = {"listed": lists / f"{model}.md"}
+    if model.endswith("M"):
+        mono = {"size": (64, 48), "speed": 0, "sensor": "mono", "bits": 10}
+        source = SimulatedBench(Simulation(paced=False, video=mono), ORDERS)
+    source.modulator.open()
+    source.modulator.play(0)
+    return pyspin.Body(source.video_camera, **options)
 
 
 @pytest.fixture
@@ -90,7 +107,7 @@ def make_pointgrey(spin, body):
     made = []
 
     def make(**options):
-        made.append(PointGreyCamera(PointGreyOptions(**{"timeout_s": 60} | options)))
+        made.append(PointGreyCamera(GenICamOptions(**{"timeout_s": 60} | options)))
         return made[-1]
 
     yield make
@@ -101,7 +118,12 @@ def make_pointgrey(spin, body):
 
 
 @pytest.fixture
-def board(tmp_path, simulated):
+def terminals(needs):
+    needs(hasattr(os, "openpty"), "pseudo-terminals, which Windows lacks")
+
+
+@pytest.fixture
+def board(tmp_path, simulated, terminals):
     with closing(ForthDD(tmp_path / "slm", simulated.modulator)) as board:
         yield board
     assert board.forbidden == []
@@ -122,7 +144,7 @@ def make_forthdd(board):
 
 
 @pytest.fixture
-def arduino(request, tmp_path):
+def arduino(request, tmp_path, terminals):
     with closing(Arduino(tmp_path / "arduino", getattr(request, "param", 5))) as arduino:
         yield arduino
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from station_drivers import testing
+from tests.fakes.pyspin import MODELS
 
 
 def cable(pull, push=lambda: None):
@@ -60,7 +61,7 @@ class TestCanon(testing.UnpluggingSuite, testing.StillCameraSuite):
         return cable(eos.unplug)
 
 
-@pytest.mark.parametrize("body", [{}, {"old": True}], ids=["recent", "old"], indirect=True)
+@pytest.mark.parametrize("model", MODELS)
 class TestPointGrey(testing.UnpluggingSuite, testing.VideoCameraSuite):
     @pytest.fixture
     def device(self, make_pointgrey):

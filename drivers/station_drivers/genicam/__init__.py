@@ -1,0 +1,1 @@
+"""What the drivers of GenICam cameras share, whichever library reaches the camera."""

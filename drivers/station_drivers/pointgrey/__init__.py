@@ -1,1 +1,0 @@
-"""Point Grey (FLIR) cameras, through the vendor's PySpin."""
