@@ -22,6 +22,13 @@ _FROM_ROW = _mirrored([[0, 0, 0.5], [0, -1, 0], [-1, 4, 5]])
 _FROM_COLUMN = np.ascontiguousarray(_FROM_ROW.T)
 _FROM_CORNERS = _mirrored([[0, 0, -1.5], [0, 2, 0], [-1.5, 0, 6]])
 
+_ONE_SIDE = [0.09, 0.35, 0.56, 0, 0]
+_CROSS = np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]], np.float32) / 4
+_TOE = 0.02
+"""Added to the light before taking roots, so that noise around black is not blown up."""
+_BAND_ROWS, _MARGIN = 96, 8
+"""Bands stay in the processor's cache. Both are even, so that each starts on the same colour."""
+
 
 def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
     """A (y, x) mosaic of any type as float32 (y, x, RGB) on the same scale.
@@ -39,6 +46,60 @@ def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
     g = cv2.filter2D(mosaic, -1, _GREEN, dst=across)
     g[beside_red], g[beside_blue] = mosaic[beside_red], mosaic[beside_blue]
     return cv2.merge([r, g, b])
+
+
+def demosaic_along_edges(mosaic: np.ndarray, pattern: str) -> np.ndarray:
+    """A float32 (y, x) mosaic of light, white at 1, as float32 (y, x, RGB) without zippers.
+
+    This follows Pekkucuksen and Altunbasak (2010): the difference between green and the other
+    colours is smooth within an object, so it is taken from the sides on which it changes least.
+    """
+    height, margin = len(mosaic), _MARGIN
+    light = np.empty((*mosaic.shape, 3), np.float32)
+    for top in range(0, height, _BAND_ROWS):
+        start, stop = max(top - margin, 0), top + _BAND_ROWS
+        # Differences of roots are nearly ratios, which hold across shadows as well.
+        roots = cv2.sqrt(cv2.max(mosaic[start : stop + margin] + np.float32(_TOE), 0))
+        band = _demosaiced_band(roots, *_red_site(pattern))[top - start : stop - start]
+        np.multiply(band, abs(band), out=light[top:stop])
+        light[top:stop] -= np.float32(_TOE)
+    return light
+
+
+def _demosaiced_band(mosaic: np.ndarray, red_y: int, red_x: int) -> np.ndarray:
+    red, beside_red, beside_blue, blue = (np.s_[red_y ^ y :: 2, red_x ^ x :: 2] for y, x in _CELL)
+    green_less_other = np.zeros_like(mosaic)
+    sides = [side for axis in (0, 1) for side in _sides(mosaic, axis, (beside_red, beside_blue))]
+    for site in (red, blue):
+        weights = [1 / np.square(change[site] + np.float32(1e-4)) for _, change in sides]
+        votes = (mean[site] * weight for (mean, _), weight in zip(sides, weights, strict=True))
+        green_less_other[site] = sum(votes) / sum(weights)
+    green = mosaic + green_less_other
+    planes = []
+    for own, opposite in ((red, blue), (blue, red)):
+        difference = np.zeros_like(mosaic)
+        difference[own] = green_less_other[own]
+        difference[opposite] = cv2.blur(difference, (3, 3))[opposite] * np.float32(9 / 4)
+        planes.append(green - cv2.filter2D(difference, -1, _CROSS))
+    return cv2.merge([planes[0], green, planes[1]])
+
+
+def _sides(
+    mosaic: np.ndarray, axis: int, greens: tuple[tuple[slice, slice], ...]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Before and after each pixel: the mean of green less the other colour, and its change."""
+
+    def along(picture: np.ndarray, taps: list[float]) -> np.ndarray:
+        return cv2.filter2D(picture, -1, np.expand_dims(np.array(taps, np.float32), 1 - axis))
+
+    difference = along(mosaic, [-0.25, 0.5, -0.5, 0.5, -0.25])
+    for site in greens:
+        difference[site] *= -1
+    change = cv2.blur(abs(along(difference, [-1, 0, 1])), (3, 3))
+    return [
+        (along(difference, _ONE_SIDE[::way]), along(change, [0.5, 0.5, 0, 0, 0][::way]))
+        for way in (1, -1)
+    ]
 
 
 def bin_cells(mosaic: np.ndarray, pattern: str) -> np.ndarray:

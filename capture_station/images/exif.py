@@ -1,14 +1,23 @@
-"""What a camera says about a shot in its file: JPEG, CR2, CR3, DNG, TIFF or PNG."""
+"""What a camera says about a shot in its file."""
 
 import io
 import logging
+import re
+import struct
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import exifread
 
 from capture_station.images import cr3
-from capture_station.images.source import Source, open_source
+from capture_station.images.source import Source, is_named_raw, open_source
+
+SIMULATED_MAKE = "Station"
+"""The maker that the simulated cameras write into their files."""
+
+_MALFORMED = (struct.error, LookupError, ValueError, TypeError, ArithmeticError)
+"""What exifread raises on offsets and counts that lead nowhere."""
+_TIME = re.compile(r"[12]\d{3}:\d\d:\d\d \d\d:\d\d:\d\d")
 
 # It would print a line for every file that has no EXIF, which is no fault.
 logging.getLogger("exifread").setLevel(logging.CRITICAL)
@@ -26,18 +35,46 @@ class Exif:
     camera: str | None = None
     orientation: int = 1
     """EXIF's code, 1 to 8, for how to turn the stored picture upright."""
+    make: str | None = None
+    taken: str | None = None
+    """As "2024:05:01 10:00:00", with a decimal fraction if known. Sorting the text sorts by time."""
+    artist: str | None = None
+    copyright: str | None = None
+    damaged: bool = False
+    """Whether the file has EXIF that cannot be parsed. Its pixels may still be good."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.make == SIMULATED_MAKE and (self.camera or "").startswith("Simulated")
+
+    def credits(self) -> dict[str, str | float]:
+        """What exports keep, by EXIF name: never a position or a serial number."""
+        tags = {
+            "Make": self.make,
+            "Model": self.camera,
+            "LensModel": self.lens,
+            "FocalLength": self.focal_length_mm,
+            "DateTimeOriginal": self.taken and self.taken.partition(".")[0],
+            "Artist": self.artist,
+            "Copyright": self.copyright,
+        }
+        return {name: value for name, value in tags.items() if value}
 
 
 def read_exif(source: Source) -> Exif:
     """Reads only the file's metadata, and gives an empty answer if there is none."""
     with open_source(source) as file:
-        if cr3.is_cr3(file.read(12)):
-            tags = {}
-            for block in cr3.exif_blocks(file):
-                tags.update(_tags(io.BytesIO(block)))
-        else:
-            tags = _tags(file)
+        try:
+            tags = _tags_of(file)
+        except _MALFORMED:
+            return Exif(damaged=True)
+    if not tags and is_named_raw(source):
+        from capture_station.images.raw import raw_tags
+
+        tags = raw_tags(source)
     orientation = _positive(tags.get("Orientation"))
+    taken = _TIME.match(_text(tags.get("DateTimeOriginal")) or "")
+    fraction = _text(tags.get("SubSecTimeOriginal")) or ""
     return Exif(
         f_number=_positive(tags.get("FNumber")),
         exposure_s=_positive(tags.get("ExposureTime")),
@@ -46,17 +83,31 @@ def read_exif(source: Source) -> Exif:
         lens=_text(tags.get("LensModel")),
         camera=_text(tags.get("Model")),
         orientation=int(orientation) if orientation and 1 <= orientation <= 8 else 1,
+        make=_text(tags.get("Make")),
+        taken=taken[0] + f".{fraction}" * fraction.isdecimal() if taken else None,
+        artist=_text(tags.get("Artist")),
+        copyright=_text(tags.get("Copyright")),
     )
 
 
-def _tags(file: BinaryIO) -> dict[str, Any]:
+def _tags_of(file: BinaryIO) -> dict[str, Any]:
     """Values by tag name, from the main picture's directory and the EXIF directory."""
-    try:
-        found = exifread.process_file(file, details=False, extract_thumbnail=False)
-    except Exception:  # Broken metadata fails in many ways, and the pixels may still be good.
-        return {}
-    named = ((key.partition(" "), tag) for key, tag in found.items())
-    return {name: tag.values for (group, _, name), tag in named if group in ("Image", "EXIF")}
+    start = file.read(12)
+    blocks: list[BinaryIO] = [file]
+    if cr3.is_cr3(start):
+        blocks = [io.BytesIO(block) for block in cr3.exif_blocks(file)]
+    elif start[8:] == b"WEBP":
+        from PIL.WebPImagePlugin import WebPImageFile
+
+        file.seek(0)
+        block = WebPImageFile(file).info.get("exif", b"")
+        blocks = [io.BytesIO(block.removeprefix(b"Exif\0\0"))]
+    tags = {}
+    for block in blocks:
+        found = exifread.process_file(block, details=False, extract_thumbnail=False)
+        named = ((key.partition(" "), tag) for key, tag in found.items())
+        tags |= {name: tag.values for (group, _, name), tag in named if group in ("Image", "EXIF")}
+    return tags
 
 
 def _positive(values: Any) -> float | None:
@@ -65,7 +116,7 @@ def _positive(values: Any) -> float | None:
         number = float(values[0][0] if isinstance(values[0], tuple) else values[0])
     except (TypeError, ValueError, IndexError, ZeroDivisionError):
         return None
-    return number if number > 0 else None
+    return number if 0 < number < float("inf") else None
 
 
 def _text(values: Any) -> str | None:

@@ -1,9 +1,12 @@
 """Small conversions of pictures in memory, all (y, x, channel) or (y, x)."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from station_reconstruction.blocks import block_means as block_means
+from station_reconstruction.common import Transfer, to_linear
 
 
 def as_float(pixels: np.ndarray) -> np.ndarray:
@@ -21,6 +24,18 @@ def as_integers(pixels: np.ndarray, bits: int) -> np.ndarray:
     rows = as_float(pixels).reshape(len(pixels), -1)
     white = 2**bits - 1
     return cv2.addWeighted(rows, white, rows, 0, 0, dtype=depth).reshape(pixels.shape)
+
+
+def linear_light(pixels: np.ndarray, transfer: Transfer) -> np.ndarray:
+    """Any pixels on that curve as float32 linear light, white at 1."""
+    if transfer == "linear":
+        return as_float(pixels)
+    return to_linear(pixels) if pixels.dtype.kind == "f" else _light_table(pixels.dtype).take(pixels)
+
+
+@cache
+def _light_table(dtype: np.dtype) -> np.ndarray:
+    return to_linear(as_float(np.arange(np.iinfo(dtype).max + 1, dtype=dtype)))
 
 
 def counts_to_light(counts: np.ndarray, black: float, white: float) -> np.ndarray:

@@ -7,6 +7,7 @@ clip at white, a burnt highlight stays neutral, and any value below white was tr
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,10 +15,12 @@ import rawpy
 
 from capture_station.images import bayer
 from capture_station.images.colour import CameraColour, Triple
-from capture_station.images.pixels import block_means
+from capture_station.images.gain_maps import GainMap, read_gain_maps
 from capture_station.images.source import Source, damaged, open_source
+from station_reconstruction.blocks import block_means
 
 _WHITE = 65535
+_ORIENTATIONS = {3: 3, 5: 8, 6: 6}
 _SRGB_TO_XYZ = np.array(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
 )
@@ -33,17 +36,38 @@ def raw_colour(source: Source) -> CameraColour:
         return CameraColour(_white_balance(raw), tuple(map(tuple, _matrix(raw).tolist())))
 
 
+def raw_tags(source: Source) -> dict[str, Any]:
+    """LibRaw's reading of a file whose EXIF is in its maker's own container, as exifread's."""
+    with _opened(source) as raw:
+        shot = raw.other
+        return {
+            "Orientation": [_ORIENTATIONS.get(raw.sizes.flip, 1)],
+            "FNumber": [round(shot.aperture, 1)],
+            "ExposureTime": [shot.shutter_speed],
+            "ISOSpeedRatings": [shot.iso_speed],
+            "FocalLength": [shot.focal_length],
+            "DateTimeOriginal": shot.timestamp and f"{shot.timestamp:%Y:%m:%d %H:%M:%S}",
+            "Artist": shot.artist,
+            "LensModel": raw.lens.model,
+        }
+
+
 def decode_raw(source: Source, colour: CameraColour | None, half_size: bool) -> np.ndarray:
     """uint16 (y, x, RGB), balanced by `colour` or else as shot."""
+    of_mosaic, of_colours = read_gain_maps(source)
     with _opened(source) as raw:
         gains = colour.white_balance if colour else _white_balance(raw)
-        pattern = _bayer_pattern(raw)
-        if pattern is None:
-            return _develop(raw, gains, half_size)
-        mosaic = _balanced_mosaic(raw, gains)
-    # This is several times quicker than LibRaw's own demosaicing.
-    light = (bayer.bin_cells if half_size else bayer.demosaic)(mosaic, pattern)
-    return cv2.multiply(light, (_WHITE,) * 4, dtype=cv2.CV_16U)
+        if pattern := _bayer_pattern(raw):
+            mosaic = _balanced_mosaic(raw, gains, of_mosaic)
+            halved = half_size and not of_colours
+            light = (bayer.bin_cells if halved else bayer.demosaic_along_edges)(mosaic, pattern)
+        else:
+            light, halved = _develop(raw, gains) / np.float32(_WHITE), False
+            of_colours = of_mosaic * (raw.raw_pattern is None) + of_colours
+    for gain_map in of_colours:
+        gain_map.apply(light)
+    pixels = cv2.multiply(light, (_WHITE,) * 4, dtype=cv2.CV_16U)
+    return block_means(pixels, 2) if half_size and not halved else pixels
 
 
 @contextmanager
@@ -96,7 +120,7 @@ def _cell_colours(raw: rawpy.RawPy) -> np.ndarray:
     return np.roll(np.asarray(raw.raw_pattern), margins, (0, 1))
 
 
-def _balanced_mosaic(raw: rawpy.RawPy, gains: Triple) -> np.ndarray:
+def _balanced_mosaic(raw: rawpy.RawPy, gains: Triple, gain_maps: list[GainMap]) -> np.ndarray:
     """float32 (y, x), black at 0 and clipping at 1."""
     mosaic = raw.raw_image_visible.astype(np.float32)
     saturation, blacks = _saturation(raw), raw.black_level_per_channel
@@ -105,11 +129,13 @@ def _balanced_mosaic(raw: rawpy.RawPy, gains: Triple) -> np.ndarray:
         sites = mosaic[y::2, x::2]
         sites -= blacks[index]
         sites *= gain / (saturation - blacks[index])
+    for gain_map in gain_maps:
+        gain_map.apply(mosaic[..., None])
     return np.minimum(mosaic, 1, out=mosaic)
 
 
-def _develop(raw: rawpy.RawPy, gains: Triple, half_size: bool) -> np.ndarray:
-    """For files with no Bayer mosaic: Canon's small RAWs, linear DNGs, monochrome sensors."""
+def _develop(raw: rawpy.RawPy, gains: Triple) -> np.ndarray:
+    """For files with no Bayer mosaic: X-Trans, small RAWs, linear DNGs, monochrome sensors."""
     pixels = raw.postprocess(
         gamma=(1, 1),
         no_auto_bright=True,
@@ -119,5 +145,7 @@ def _develop(raw: rawpy.RawPy, gains: Triple, half_size: bool) -> np.ndarray:
         output_color=rawpy.ColorSpace.raw,
         user_flip=0,
     )
-    pixels = np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
-    return block_means(pixels, 2) if half_size else pixels
+    pixels = np.ascontiguousarray(np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)))
+    # LibRaw stretches or turns the pictures of some old sensors, whose pixels are not square.
+    size = raw.sizes.width, raw.sizes.height
+    return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size)

@@ -7,7 +7,7 @@ import numpy as np
 
 from capture_station.images.header import Header
 from capture_station.images.pixels import as_integers
-from capture_station.images.read import Picture
+from capture_station.images.read import DecodedPicture
 from capture_station.processing.calibration.apply import correct_light, focal_px, focus_warp
 from capture_station.processing.stack.details import Metric
 from capture_station.storage.calibration import Lens, load
@@ -24,7 +24,7 @@ class Corrections:
     far_count: int
     metric: Metric
 
-    def apply(self, picture: Picture, shot: Shot) -> np.ndarray:
+    def apply(self, picture: DecodedPicture, shot: Shot) -> np.ndarray:
         """uint16 on the picture's own curve: evenly lit, and as seen at the farthest focus."""
         encoded, settings = picture.transfer == "srgb", shot.reported
         light = to_linear(picture.as_float()) if encoded else picture.as_float()

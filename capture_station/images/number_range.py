@@ -1,0 +1,34 @@
+"""Bringing white near 1 in files that use only part of their numbers' range, or go beyond it."""
+
+from typing import NamedTuple
+
+_SENSOR_BITS = (8, 10, 12, 14, 16)
+_NEAR_ONE = (0.125, 1.1)
+_LEAST_COUNTS = 24
+"""Floats whose bright parts lie above this are taken for a camera's counts."""
+
+
+class NumberRange(NamedTuple):
+    gain: float = 1
+    """On the files' values, as floats with an integer type's largest value at 1."""
+    scale: float = 1
+    """The part of `gain` that exports undo, to keep the files' own scale."""
+    note: str | None = None
+
+
+def number_range(peak: float, bright: float, bits: int) -> NumberRange:
+    """From the largest value and the 99th percentile, on the scale of `NumberRange.gain`."""
+    if peak <= 0 or bits == 8:
+        return NumberRange()
+    if bits == 16:
+        used = next(count for count in _SENSOR_BITS if round(peak * 65535) < 2**count)
+        gain = 65535 / (2**used - 1)
+        note = f"The files use {used} of their 16 bits. Exports keep that scale."
+        return NumberRange() if used == 16 else NumberRange(gain, gain, note)
+    if bright > _LEAST_COUNTS:
+        white = next((2**n - 1 for n in _SENSOR_BITS if peak < 1.02 * 2**n), peak)
+        note = f"The files hold counts up to {peak:.0f}. Exports have {white:.0f} at white."
+        return NumberRange(1 / white, 1, note)
+    # Lamps in a high-range picture must not push all else into the dark.
+    white = min(peak, 4 * bright) or peak
+    return NumberRange() if _NEAR_ONE[0] < white < _NEAR_ONE[1] else NumberRange(*[1 / white] * 2)
