@@ -5,6 +5,7 @@ import difflib
 import io
 import math
 import re
+import statistics
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ Columns = Mapping[str, Sequence[str]]
 _SEPARATORS = ",;\t| "
 _TITLE_LINES = 50
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
-_BITS = {"0": 0, "1": 1, "false": 0, "true": 1}
+_WORDS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 # Neither a file such as #1.jpg nor a spreadsheet's #REF! starts a comment.
 _COMMENT = re.compile(r'[\s"]*#(?![\w-]+\.\w|[A-Z/0]+[!?]|N/A)')
@@ -92,26 +93,33 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
 
 
 def read_code_table(path: Path, grid: tuple[int, int] | None = None) -> np.ndarray:
-    """Aperture codes as uint8 (code, row, column), 1 where open.
+    """Binary aperture codes as uint8 (code, row, column), 1 where open."""
+    return read_code_weights(path, grid, binary=True).astype(np.uint8)
+
+
+def read_code_weights(
+    path: Path, grid: tuple[int, int] | None = None, binary: bool = False
+) -> np.ndarray:
+    """Aperture codes as float32 (code, row, column): the share of light that each cell passes.
 
     The file has a code on each line, row by row. Its grid is square, unless `grid` or a title such
     as "# grid 3x4" gives rows and columns.
     """
     lines = _read_lines(path)
-    codes = _read_codes(path, lines)
-    if not any(1 in code for code in codes.values()):
+    codes = _read_codes(path, lines, binary)
+    if not any(map(any, codes.values())):
         raise InputError(f"{path} holds no open code. Write one on each line, in zeros and ones.")
     if len(codes) > MAX_CODES:
         raise InputError(f"{path} has {len(codes)} codes, beyond the limit of {MAX_CODES}.")
-    widths = [len(code) for code in codes.values()]
-    rows, columns = _grid(path, lines[: min(codes) - 1], max(set(widths), key=widths.count), grid)
+    width = statistics.mode(map(len, codes.values()))
+    rows, columns = _grid(path, lines[: min(codes) - 1], width, grid)
     for line, code in codes.items():
         if len(code) != rows * columns:
             raise InputError(
                 f"{path}, line {line}: the code has {len(code)} cells, but a {rows}x{columns} grid "
                 f"has {rows * columns}. Write each code on one line, with every cell."
             )
-    return np.array(list(codes.values()), np.uint8).reshape(-1, rows, columns)
+    return np.array(list(codes.values()), np.float32).reshape(-1, rows, columns)
 
 
 def format_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> str:
@@ -138,10 +146,10 @@ def _inert(cell: object) -> object:
 def _read_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB. Check the file.")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
-    return text.split("\n")
+    try:
+        return path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
 
 
 def _split(
@@ -188,16 +196,12 @@ def _find_header(
 
 def _places(path: Path, header: list[str], names: Mapping[str, str]) -> dict[str, int]:
     """Where each column is. Its own name counts before the others that it goes by."""
-    found: dict[str, list[int]] = {}
-    for place, cell in enumerate(header):
-        if column := names.get(_folded(cell)):
-            found.setdefault(column, []).append(place)
-    places = {}
-    for column, candidates in found.items():
-        best = [p for p in candidates if _folded(header[p]) == _folded(column)] or candidates
-        if len(best) > 1:
+    folded, places = [_folded(cell) for cell in header], {}
+    for column in {names[cell] for cell in folded if cell in names}:
+        own = [place for place, cell in enumerate(folded) if cell == _folded(column)]
+        places[column], *more = own or [p for p, c in enumerate(folded) if names.get(c) == column]
+        if more:
             raise InputError(f"{path} has two columns for {column}. Remove or rename one.")
-        places[column] = best[0]
     # Passing over a misspelt column would change the result without a word.
     absent = [name for name, column in names.items() if column not in places]
     for cell in header:
@@ -206,33 +210,35 @@ def _places(path: Path, header: list[str], names: Mapping[str, str]) -> dict[str
     return places
 
 
-def _read_codes(path: Path, lines: list[str]) -> dict[int, list[int]]:
-    """Codes by line number. Lines above the first that are not mostly bits are a title."""
+def _read_codes(path: Path, lines: list[str], binary: bool) -> dict[int, list[float]]:
+    """Codes by line number. Lines above the first that are not mostly weights are a title."""
 
-    def bit_count(separator: str) -> int:
+    def weight(cell: str) -> float | None:
+        # 00001 is five cells, not one.
+        value = _WORDS.get(cell.lower(), None if cell.isdecimal() else parse_number(cell))
+        fits = value is not None and (value in (0, 1) if binary else 0 <= value <= 1)
+        return value if fits else None
+
+    def fit(separator: str) -> int:
         rows = _split(path, lines[:_TITLE_LINES], separator)
-        return sum(_bit(cell) is not None for _, cells in rows for cell in cells)
+        return sum(weight(cell) is not None for _, cells in rows for cell in cells)
 
-    codes: dict[int, list[int]] = {}
-    for line, cells in _split(path, lines, max(_SEPARATORS, key=bit_count)):
+    # Where two fit equally well, the commas are decimal marks.
+    separator = max(_SEPARATORS, key=lambda mark: (fit(mark), mark != ","))
+    codes: dict[int, list[float]] = {}
+    for line, cells in _split(path, lines, separator):
         while not cells[0]:
             del cells[0]
         if len(cells) == 1 and set(cells[0]) <= set("01 "):
             cells = list(cells[0].replace(" ", ""))
-        bits = [bit for bit in map(_bit, cells) if bit is not None]
-        if len(bits) == len(cells):
-            codes[line] = bits
-        elif codes or 2 * len(bits) > len(cells):
-            wrong = next(cell for cell in cells if _bit(cell) is None)
-            raise InputError(f"{path}, line {line}: a cell is {wrong!r}. Write 0 or 1 in each.")
+        weights = [value for value in map(weight, cells) if value is not None]
+        if len(weights) == len(cells):
+            codes[line] = weights
+        elif codes or 2 * len(weights) > len(cells):
+            wrong = next(cell for cell in cells if weight(cell) is None)
+            wanted = "0 or 1" if binary else "a number from 0 to 1"
+            raise InputError(f"{path}, line {line}: a cell is {wrong!r}. Write {wanted} in each.")
     return codes
-
-
-def _bit(cell: str) -> int | None:
-    if (bit := _BITS.get(cell.lower())) is not None:
-        return bit
-    value = None if cell.isdecimal() else parse_number(cell)  # 00001 is five cells, not one.
-    return int(value) if value is not None and value in (0, 1) else None
 
 
 def _grid(

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 _NEAR_ONE = (0.125, 1.1)
 _LEAST_COUNTS = 24
@@ -16,8 +19,21 @@ class NumberRange(NamedTuple):
     note: str | None = None
 
 
+def brightest(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
+    """The largest value of (y, x, channel) and its 99th percentile, for `number_range`."""
+    if valid is not None:
+        pixels = pixels * valid[..., None]
+    step = 1 + max(pixels.shape) // 200
+    peak, bright = float(pixels.max()), float(np.percentile(pixels[::step, ::step], 99))
+    if peak > 16 * bright:  # It may be a hot pixel.
+        around = float(cv2.medianBlur(np.ascontiguousarray(pixels), 3).max())
+        peak = around if peak > 16 * around > 0 else peak
+    white = np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1
+    return peak / white, bright / white
+
+
 def number_range(peak: float, bright: float, bits: int) -> NumberRange:
-    """From the largest value and the 99th percentile, on the scale of `NumberRange.gain`."""
+    """From what `brightest` finds in the files, and their header's bits."""
     if peak <= 0 or bits == 8:
         return NumberRange()
     if bits == 16:

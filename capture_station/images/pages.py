@@ -39,16 +39,11 @@ class Pages:
     orientation: int | None = None
 
     def name(self, page: int) -> str:
-        return page_name(self.path.name, page)
+        return f"{self.path.name}[{page}]"
 
     def read(self, page: int, header: Header | None = None) -> DecodedPicture:
         """`header` is this file's own, with another encoding."""
         return as_picture(self._reader(page), header or self.header, self.name(page))
-
-
-def page_name(file: str, page: int | None) -> str:
-    """How messages name a picture. Pages count from 0."""
-    return file if page is None else f"{file}[{page}]"
 
 
 def open_pages(path: Path) -> Pages | None:

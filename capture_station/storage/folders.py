@@ -1,15 +1,10 @@
-"""Plain folders: pictures that the station did not capture, and the tables that describe them.
-
-Nothing here opens a picture. `assumptions` are sentences for the user, on what was not stated.
-"""
+"""The tables that describe a plain folder's pictures. Nothing here opens a picture."""
 
 import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
@@ -19,104 +14,85 @@ from capture_station.errors import InputError
 MIN_SHOTS, MAX_SHOTS = 2, 2000
 MAX_FOCUS_STEPS = 2000
 
-_PICTURE_SUFFIXES = (".cr2", ".cr3", ".dng", ".tif", ".tiff", ".png", ".jpg", ".jpeg")
-"""Best first, for a photo that is there in several formats."""
-
 _FILE = ("filename", "image", "photo", "picture", "path")
 _SHOT_COLUMNS = {"file": _FILE, "focus": ("focus_step", "step")}
-_FRAME_COLUMNS = {"file": _FILE, "code": ("code_number", "code_index")}
-_EXPOSURE_COLUMNS = {
+_CODE_COLUMN = {"code": ("code_number", "code_index")}
+_PAGE_COLUMN = {"page": ("slice",)}
+EXPOSURE_COLUMNS = {
     "f_number": ("aperture", "f_stop", "f", "f_no"),
     "exposure_s": ("exposure", "exposure_time", "exposure_time_s", "shutter", "shutter_speed"),
     "iso": ("iso_speed",),
 }
 
 
-class ShotExif(Protocol):
-    @property
-    def f_number(self) -> float | None: ...
-    @property
-    def exposure_s(self) -> float | None: ...
-    @property
-    def iso(self) -> float | None: ...
-
-
 @dataclass(frozen=True)
 class FolderShot:
-    """Each of the last three is known for all of a folder's shots, or for none."""
+    """`page` counts from 0, in a file that holds many pictures."""
 
     path: Path
     focus: float
     f_number: float | None = None
     exposure_s: float | None = None
     iso: float | None = None
+    page: int | None = None
 
 
 @dataclass(frozen=True)
-class StackFolder:
-    shots: tuple[FolderShot, ...]
-    focus_steps: int
-    assumptions: tuple[str, ...]
+class FolderFrame:
+    path: Path
+    code: int
+    page: int | None = None
 
 
 @dataclass(frozen=True)
 class LightFieldFolder:
     paths: tuple[Path, ...]
-    """In time order."""
     labels: np.ndarray
-    """int (frame,): the row of `codes`."""
     codes: np.ndarray
-    """uint8 (code, row, column), 1 where open."""
     assumptions: tuple[str, ...] = ()
 
 
-def read_stack_folder(
-    folder: Path, focus_steps: int | None, read_exif: Callable[[Path], ShotExif]
-) -> StackFolder:
-    """The shots that shots.csv lists, or else every picture, in natural order."""
-    if focus_steps is not None and not 2 <= focus_steps <= MAX_FOCUS_STEPS:
-        raise InputError(f"--focus-steps is {focus_steps}. Give 2 to {MAX_FOCUS_STEPS}.")
-    assumptions: list[str] = []
-    if table := _find_table(folder, "shots"):
-        shots = _listed_shots(table, focus_steps)
-    elif _find_table(folder, "frames"):
-        raise InputError(f"{folder} holds light-field frames. Use `reconstruct lightfield`.")
-    else:
-        shots, assumptions = _unlisted_shots(folder, focus_steps)
-    read_exif = cache(read_exif)
-    for column in _EXPOSURE_COLUMNS:
-        # Shutter times in EXIF are rounded, so they count only where the table asks for them.
-        if column == "f_number" or any(getattr(shot, column) for shot in shots):
-            shots, assumption = _filled_from_exif(shots, column, read_exif)
-            assumptions += filter(None, [assumption])
-    _refuse_repeats(shots, table or folder)
-    steps = focus_steps or round(max(shot.focus for shot in shots)) + 1
-    return StackFolder(tuple(shots), steps, tuple(assumptions))
+def read_lightfield_folder(folder: Path) -> LightFieldFolder:
+    frames_table, codes_table = find_table(folder, "frames"), find_table(folder, "codes")
+    if not frames_table or not codes_table:
+        raise InputError(f"{folder} is no take and has no {'codes' if frames_table else 'frames'}.csv.")
+    codes = read_code_table(codes_table)
+    frames = read_frame_table(frames_table, len(codes))
+    return LightFieldFolder(tuple(f.path for f in frames), np.array([f.code for f in frames]), codes)
 
 
-def read_lightfield_folder(folder: Path, grid: tuple[int, int] | None = None) -> LightFieldFolder:
-    frames_table, codes_table = _find_table(folder, "frames"), _find_table(folder, "codes")
-    if not frames_table:
-        raise InputError(
-            f"{folder} is no take and has no frames.csv. "
-            "List the frames there in time order, under the header file,code."
-        )
-    if not codes_table:
-        raise InputError(
-            f"{folder} has no codes.csv. Write a code on each of its lines, in zeros and ones."
-        )
-    codes = read_code_table(codes_table, grid)
-    rows = read_table(frames_table, _FRAME_COLUMNS)
+def read_shot_table(table: Path, focus_steps: int | None) -> list[FolderShot]:
+    rows = read_table(table, _SHOT_COLUMNS, {**EXPOSURE_COLUMNS, **_PAGE_COLUMN})
+    check_count(len(rows), f"{table} lists")
+    shots, lines = [], dict[tuple[Path, int | None], int]()
+    for row, path in zip(rows, _listed_files(table.parent, rows), strict=True):
+        page = _page(row)
+        if (first := lines.setdefault((path, page), row.line)) != row.line:
+            raise row.error(f"{path.name} is on line {first} too. List each photo once.")
+        focus = _focus(row, focus_steps)
+        shots.append(FolderShot(path, focus, _f_number(row), _exposure_s(row), _iso(row), page))
+    return shots
+
+
+def read_frame_table(table: Path, code_count: int, film: Path | None = None) -> list[FolderFrame]:
+    """In time order. With a `film` that holds all frames, the table need name no files."""
+    file: dict[str, tuple[str, ...]] = {"file": _FILE}
+    required, optional = ({}, file) if film else (file, {})
+    rows = read_table(table, {**required, **_CODE_COLUMN}, {**optional, **_PAGE_COLUMN})
     if not rows:
-        raise InputError(f"{frames_table} lists no frames. Add a line for each.")
-    labels = [row.whole_number("code") for row in rows]
-    for row, label in zip(rows, labels, strict=True):
-        if label >= len(codes):
+        raise InputError(f"{table} lists no frames. Add a line for each.")
+    for row in rows:
+        if (code := row.whole_number("code")) >= code_count:
             raise row.error(
-                f"code {label} is beyond {codes_table.name}, which has {len(codes)} codes. "
-                f"Number them from 0 to {len(codes) - 1}."
+                f"code {code} is beyond codes.csv, which has {code_count} codes. "
+                f"Number them from 0 to {code_count - 1}."
             )
-    return LightFieldFolder(tuple(_listed_files(folder, rows)), np.array(labels), codes)
+    named = any("file" in row.cells for row in rows)
+    paths = [film] * len(rows) if film and not named else _listed_files(table.parent, rows)
+    return [
+        FolderFrame(path, row.whole_number("code"), _page(row))
+        for row, path in zip(rows, paths, strict=True)
+    ]
 
 
 def natural_order(path: Path) -> list[str | int]:
@@ -125,7 +101,7 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in parts]
 
 
-def _find_table(folder: Path, stem: str) -> Path | None:
+def find_table(folder: Path, stem: str) -> Path | None:
     """Windows hides suffixes, so Notepad and Explorer add a second one unnoticed."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name a take, or a folder of pictures.")
@@ -139,44 +115,7 @@ def _find_table(folder: Path, stem: str) -> Path | None:
     return None
 
 
-def _listed_shots(table: Path, focus_steps: int | None) -> list[FolderShot]:
-    rows = read_table(table, _SHOT_COLUMNS, _EXPOSURE_COLUMNS)
-    _check_count(len(rows), f"{table} lists")
-    shots, lines = [], dict[Path, int]()
-    for row, path in zip(rows, _listed_files(table.parent, rows), strict=True):
-        if lines.setdefault(path, row.line) != row.line:
-            raise row.error(f"{path.name} is on line {lines[path]} too. List each photo once.")
-        focus = _focus(row, focus_steps)
-        shots.append(FolderShot(path, focus, _f_number(row), _exposure_s(row), _iso(row)))
-    return shots
-
-
-def _unlisted_shots(folder: Path, focus_steps: int | None) -> tuple[list[FolderShot], list[str]]:
-    found = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() in _PICTURE_SUFFIXES and not path.name.startswith(".")
-    ]
-    best: dict[str, Path] = {}
-    for path in sorted(found, key=lambda path: _PICTURE_SUFFIXES.index(path.suffix.lower())):
-        best.setdefault(path.stem, path)
-    paths = sorted(best.values(), key=natural_order)
-    _check_count(len(paths), f"{folder} has no shots.csv, and in JPEG, PNG, TIFF or RAW it holds")
-    last_step = (focus_steps or len(paths)) - 1
-    shots = [FolderShot(path, n * last_step / (len(paths) - 1)) for n, path in enumerate(paths)]
-    assumptions = [
-        f"There is no shots.csv, so the {len(paths)} photos are taken as evenly spaced in focus, "
-        f"in name order from {paths[0].name} (step 0) to {paths[-1].name} (step {last_step})."
-    ]
-    if twins := [path for path in found if best[path.stem] != path]:
-        assumptions.append(
-            f"Left out as another format of the same photo: {len(twins)} files, "
-            f"such as {twins[0].name} beside {best[twins[0].stem].name}."
-        )
-    return shots, assumptions
-
-
-def _check_count(count: int, subject: str) -> None:
+def check_count(count: int, subject: str) -> None:
     if not MIN_SHOTS <= count <= MAX_SHOTS:
         raise InputError(
             f"{subject} {count} photo{'' if count == 1 else 's'}, which is too "
@@ -204,11 +143,13 @@ def _listed_files(folder: Path, rows: list[Row]) -> list[Path]:
             return path
         if len(alike := entries(path.parent).get(loose(path.name), [])) == 1:
             return alike[0]
-        if "\N{REPLACEMENT CHARACTER}" in name:
-            raise row.error(f'{name!r} is not UTF-8 text. Save the table as "CSV UTF-8".')
         raise row.error(f"there is no file {name!r:.200} in {folder}. Check its name and suffix.")
 
     return [find(row) for row in rows]
+
+
+def _page(row: Row) -> int | None:
+    return row.whole_number("page") if "page" in row.cells else None
 
 
 def _focus(row: Row, focus_steps: int | None) -> int:
@@ -256,36 +197,3 @@ def _within(
             f"Write a number from {low:g} to {high:.0f}, {example}."
         )
     return value
-
-
-def _filled_from_exif(
-    shots: list[FolderShot], column: str, read_exif: Callable[[Path], ShotExif]
-) -> tuple[list[FolderShot], str | None]:
-    """The shots with one column complete or else empty, and what that assumed."""
-    blanks = sum(getattr(shot, column) is None for shot in shots)
-    if not blanks:
-        return shots, None
-    values = [getattr(shot, column) or getattr(read_exif(shot.path), column) for shot in shots]
-    known = sorted({value for value in values if value})
-    if None in values and blanks == len(shots) and len(known) <= 1:
-        return shots, "Not every photo states its f-number, so all are taken to have the same."
-    if None in values:
-        raise InputError(
-            f"{shots[values.index(None)].path} has no {column} in shots.csv or in its EXIF, "
-            "though other photos have. Give it for every photo in shots.csv."
-        )
-    filled = [replace(shot, **{column: value}) for shot, value in zip(shots, values, strict=True)]
-    span = f"{known[0]:g}" + (f" to {known[-1]:g}" if known[1:] else "")
-    return filled, f"The {column} of {blanks} of the photos comes from EXIF ({span})."
-
-
-def _refuse_repeats(shots: list[FolderShot], source: Path) -> None:
-    seen: dict[FolderShot, Path] = {}
-    for shot in shots:
-        first = seen.setdefault(replace(shot, path=source), shot.path)
-        if first != shot.path:
-            aperture = f" at f/{shot.f_number:g}" if shot.f_number else ""
-            raise InputError(
-                f"{source}: {shot.path.name} repeats the setting of {first.name}, focus "
-                f"{shot.focus:g}{aperture}. Remove one, or give their differing exposure_s or iso."
-            )

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from capture_station.images.colour import CameraColour
 from capture_station.processing.result import ResultDetails
+from capture_station.processing.stack.masks import stored_masks
 from capture_station.processing.stack.pyramid import StoredPhotos
 from station_reconstruction.common import Transfer
 from station_reconstruction.stack.burst import Burst, Quality, Setting
@@ -20,6 +21,12 @@ class ShotDetails(BaseModel):
     f_number: float
     gain: float = 1
     """Brightness relative to the result's: 1 unless it is a bracket."""
+    page: int | None = None
+    """From 0, if the file holds many pictures."""
+
+    @property
+    def name(self) -> str:
+        return self.file if self.page is None else f"{self.file}[{self.page}]"
 
     @property
     def setting(self) -> Setting:
@@ -75,12 +82,14 @@ def shot_stems(folder: Path, count: int) -> list[Path]:
 
 
 def stored_burst(folder: Path, details: Details) -> Burst:
+    photos = StoredPhotos(shot_stems(folder, len(details.shots)))
     return Burst(
-        StoredPhotos(shot_stems(folder, len(details.shots))),
+        photos,
         tuple(shot.setting for shot in details.shots),
         details.focus_steps,
         details.transfer,
         tuple(shot.gain for shot in details.shots),
         details.metric.blur_per_step if details.metric else None,
         details.still,
+        stored_masks(folder / PICTURES, photos.shape[:3]),
     )
