@@ -37,7 +37,7 @@ class Exif:
     """EXIF's code, 1 to 8, for how to turn the stored picture upright."""
     make: str | None = None
     taken: str | None = None
-    """As "2024:05:01 10:00:00", with a decimal fraction if known. Sorting the text sorts by time."""
+    """As "2024:05:01 10:00:00", with a decimal fraction if known. It sorts by time."""
     artist: str | None = None
     copyright: str | None = None
     damaged: bool = False

@@ -30,7 +30,9 @@ def linear_light(pixels: np.ndarray, transfer: Transfer) -> np.ndarray:
     """Any pixels on that curve as float32 linear light, white at 1."""
     if transfer == "linear":
         return as_float(pixels)
-    return to_linear(pixels) if pixels.dtype.kind == "f" else _light_table(pixels.dtype).take(pixels)
+    return (
+        to_linear(pixels) if pixels.dtype.kind == "f" else _light_table(pixels.dtype).take(pixels)
+    )
 
 
 @cache

@@ -55,10 +55,14 @@ class LightFieldFolder:
 def read_lightfield_folder(folder: Path) -> LightFieldFolder:
     frames_table, codes_table = find_table(folder, "frames"), find_table(folder, "codes")
     if not frames_table or not codes_table:
-        raise InputError(f"{folder} is no take and has no {'codes' if frames_table else 'frames'}.csv.")
+        raise InputError(
+            f"{folder} is no take and has no {'codes' if frames_table else 'frames'}.csv."
+        )
     codes = read_code_table(codes_table)
     frames = read_frame_table(frames_table, len(codes))
-    return LightFieldFolder(tuple(f.path for f in frames), np.array([f.code for f in frames]), codes)
+    return LightFieldFolder(
+        tuple(f.path for f in frames), np.array([f.code for f in frames]), codes
+    )
 
 
 def read_shot_table(table: Path, focus_steps: int | None) -> list[FolderShot]:

@@ -12,6 +12,7 @@ from capture_station.images.bayer import PATTERNS, bin_cells, demosaic
 from capture_station.images.colour import CameraColour
 from capture_station.images.exif import read_exif
 from capture_station.images.header import Header, read_header
+from capture_station.images.icc import Encoding
 from capture_station.images.read import read_colour, read_picture
 
 BLACK, WHITE = 1024, 15000
@@ -70,7 +71,7 @@ def test_demosaicing_keeps_fine_grey_detail(pattern):
 @pytest.mark.parametrize("shrink", [1, 2, 4])
 def test_raw_is_linear_and_balanced(pattern, shrink):
     file = dng(flat([0.2, 0.8, 0.3]), pattern, neutral=(50, 100, 75))
-    assert read_header(file) == Header("raw", 40, 48, 3, 16, "linear")
+    assert read_header(file) == Header("raw", 40, 48, 3, 16, Encoding("linear"))
     picture = read_picture(file, shrink=shrink)
     assert picture.native.shape == (40 // shrink, 48 // shrink, 3)
     assert np.allclose(picture.as_float(), [0.4, 0.8, 0.4], atol=1e-3)

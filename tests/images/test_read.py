@@ -119,13 +119,13 @@ def test_files_that_are_no_single_picture_are_refused(tmp_path):
     (tmp_path / "empty.jpg").touch()
     (tmp_path / "text.jpg").write_text("Not found")
     tifffile.imwrite(tmp_path / "pages.tif", noise((5, 20, 30)))
-    tifffile.imwrite(tmp_path / "signed.tif", noise((20, 30), np.int16))
+    tifffile.imwrite(tmp_path / "complex.tif", np.ones((20, 30), np.complex64))
     tifffile.imwrite(tmp_path / "nan.tif", np.full((20, 30), np.nan, np.float32))
     for name, cause in {
         "empty.jpg": "is empty",
         "text.jpg": "is not a JPEG",
         "pages.tif": "several pages",
-        "signed.tif": "kind of TIFF",
+        "complex.tif": "kind of TIFF",
         "nan.tif": "not finite",
         "absent.jpg": "no such file",
     }.items():
@@ -136,8 +136,8 @@ def test_files_that_are_no_single_picture_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("shape", "message"),
     [
-        ((41, 50, 3), r"odd\.png is 50x41 pixels, but 0\.png is 50x40"),
-        ((40, 50), r"odd\.png is a grey picture, but 0\.png is a colour picture"),
+        ((41, 50, 3), r"odd\.png is 50x41 pixels, but .*0\.png is 50x40"),
+        ((40, 50), r"odd\.png is a grey picture, but .*0\.png is a colour picture"),
     ],
 )
 def test_the_odd_one_out_is_named_even_when_it_comes_first(tmp_path, shape, message):

@@ -46,7 +46,10 @@ class Corrections:
             rows = slice(top, top + _ROWS_AT_ONCE)
             maps = warp.source(xs[None], ys[rows, None])
             cv2.remap(pixels, *maps, cv2.INTER_CUBIC, warped[rows], cv2.BORDER_REPLICATE)
-            x, y = (abs(at - axis[-1] / 2) <= len(axis) / 2 for at, axis in zip(maps, (xs, ys), strict=True))
+            x, y = (
+                abs(at - axis[-1] / 2) <= len(axis) / 2
+                for at, axis in zip(maps, (xs, ys), strict=True)
+            )
             valid[rows] = x & y
         return warped, valid
 

@@ -33,6 +33,13 @@ class Guess:
     light: dict[str, float] = field(default_factory=dict)
     """By a shot's name, its brightness by EXIF. Empty unless all have one."""
 
+    def sentence(self, shots: Sequence[ShotDetails]) -> str:
+        first, last = (f"{shot.name} (step {shot.focus:g})" for shot in (shots[0], shots[-1]))
+        return (
+            f"No focus is stated, so the {len(shots)} photos are taken as evenly spaced in focus, "
+            f"in {self.basis} from {first} to {last}."
+        )
+
 
 @dataclass(frozen=True)
 class Source:

@@ -36,7 +36,9 @@ class Adjustment(NamedTuple):
 def stage(source: Source, folder: Path, align: bool, progress: Progress) -> list[str]:
     """Store the source's shots for `stored_burst`, and say what a user should know of them."""
     details = source.details
-    store_shots(source, lambda index: source.decode(details.shots[index]), folder, progress)
+    if source.guess:
+        details.notes.insert(0, source.guess.sentence(details.shots))
+    store_shots(source, lambda index: source.decode(details.shots[index]).native, folder, progress)
     adjustments = find_adjustments(folder, details, align, progress)
     stems = shot_stems(folder, len(details.shots))
     pending = {index: Pyramid(stems[index]) for index, a in enumerate(adjustments) if a.needed}

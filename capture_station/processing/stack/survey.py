@@ -22,7 +22,7 @@ class Survey:
     def picture(self, index: int) -> np.ndarray:
         """A whole shot, aligned and levelled: (y, x, channel) uint8, uint16 or float32."""
         details = self.source.details
-        pixels = self.source.decode(details.shots[index])
+        pixels = self.source.decode(details.shots[index]).native
         return self.adjustments[index].apply(pixels, details.transfer)
 
     def store(self, indices: list[int], folder: Path, progress: Progress) -> Source:
@@ -37,7 +37,7 @@ def survey(source: Source, align: bool, scratch: Path, progress: Progress) -> Su
     shrink = 1 << ((max(source.header.shape) - 1) // LONGEST_SIDE).bit_length()
 
     def small_copy(index: int) -> np.ndarray:
-        return block_means(source.decode(source.details.shots[index]), shrink)
+        return block_means(source.decode(source.details.shots[index]).native, shrink)
 
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         store_shots(source, small_copy, Path(folder), progress)
