@@ -1,4 +1,4 @@
-"""Coded frames that the station did not film: a folder of pictures, a multi-page TIFF or a video."""
+"""Coded frames that the station did not film: pictures, a multi-page TIFF or a video."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -105,7 +105,9 @@ class FrameSeries:
                 name = printable(path.name)
                 self.notes.append(f"{self.table} lists no page of {name} from {count} on.")
 
-    def _sensor_levels(self, black: float | None, white: float | None) -> tuple[float, float] | None:
+    def _sensor_levels(
+        self, black: float | None, white: float | None
+    ) -> tuple[float, float] | None:
         if black is None and white is None:
             return None
         if white is None:

@@ -47,7 +47,9 @@ def source_from_files(path: Path, focus_steps: int | None, transfer: str | None)
     @cache
     def exif_of(file: Path) -> Exif:
         pages = files.pages(file)
-        return Exif(orientation=pages.orientation) if pages and pages.orientation else read_exif(file)
+        return (
+            Exif(orientation=pages.orientation) if pages and pages.orientation else read_exif(file)
+        )
 
     table = None if path.is_file() else find_table(folder, "shots")
     notes: list[str] = []

@@ -47,7 +47,9 @@ def _from_burst(take: Take, focus_steps: int | None) -> Source:
     if focus_steps not in (None, steps):
         raise InputError(f"{take.path} has {steps} focus steps. Leave out --focus-steps.")
     shots = [
-        ShotDetails(file=name, focus=s.focus, f_number=s.asked.f_number or UNKNOWN_F_NUMBER, gain=s.gain)
+        ShotDetails(
+            file=name, focus=s.focus, f_number=s.asked.f_number or UNKNOWN_F_NUMBER, gain=s.gain
+        )
         for name, s in records.items()
     ]
     shots = ordered(str(take.path), shots)
@@ -118,7 +120,9 @@ def _from_snaps(take: Take, focus_steps: int | None) -> Source:
     contents = [(records[s.file].files[0].crc32, *s.setting, s.gain) for s in shots]
     guess = None if stated else Guess("the order of shooting", focus_steps)
     simulated = take.manifest.simulated
-    return Source(take.path, header, details, read, lambda: digest(contents), simulated, guess, True)
+    return Source(
+        take.path, header, details, read, lambda: digest(contents), simulated, guess, True
+    )
 
 
 def _name(snap: Snap) -> str:

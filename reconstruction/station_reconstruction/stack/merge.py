@@ -111,7 +111,9 @@ def fit(burst: Burst, learned: Arrays | None = None, progress: Progress = silent
         terms = np.hstack([pairs, _at_knots(low) - _at_knots(high)])
         offsets, curve = np.split(solved(terms, np.vstack([prior, bends]))[0], [count])
         curve = curve - np.interp(0.46, _KNOTS, curve)  # Middle grey stays.
-    return MergedBracket(burst, stated * np.exp(offsets - offsets[abs(np.log(stated)).argmin()]), curve)
+    return MergedBracket(
+        burst, stated * np.exp(offsets - offsets[abs(np.log(stated)).argmin()]), curve
+    )
 
 
 def restore(burst: Burst, arrays: Arrays) -> Stack:
@@ -133,7 +135,10 @@ def _overlaps(burst: Burst) -> list[np.ndarray]:
     """For bands of value in each shot and the next brighter: which shots (-1 and 1 in a row), the
     median sRGB value in each, and by how much their log ratio exceeds the stated one."""
     count, height, width, _ = burst.photos.shape
-    whole, shrink = Region(0, 0, width, height), 1 << (max(height, width) // _SAMPLE_SIDE).bit_length()
+    whole, shrink = (
+        Region(0, 0, width, height),
+        1 << (max(height, width) // _SAMPLE_SIDE).bit_length(),
+    )
     rows = []
     for pair in pairwise(np.argsort(burst.gains).tolist()):
         dark, bright = (_light_and_values(burst, whole, min(shrink, 4), s)[1] for s in pair)
