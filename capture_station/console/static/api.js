@@ -32,22 +32,4 @@ export async function download(name, path, options) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** Runs `work` for one value at a time. Of those that come meanwhile, only the last is kept. */
-export function latestOnly(work) {
-  let waiting = null;
-  let running = false;
-  return async (...values) => {
-    waiting = values;
-    if (running) return;
-    running = true;
-    try {
-      while (waiting) {
-        const next = waiting;
-        waiting = null;
-        await work(...next);
-      }
-    } finally {
-      running = false;
-    }
-  };
-}
+export { latestOnly } from "./dom.js";

@@ -78,3 +78,23 @@ export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Builds the present screen anew. */
 export const reopen = () => dispatchEvent(new Event("hashchange"));
+
+/** Runs `work` for one value at a time. Of those that come meanwhile, only the last is kept. */
+export function latestOnly(work) {
+  let waiting = null;
+  let running = false;
+  return async (...values) => {
+    waiting = values;
+    if (running) return;
+    running = true;
+    try {
+      while (waiting) {
+        const next = waiting;
+        waiting = null;
+        await work(...next);
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

@@ -1,7 +1,7 @@
 // The bench's state, polled. The console and the daemon keep it, and the page only shows it.
 
-import { get, latestOnly, post } from "./api.js";
-import { sleep } from "./dom.js";
+import { get, post } from "./api.js";
+import { latestOnly, sleep } from "./dom.js";
 
 const POLL_MS = 400;
 const listeners = new Set();

@@ -1,7 +1,7 @@
 // Focus and exposure. Changing one takes hold of the bench, and the console lets go by itself.
 
-import { latestOnly, request } from "../api.js";
-import { h } from "../dom.js";
+import { request } from "../api.js";
+import { h, latestOnly } from "../dom.js";
 import { aperture, shutter } from "../format.js";
 import { command, follow, refresh, state } from "../state.js";
 import { button, field, select, slider } from "./widgets.js";

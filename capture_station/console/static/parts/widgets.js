@@ -2,10 +2,13 @@
 
 import { h } from "../dom.js";
 
-/** It shows as busy, and ignores presses, until `action` has finished. */
+/**
+ * It shows as busy, and ignores presses, until `action` has finished. The second click of a double
+ * click is ignored too, since another button may have moved under the pointer by then.
+ */
 export function button(label, action, { kind = "", ...attributes } = {}) {
-  async function onclick() {
-    if (element.ariaBusy) return;
+  async function onclick({ detail: clicks }) {
+    if (element.ariaBusy || clicks > 1) return;
     element.ariaBusy = "true";
     try {
       await action();
@@ -59,6 +62,10 @@ export function select(options, value, onChange) {
   element.value = value;
   return element;
 }
+
+/** A field of type "number" would hand over a mistyped one as empty. This is judged as typed. */
+export const numberInput = (attributes) =>
+  h("input", { type: "text", inputmode: "decimal", ...attributes });
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const pill = (text, tone = "") => h(`span.pill.${tone}`, text);
