@@ -15,6 +15,19 @@ class StationError(Exception):
     code: ClassVar[str] = "failed"
     exit_status: ClassVar[int] = 1
 
+    def __init__(self, message: str = "", device: str | None = None) -> None:
+        super().__init__(message)
+        self.device = device
+        """The role of the device at fault, where one is known to be."""
+
+    def saying(self, message: str) -> "StationError":
+        """The same failure in other words."""
+        return type(self)(message, self.device)
+
+    def to_wire(self) -> dict[str, str]:
+        device = {"device": self.device} if self.device else {}
+        return {"code": self.code, "message": str(self), **device}
+
 
 class InputError(StationError):
     """A file, a value or a request is wrong."""
@@ -64,10 +77,10 @@ class Aborted(StationError):
     code, exit_status = "aborted", 130
 
 
-def error_with_code(code: str, message: str) -> StationError:
+def error_with_code(code: str, message: str, device: str | None = None) -> StationError:
     """The error that a daemon's reply stands for."""
     kinds = {kind.code: kind for kind in StationError.__subclasses__()}
-    return kinds.get(code, StationError)(message)
+    return kinds.get(code, StationError)(message, device)
 
 
 def explain(error: BaseException) -> StationError | None:

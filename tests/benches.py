@@ -7,9 +7,13 @@ from contextlib import contextmanager, suppress
 
 import tomlkit
 
-from capture_station.client import connect
+from capture_station.acquisition.instruments import Instruments
+from capture_station.acquisition.runner import Runner
+from capture_station.client import Job, connect
 from capture_station.config.bench import example_bench
+from capture_station.config.plan import parse_plan
 from capture_station.errors import NoDaemon
+from capture_station.storage.timelapse import numbered_takes
 
 STATION = [sys.executable, "-m", "capture_station"]
 FEW_SHOTS = {
@@ -65,3 +69,15 @@ def served(bench_file, **options):
         assert process.poll() is None
         client.process = process
         yield client
+
+
+def capture_here(bench, devices, plan, out, resume=False, **hooks):
+    """Run a plan in this process, on devices whose truth a test can read."""
+    begun = [out, *numbered_takes(out)] if resume else []
+    job = Job(id="job", plan=parse_plan(plan), out=out, takes=begun)
+    instruments = Instruments(bench, devices)
+    try:
+        Runner(job, bench, instruments, **hooks).run()
+    finally:
+        instruments.shut_down()
+    return job

@@ -69,9 +69,9 @@ def _estimate(plan: "Plan", config: Path, remote: Path | None) -> dict[str, Any]
     if remote:
         with client_for(config, remote) as client:
             return client.estimate(plan)
+    from capture_station.acquisition.estimate import estimate
     from capture_station.config.bench import load_bench
     from capture_station.daemon.devices import build_devices
-    from capture_station.daemon.estimate import estimate
 
     bench = load_bench(config)
     build_devices(bench)  # validates their options, and opens nothing

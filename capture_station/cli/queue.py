@@ -36,7 +36,7 @@ def list_jobs(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJso
         return
     for job in jobs:
         frames = f"{job.frames}/{job.planned}" if job.planned else ""
-        say(f"{job.id}  {job.state:14}  {job.plan['kind']:10}  {frames:>11}  {job.out}")
+        say(f"{job.id}  {job.state:14}  {job.plan.kind:10}  {frames:>11}  {job.out}")
         if job.state == "failed" and job.error:
             say(f"          {job.error['message']}")
     if not jobs:

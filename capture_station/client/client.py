@@ -13,11 +13,11 @@ import zmq
 from capture_station.client.address import Endpoint, Home
 from capture_station.client.connection import LONG_TIMEOUT_S, TIMEOUT_S, Connection, Reply
 from capture_station.client.hold import Camera, Hold
-from capture_station.client.job import Job
+from capture_station.client.job import ENDED, Job
 from capture_station.client.private import PrivateDaemon
 from capture_station.client.protocol import EVENT_TOPIC, FRAME_TOPIC, Picture
 from capture_station.config.bench import DEFAULT_PATH, load_bench
-from capture_station.config.plan import LightFieldPlan, Plan, StackPlan, load_plan
+from capture_station.config.plan import BasePlan, Plan, load_plan, parse_plan
 from capture_station.errors import Busy, InputError, NoDaemon
 from capture_station.storage.files import filling, replacing
 
@@ -76,6 +76,15 @@ class Client:
     def _path(self, path: Path | str) -> str:
         return str(path if self.remote else Path(path).absolute())
 
+    def _plan(self, plan: AnyPlan) -> dict[str, Any]:
+        """A remote plan's paths count from the bench's data folder."""
+        if isinstance(plan, Path | str):
+            plan = load_plan(plan, locate=not self.remote)
+        elif not isinstance(plan, BasePlan):
+            plan = parse_plan(plan)
+        plan = plan.located(lambda path: Path(self._path(path)))
+        return plan.as_keys()
+
     def status(self) -> dict[str, Any]:
         return self.request("status").result
 
@@ -85,12 +94,12 @@ class Client:
 
     def estimate(self, plan: AnyPlan) -> dict[str, Any]:
         """The plan's shots, time and disk space. Nothing moves."""
-        return self.request("estimate", plan=_as_json(plan)).result
+        return self.request("estimate", plan=self._plan(plan)).result
 
     def submit(self, plan: AnyPlan, out: Path | str | None = None, *, kept: bool = True) -> Job:
         """Queue a plan and return at once. Without `out` it goes into the data folder."""
         folder = self._path(out) if out else None
-        return Job(**self.request("submit", plan=_as_json(plan), out=folder, kept=kept).result)
+        return Job(**self.request("submit", plan=self._plan(plan), out=folder, kept=kept).result)
 
     def submit_resume(self, take: Path | str, *, kept: bool = True) -> Job:
         """Queue what a take still lacks. A job that is already on that take goes on instead."""
@@ -110,7 +119,7 @@ class Client:
         try:
             job = self._follow(job, on_event)
         except KeyboardInterrupt:
-            job = self._follow(self.cancel(job.id), None)
+            job = self._follow(Job(**self.request("abort", job=job.id).result), None)
         job.raise_unless_finished()
         return job
 
@@ -120,7 +129,7 @@ class Client:
                 continue
             if on_event:
                 on_event(event)
-            if event["event"] == "job" and event["state"] in ("finished", "failed", "aborted"):
+            if event["event"] == "job" and event["state"] in ENDED:
                 return Job(**self.request("job", job=job.id).result)
         return job
 
@@ -241,11 +250,3 @@ def connect_remote(key_file: Path | str) -> Client:
         return Client(Endpoint.model_validate_json(Path(key_file).read_bytes()))
     except ValueError:
         raise InputError(f"{key_file} is no key file. Make one with `station keys add`.") from None
-
-
-def _as_json(plan: AnyPlan) -> dict[str, Any]:
-    if isinstance(plan, Path | str):
-        plan = load_plan(Path(plan))
-    if isinstance(plan, StackPlan | LightFieldPlan):
-        return plan.model_dump(mode="json", exclude_none=True)
-    return dict(plan)

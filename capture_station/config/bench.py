@@ -1,5 +1,6 @@
 """The bench file, station.toml."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
@@ -91,6 +92,13 @@ class Bench(Table):
     def devices(self) -> dict[str, DeviceChoice]:
         """The devices that this bench has, by role."""
         return {role: choice for role, choice in self if isinstance(choice, DeviceChoice)}
+
+    def roles(self, needed: Sequence[str], optional: Sequence[str] = ()) -> list[str]:
+        """The roles to open, or a refusal if a needed one is missing."""
+        for role in needed:
+            if role not in self.devices:
+                raise InputError(f"This needs a [{role}] table in {self.path}. Add one.")
+        return [*needed, *(role for role in optional if role in self.devices)]
 
     @property
     def simulated(self) -> bool:

@@ -2,7 +2,8 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from datetime import date, time, timedelta
+from pathlib import Path, PurePath
 from typing import Annotated, Any, TypeVar, get_args
 
 import tomlkit
@@ -11,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -32,6 +34,8 @@ class Table(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        if hasattr(value, "dtype"):
+            value = plain(value)
         wanted = cls.model_fields[info.field_name or ""].annotation
         if isinstance(value, bool) and wanted is not bool:
             raise ValueError("it is no switch, so give it a value")
@@ -54,8 +58,27 @@ Seconds = Annotated[float, BeforeValidator(_as_photographers_write), Field(gt=0,
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
+def plain(value: Any) -> Any:
+    """JSON values for NumPy's numbers and arrays, for dates and for paths, however nested."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        unit = {"M": "datetime64[us]", "m": "timedelta64[us]"}.get(value.dtype.kind)
+        return plain((value.astype(unit) if unit else value).tolist())
+    return str(value) if isinstance(value, PurePath) else value
+
+
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(plain)]
+
+
 def read_toml(path: Path) -> dict[str, Any]:
-    """The file's tables, with keys in lower case."""
+    """The file's tables, with keys in lower case, but for the user's own under `metadata`."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over 1 MB, so it is no bench or plan file. Check the path.")
     try:
@@ -78,7 +101,7 @@ def _fold_keys(value: Any, path: Path) -> Any:
     for key, item in value.items():
         if key.lower() in folded:
             raise InputError(f"{path} gives {key.lower()!r} twice. Remove one of them.")
-        folded[key.lower()] = _fold_keys(item, path)
+        folded[key.lower()] = item if key.lower() == "metadata" else _fold_keys(item, path)
     return folded
 
 

@@ -1,17 +1,5 @@
-"""Whatever goes wrong inside the daemon becomes an error that a client can be told."""
+"""TEMPORARY."""
 
-import logging
+from capture_station.acquisition.failures import as_station_error
 
-from capture_station.errors import BenchError, StationError, explain
-from station_drivers.errors import DeviceError
-
-log = logging.getLogger(__name__)
-
-
-def as_station_error(error: BaseException) -> StationError:
-    if isinstance(error, DeviceError):
-        return BenchError(str(error))
-    if known := explain(error):
-        return known
-    log.error("Unexpected failure", exc_info=error)
-    return StationError(f"Unexpected failure: {error!r}. The daemon's log has the details.")
+__all__ = ["as_station_error"]

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from capture_station.client.job import Job
 from capture_station.daemon.events import Publisher
-from capture_station.errors import InputError, StationError
+from capture_station.errors import Aborted, InputError, StationError
 from capture_station.storage.files import read_versioned, write_durably
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,8 @@ class Queue:
 
     def __init__(self, file: Path | None, publisher: Publisher) -> None:
         self.lock = threading.RLock()
+        self.cancelled: set[str] = set()
+        """The jobs that were cancelled and have not yet ended."""
         self._file, self._publisher = file, publisher
         self._jobs = read_versioned(file, _QueueFile, FORMAT).jobs if file and file.exists() else []
         for job in self.unfinished():
@@ -74,10 +76,12 @@ class Queue:
 
     def end(self, job: Job, error: StationError | None = None) -> None:
         if error is None:
-            self.update(job, state="finished")
+            self.update(job, state="finished", paused=False)
             return
-        state = "aborted" if error.code == "aborted" else "failed"
-        self.update(job, state=state, error={"code": error.code, "message": str(error)})
+        stopped = "cancelled" if job.id in self.cancelled else "aborted"
+        self.cancelled.discard(job.id)
+        state = stopped if isinstance(error, Aborted) else "failed"
+        self.update(job, state=state, error=error.to_wire(), paused=False)
 
     def _save(self, jobs: list[Job]) -> None:
         if self._file:

@@ -13,6 +13,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from capture_station.acquisition.estimate import estimate
+from capture_station.acquisition.kinds import kind_for
+from capture_station.acquisition.manual import Manual
+from capture_station.acquisition.runner import Runner
+from capture_station.acquisition.takes import expand
 from capture_station.client.connection import Reply
 from capture_station.client.hold import Camera
 from capture_station.client.job import Job
@@ -20,17 +25,14 @@ from capture_station.config.bench import Bench, load_bench
 from capture_station.config.plan import Plan, parse_plan
 from capture_station.config.plan.stack import Iso
 from capture_station.config.validation import FNumber, Seconds
-from capture_station.daemon.capture import Capture
-from capture_station.daemon.estimate import estimate
 from capture_station.daemon.events import Publisher
 from capture_station.daemon.jobs import Queue
-from capture_station.daemon.manual import Manual
-from capture_station.daemon.takes import prepare
 from capture_station.daemon.worker import Worker
 from capture_station.errors import Aborted, Busy, InputError, NoDaemon
 from capture_station.storage import data_folder
 from capture_station.storage.files import require_unused
-from capture_station.storage.take import Take
+from capture_station.storage.take import Take, is_take
+from capture_station.storage.timelapse import numbered_takes, read_timelapse
 from station_drivers.interfaces import FileFormat
 
 READ_CHUNK_BYTES = 4_000_000
@@ -103,7 +105,7 @@ class Methods:
         return _as_json(self.station.queue.find(job))
 
     def estimate(self, plan: Json) -> Future[Json]:
-        return self.station.errands.submit(estimate, self.station.bench, parse_plan(plan))
+        return self.station.errands.submit(estimate, self.station.bench, self._plan(plan))
 
     def takes(self) -> Future[list[str]]:
         data = self.station.bench.data_folder
@@ -137,11 +139,11 @@ class Methods:
     def submit(self, plan: Json, out: PathText | None = None, kept: bool = True) -> Future[Json]:
         self._require_current()
         folder = self._path(out) if out else None
-        return self.station.errands.submit(self._enqueue_new, parse_plan(plan), folder, kept)
+        return self.station.errands.submit(self._enqueue_new, self._plan(plan), folder, kept)
 
     def _enqueue_new(self, plan: Plan, folder: Path | None, kept: bool) -> Json:
         bench, queue = self.station.bench, self.station.queue
-        prepare(bench, plan)
+        expand(kind_for(bench, plan))
         with queue.lock:
             promised = {job.out for job in queue.unfinished()}
             name = plan.name or plan.kind
@@ -149,24 +151,29 @@ class Methods:
             if folder in promised:
                 raise InputError(f"A queued job will write {folder}. Name another folder.")
             require_unused(folder)
-            return self._enqueue(plan.model_dump(mode="json", exclude_none=True), folder, [], kept)
+            return self._enqueue(plan, folder, [], kept)
 
     def submit_resume(self, take: PathText, kept: bool = True) -> Json:
         self._require_current()
         folder, worker = self._path(take), self.station.worker
-        manifest = Take(folder).manifest
-        if manifest.kind == "manual":
+        if lapse := None if is_take(folder) else read_timelapse(folder):
+            plan, begun = lapse.plan, numbered_takes(folder)
+        elif (stored := Take(folder).manifest.plan).kind == "manual":
             raise InputError(f"{folder} holds a script's snaps, and has no plan to resume.")
+        else:
+            plan, begun = stored.model_copy(update={"repeat": 1}), [folder]
         with self.station.queue.lock:
             for job in self.station.queue.unfinished():
-                capture = worker.capture if worker.capture and worker.capture.job is job else None
-                if folder in job.takes and not (capture and capture.control.aborting):
-                    if capture:
-                        capture.control.pause(False)
+                runner = worker.capture if worker.capture and worker.capture.job is job else None
+                if folder in (job.out, *job.takes[-1:]) and not (
+                    runner and runner.control.aborting
+                ):
+                    if runner:
+                        worker.pause(runner, False)
                     return _as_json(job)
-            return self._enqueue({**manifest.plan, "repeat": 1}, folder, [folder], kept)
+            return self._enqueue(plan, folder, begun, kept)
 
-    def _enqueue(self, plan: Json, out: Path, begun: list[Path], kept: bool) -> Json:
+    def _enqueue(self, plan: Plan, out: Path, begun: list[Path], kept: bool) -> Json:
         name = os.urandom(4).hex()
         job = Job(id=name, plan=plan, out=out, takes=begun, kept=kept, client=self.client)
         self.station.queue.add(job)
@@ -179,16 +186,18 @@ class Methods:
         return _as_json(found)
 
     def pause(self) -> None:
-        self._running().control.pause()
+        self.station.worker.pause(self._running(), True)
 
     def resume(self) -> None:
-        self._running().control.pause(False)
+        self.station.worker.pause(self._running(), False)
 
-    def abort(self) -> Json | None:
-        if self.station.worker.hold:
+    def abort(self, job: str | None = None) -> Json | None:
+        if job is None and self.station.worker.hold:
             self.station.worker.revoke_hold()
             return None
-        return self.cancel(self._running().job.id)
+        found = self.station.queue.find(job) if job else self._running().job
+        self.station.worker.abort(found)
+        return _as_json(found)
 
     def open_devices(self) -> Future[None] | None:
         worker = self.station.worker
@@ -258,7 +267,7 @@ class Methods:
         holder()  # now, and again when its turn comes
         return self.station.worker.do(lambda: step(holder()))
 
-    def _running(self) -> Capture:
+    def _running(self) -> Runner:
         if capture := self.station.worker.capture:
             return capture
         raise InputError("Nothing is running. To finish a take, name it: `station resume TAKE`.")
@@ -270,6 +279,9 @@ class Methods:
         if load_bench(bench.path) != bench:
             raise InputError(f"{bench.path} changed since the daemon started. Restart the daemon.")
 
+    def _plan(self, keys: Json) -> Plan:
+        return parse_plan(keys).located(lambda path: self._path(str(path)))
+
     def _in_data(self, path: str) -> Path:
         return data_folder.inside(self.station.bench.data_folder, path)
 
@@ -279,7 +291,7 @@ class Methods:
         return (self.station.bench.data_folder / path).resolve()
 
 
-def _activity(capture: Capture) -> str:
+def _activity(capture: Runner) -> str:
     if capture.control.aborting:
         return "aborting"
     if capture.control.pausing:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, create_model
 
+from capture_station.acquisition.failures import as_station_error
 from capture_station.client.connection import Reply
 from capture_station.client.protocol import VERSION, Request, decode_request, encode, id_of
 from capture_station.config.validation import Table, nearest, validate
-from capture_station.daemon.failures import as_station_error
 from capture_station.daemon.methods import Methods, Station
 from capture_station.errors import InputError, NoDaemon, StationError
 
@@ -112,7 +112,7 @@ class Dispatcher:
             return [encode({**stamp, "result": result}), *parts]
         except Exception as cause:
             error = as_station_error(cause)
-            return [encode({**stamp, "error": {"code": error.code, "message": str(error)}})]
+            return [encode({**stamp, "error": error.to_wire()})]
 
 
 def _failed(error: StationError) -> Future[Any]:

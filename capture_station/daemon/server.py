@@ -17,10 +17,10 @@ import zmq
 from capture_station.client.address import Home
 from capture_station.client.protocol import VERSION, encode
 from capture_station.config.bench import Bench
-from capture_station.daemon.doors import Door, open_doors
 from capture_station.daemon.events import Publisher
 from capture_station.daemon.jobs import Queue
 from capture_station.daemon.keys import Keys
+from capture_station.daemon.listeners import Listener, open_listeners
 from capture_station.daemon.methods import Station
 from capture_station.daemon.requests import Dispatcher, Pending
 from capture_station.daemon.worker import Worker
@@ -43,13 +43,13 @@ class Owner:
 
 
 class _Peer(NamedTuple):
-    door: Door
+    listener: Listener
     identity: bytes
 
     def send(self, parts: list[bytes]) -> bool:
         """Whether the peer is still connected. What it has no room for is dropped."""
         try:
-            self.door.requests.send_multipart([self.identity, *parts], zmq.NOBLOCK)
+            self.listener.requests.send_multipart([self.identity, *parts], zmq.NOBLOCK)
         except zmq.ZMQError as error:
             return error.errno != zmq.EHOSTUNREACH
         return True
@@ -73,8 +73,8 @@ def serve(bench: Bench, on_ready: Callable[[], None], owner: Owner | None = None
         errands = stack.enter_context(ThreadPoolExecutor(2, "errand"))
         station = Station(bench, publisher, queue, worker, errands, owner.client if owner else None)
         network = Keys.of(bench) if bench.network and owner is None else None
-        doors = stack.enter_context(open_doors(home, network))
-        publisher.use([door.events for door in doors])
+        listeners = stack.enter_context(open_listeners(home, network))
+        publisher.use([listener.events for listener in listeners])
         stack.callback(publisher.use, [])
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
@@ -83,7 +83,7 @@ def serve(bench: Bench, on_ready: Callable[[], None], owner: Owner | None = None
         worker.start()
         log.info("Serving %s", bench.path)
         on_ready()
-        _Loop(station, doors, stop, owner).run()
+        _Loop(station, listeners, stop, owner).run()
         log.info("Stopped")
 
 
@@ -102,13 +102,17 @@ def _logging_to(home: Home) -> Iterator[None]:
 
 class _Loop:
     def __init__(
-        self, station: Station, doors: list[Door], stop: threading.Event, owner: Owner | None
+        self,
+        station: Station,
+        listeners: list[Listener],
+        stop: threading.Event,
+        owner: Owner | None,
     ) -> None:
-        self._station, self._doors, self._stop, self._owner = station, doors, stop, owner
+        self._station, self._listeners, self._stop, self._owner = station, listeners, stop, owner
         self._dispatcher = Dispatcher(station)
         self._poller = zmq.Poller()
-        for door in doors:
-            self._poller.register(door.requests, zmq.POLLIN)
+        for listener in listeners:
+            self._poller.register(listener.requests, zmq.POLLIN)
         self._owed: dict[tuple[_Peer, str | None], Pending] = {}
         self._holder: _Peer | None = None
         self._pinged_at = 0.0
@@ -136,16 +140,16 @@ class _Loop:
             return False
         for job in station.queue.unfinished():
             if job.client == station.owner and not job.kept:
-                station.worker.cancel(job)
+                station.worker.abort(job)
         return not station.has_guests
 
     def _turn(self) -> None:
         ready = dict(self._poller.poll(2 if self._owed or self._station.closing else 100))
-        for door in self._doors:
-            if door.requests in ready:
-                identity, *parts = door.requests.recv_multipart()
-                pending = self._dispatcher.accept(parts, door.remote)
-                self._owed[_Peer(door, identity), pending.id] = pending
+        for listener in self._listeners:
+            if listener.requests in ready:
+                identity, *parts = listener.requests.recv_multipart()
+                pending = self._dispatcher.accept(parts, listener.remote)
+                self._owed[_Peer(listener, identity), pending.id] = pending
         for key, pending in list(self._owed.items()):
             if pending.outcome.done():
                 del self._owed[key]

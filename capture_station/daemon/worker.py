@@ -10,20 +10,22 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from capture_station.acquisition.check import check_bench
+from capture_station.acquisition.failures import as_station_error
 from capture_station.acquisition.film import watch
+from capture_station.acquisition.instruments import Instruments
+from capture_station.acquisition.manual import DEFAULT_VIDEO, Manual, roles_for
+from capture_station.acquisition.runner import Runner
 from capture_station.client.job import Job
 from capture_station.client.protocol import Picture
 from capture_station.config.bench import Bench
-from capture_station.daemon.capture import Capture
+from capture_station.daemon.devices import build_devices
 from capture_station.daemon.events import Publisher
-from capture_station.daemon.failures import as_station_error
 from capture_station.daemon.handover import Handover
-from capture_station.daemon.instruments import Instruments, roles_for
 from capture_station.daemon.jobs import Queue
-from capture_station.daemon.manual import DEFAULT_VIDEO, KINDS, Manual
 from capture_station.errors import Aborted, BenchError, Busy, StationError
 
 log = logging.getLogger(__name__)
@@ -38,8 +40,8 @@ class Worker:
 
     def __init__(self, bench: Bench, queue: Queue, publisher: Publisher) -> None:
         self._bench, self._queue, self._publisher = bench, queue, publisher
-        self.instruments = Instruments(bench, self._aborting)
-        self.capture: Capture | None = None
+        self.instruments = Instruments(bench, build_devices(bench), self._aborting)
+        self.capture: Runner | None = None
         self.hold: Manual | None = None
         self._handover = Handover(queue)
         self._steps: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
@@ -78,7 +80,19 @@ class Worker:
         with suppress(BenchError):
             self.instruments.open(self._bench.devices)
 
+    def pause(self, runner: Runner, wanted: bool) -> None:
+        with self._queue.lock:
+            runner.control.pause(wanted)
+            if runner.job.paused != wanted and not runner.job.ended:
+                self._queue.update(runner.job, paused=wanted)
+
     def cancel(self, job: Job) -> None:
+        with self._queue.lock:
+            if not job.ended:
+                self._queue.cancelled.add(job.id)
+            self.abort(job)
+
+    def abort(self, job: Job) -> None:
         with self._queue.lock:
             if self.capture and self.capture.job is job:
                 self.capture.control.abort()
@@ -124,7 +138,7 @@ class Worker:
             self.do(lambda: self.end_hold(hold))
 
     def watch(self, camera: str) -> None:
-        roles_for(self._bench, KINDS[camera])
+        roles_for(self._bench, camera)
         self._watched, self._watch_until = camera, time.monotonic() + WATCH_LEASE_S
         self.wake()
 
@@ -164,16 +178,17 @@ class Worker:
         if self.hold:
             self.hold.forget_focus()
 
-    def _claim_job(self) -> Capture | None:
+    def _claim_job(self) -> Runner | None:
         with self._queue.lock:
             if not (self.hold or self._stopping) and (job := self._queue.next()):
-                self.capture = Capture(
-                    job, self._bench, self.instruments, self._queue, self._publisher
+                store, publisher = partial(self._queue.update, job), self._publisher
+                self.capture = Runner(
+                    job, self._bench, self.instruments, store, publisher.report, publisher.show
                 )
                 self._queue.update(job, state="running")
             return self.capture
 
-    def _carry_out(self, capture: Capture) -> None:
+    def _carry_out(self, capture: Runner) -> None:
         job, failure = capture.job, None
         try:
             capture.run()
@@ -182,9 +197,10 @@ class Worker:
         log.info("Job %s ended. %s", job.id, failure or "")
         with self._queue.lock:
             self.capture = None
-            if self._stopping and job.kept and isinstance(failure, Aborted):
+            interrupted = self._stopping and job.id not in self._queue.cancelled
+            if interrupted and job.kept and isinstance(failure, Aborted):
                 self._queue.update(job, state="queued")
-            elif failure is None and job.plan.get("reconstruct"):
+            elif failure is None and job.plan.reconstruct:
                 self._handover.add(job)
             else:
                 self._queue.end(job, failure)
@@ -194,7 +210,7 @@ class Worker:
         return camera == self._watched and time.monotonic() < self._watch_until and not displaced
 
     def _stream(self, camera: str) -> None:
-        roles, devices = roles_for(self._bench, KINDS[camera]), self.instruments.devices
+        roles, devices = roles_for(self._bench, camera), self.instruments.devices
 
         def show(content: Any, facts: dict[str, Any]) -> None:
             self._publisher.show(Picture(content, {**facts, "camera": camera}))

@@ -4,10 +4,10 @@ import os
 import re
 import time
 from collections.abc import Container, Iterator
-from itertools import count
 from pathlib import Path
 
 from capture_station.errors import Denied
+from capture_station.storage.files import unused_path
 from capture_station.storage.result import is_result
 from capture_station.storage.take import is_take
 
@@ -32,8 +32,7 @@ def new_folder(data: Path, name: str, promised: Container[Path] = ()) -> Path:
     """An unused path that starts with the date and time."""
     words = re.findall(r"\w+", name[:50])
     stem = "-".join([time.strftime("%Y-%m-%d-%H%M%S"), *words])
-    paths = (data / (stem if n == 1 else f"{stem}-{n}") for n in count(1))
-    return next(path for path in paths if not path.exists() and path not in promised)
+    return unused_path(data / stem, promised, folder=True)
 
 
 def result_folder(take: Path) -> Path:

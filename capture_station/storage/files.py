@@ -4,8 +4,9 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import TypeVar
 
@@ -61,6 +62,46 @@ def require_unused(folder: Path) -> None:
         raise InputError(f"{folder} is not empty. Name a new or empty folder.")
 
 
+def unused_path(path: Path, promised: Container[Path] = (), *, folder: bool = False) -> Path:
+    """`path`, or the first free one with -2, -3 and so on added, before a file's suffix."""
+    stem, suffix = (path.name, "") if folder else (path.stem, path.suffix)
+    paths = chain([path], (path.with_name(f"{stem}-{n}{suffix}") for n in count(2)))
+    return next(p for p in paths if not os.path.lexists(p) and p not in promised)
+
+
+@contextmanager
+def staging(folder: Path, last: str = "") -> Iterator[Path]:
+    """A hidden folder to write in, whose entries move into the unused `folder` on success.
+
+    On failure only that hidden folder goes, so a retry works and nobody else's files are touched.
+    The entry named `last` moves after all the others.
+    """
+    require_unused(folder)
+    existed = folder.exists()
+    unfinished = folder / f"{_UNFINISHED}-{uuid.uuid4().hex}"
+    unfinished.mkdir(parents=True)
+    try:
+        yield unfinished
+        entries = sorted(unfinished.iterdir(), key=lambda entry: entry.name == last)
+        if taken := [entry.name for entry in entries if os.path.lexists(folder / entry.name)]:
+            raise InputError(f"{folder / taken[0]} appeared meanwhile. Name a new or empty folder.")
+        for entry in entries:
+            entry.rename(folder / entry.name)
+        existed = True
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+        if not existed:
+            remove_own(folder, [])
+
+
+def remove_own(folder: Path, names: Iterable[str]) -> None:
+    """Remove these files, and then the folder unless it holds something else."""
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
 @contextmanager
 def filling(folder: Path) -> Iterator[None]:
     """Claim an unused folder. If the block fails it is left as found, so that a retry works."""
@@ -85,8 +126,13 @@ def empty(folder: Path) -> None:
 
 
 def size_on_disk(folder: Path) -> int:
-    """In bytes, of the files directly in it."""
-    return sum(file.stat().st_size for file in folder.iterdir())
+    """In bytes, of all the files within it. A file that goes meanwhile counts as nothing."""
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += Path(parent, name).lstat().st_size
+    return size
 
 
 def require_space(folder: Path, needed_bytes: int) -> None:
@@ -109,5 +155,5 @@ def read_versioned(path: Path, model: type[Model], newest: int) -> Model:
                 "Upgrade station."
             )
         return model.model_validate(data)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise DamageError(f"{path} is damaged. Restore it from a backup.") from error

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
 from capture_station import __version__
+from capture_station.config.plan import TakePlan
 
-FORMAT = 1
+FORMAT = 2
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
 
@@ -23,10 +24,17 @@ class PlannedShot:
     iso: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    name: FileName
+    size: int
+    crc32: int
+
+
 class TakeManifest(BaseModel):
     format: int = FORMAT
-    kind: Literal["stack", "lightfield", "manual"]
-    plan: dict[str, Any]
+    kind: str
+    plan: TakePlan
     bench: dict[str, Any]
     bench_file: str
     devices: dict[str, dict[str, Any]]
@@ -37,17 +45,16 @@ class TakeManifest(BaseModel):
     shots: list[PlannedShot] = []
     focus_counts: list[int] = []
     """The drive count of every focus step."""
-    codes: list[list[list[int]]] = []
-    """(code, row, column), 1 where open."""
+    codes: list[list[list[int | float]]] = []
+    """(code, row, column), from 0 where closed to 1 where open."""
+    patterns: list[str] = []
+    """The names of the patterns that are shown in turn."""
+    details: dict[str, Any] = {}
+    """What only this kind of plan reads."""
+    attachments: list[StoredFile] = []
+    """Files that the take was begun with, such as its patterns."""
     version: str = __version__
     created: float = Field(default_factory=time.time)
-
-
-@dataclass(frozen=True, slots=True)
-class StoredFile:
-    name: FileName
-    size: int
-    crc32: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +74,22 @@ class Metering:
 
     base: Settings
     type: Literal["metering"] = "metering"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The shots that the run chose from a sweep of live view. They stand for the manifest's."""
+
+    shots: tuple[PlannedShot, ...]
+    focus_counts: tuple[int, ...]
+    depths: tuple[tuple[float, float], ...]
+    """Pairs of a drive count and the share of the picture that is sharp there."""
+    blur_per_count: float
+    files: tuple[StoredFile, ...]
+    """The sweep's live-view JPEGs."""
+    sweep_counts: tuple[int, ...]
+    time: float = field(default_factory=time.time)
+    type: Literal["choice"] = "choice"
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +160,7 @@ class Frame:
     offset: int
     """Of its pixels in the file, in bytes."""
     shape: tuple[int, ...]
-    dtype: Literal["uint8", "uint16"]
+    dtype: Literal["uint8", "uint16", "float32"]
     crc32: int
     time: float = field(default_factory=time.time)
     type: Literal["frame"] = "frame"
@@ -163,7 +186,26 @@ class Phase:
     first: int
     stop: int
     code: int | None
+    proof: Literal["window", "frame", "markers", "delay"] = "window"
+    """The kind of evidence for these labels. `markers` with no code means marker frames."""
     type: Literal["phase"] = "phase"
+
+
+@dataclass(frozen=True, slots=True)
+class Codes:
+    """The pictures show that the board holds this set, which stands for the manifest's."""
+
+    codes: list[list[list[int | float]]]
+    type: Literal["codes"] = "codes"
+
+
+@dataclass(frozen=True, slots=True)
+class Retake:
+    """The frames from `first` on are void, and are filmed again under the same numbers."""
+
+    first: int
+    time: float = field(default_factory=time.time)
+    type: Literal["retake"] = "retake"
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,5 +225,19 @@ class End:
     type: Literal["end"] = "end"
 
 
-Record = Metering | Shot | Reference | Snap | Segment | Frame | Gap | Phase | Remark | End
+Record = (
+    Metering
+    | Choice
+    | Shot
+    | Reference
+    | Snap
+    | Segment
+    | Frame
+    | Gap
+    | Phase
+    | Codes
+    | Retake
+    | Remark
+    | End
+)
 LINE: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])

@@ -1,21 +1,24 @@
 """Reading and verifying a take."""
 
+import hashlib
 import math
+import os
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import ValidationError
 
 from capture_station.errors import DamageError, InputError
 from capture_station.storage.files import read_versioned
+from capture_station.storage.index import Index, read_index
 from capture_station.storage.records import (
     FORMAT,
-    LINE,
+    Choice,
+    Codes,
     End,
     Frame,
     Gap,
@@ -50,26 +53,30 @@ class Take:
                 "Name a folder that `station capture` wrote."
             )
         self.manifest = read_versioned(self.path / MANIFEST, TakeManifest, FORMAT)
+        if self.manifest.focus_counts and not self.manifest.shots:
+            for choice in self.all(Choice):
+                self.adopt(choice)
+
+    def adopt(self, choice: Choice) -> None:
+        """Present the shots that the run chose as the manifest's."""
+        chosen = {"shots": list(choice.shots), "focus_counts": list(choice.focus_counts)}
+        self.manifest = self.manifest.model_copy(update={**chosen, "planned": len(choice.shots)})
 
     @cached_property
-    def records(self) -> list[Record]:
-        index = self.path / INDEX
-        if not index.exists():
-            if any(self.path.glob("*_[0-9]*.*")):
-                raise DamageError(f"{index} is missing. Restore it from a backup.")
-            return []
-        with index.open("rb") as lines:
-            # A last line with no end was torn by a crash, and its frame never counted as saved.
-            whole = (line for line in lines if line.endswith(b"\n"))
-            return [self._parse(line, number) for number, line in enumerate(whole, 1)]
+    def index(self) -> Index:
+        return read_index(self.path / INDEX, self.path / MANIFEST, self.manifest)
 
-    def _parse(self, line: bytes, number: int) -> Record:
-        try:
-            return LINE.validate_json(line)
-        except ValidationError as error:
-            raise DamageError(
-                f"Line {number} of {self.path / INDEX} is damaged. Restore it from a backup."
-            ) from error
+    @property
+    def records(self) -> list[Record]:
+        """In the order written, without what a retake has made void."""
+        return self.index.records
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of all that a result depends on. Copying keeps it, and more frames change it."""
+        calibration = self.calibration_file
+        known = calibration.read_bytes() if calibration and calibration.is_file() else b""
+        return hashlib.sha256(self.index.digest + known).hexdigest()
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         """The records of one kind, in the order written."""
@@ -77,7 +84,50 @@ class Take:
 
     @property
     def complete(self) -> bool:
+        return self._finished and self.unproven_tail is None
+
+    @property
+    def _finished(self) -> bool:
         return any(end.reason == "finished" for end in self.all(End))
+
+    @property
+    def cycle(self) -> int:
+        """How many codes or patterns are shown in turn; 0 if frames need no label."""
+        manifest = self.manifest
+        return 0 if manifest.plan.capped else len(manifest.codes) or len(manifest.patterns)
+
+    @cached_property
+    def _unproven(self) -> np.ndarray:
+        """The numbers of the saved frames that need a label and have none. Markers need none."""
+        needing = np.zeros(self.filmed, bool)
+        needing[list(self.frames)] = bool(self.cycle)
+        for phase in self.all(Phase):
+            if phase.code is None and phase.proof == "markers":
+                needing[phase.first : phase.stop] = False
+        return np.flatnonzero(needing & (self.labels < 0))
+
+    @property
+    def unusable(self) -> int:
+        """How many of the frames filmed so far were lost, or have no proven label."""
+        return self.filmed - len(self.frames) + len(self._unproven)
+
+    @property
+    def unproven_tail(self) -> int | None:
+        """The number after the last labelled frame, if unproven frames follow that one."""
+        first = int(np.flatnonzero(self.labels >= 0).max(initial=-1)) + 1
+        return first if (self._unproven >= first).any() else None
+
+    @property
+    def proofs(self) -> dict[str, int]:
+        """How many frames have their label by each kind of evidence."""
+        phases = self.all(Phase)
+        source = np.zeros(self.filmed, int)
+        for number, phase in enumerate(phases):
+            source[phase.first : phase.stop] = number
+        counts: Counter[str] = Counter()
+        for number, frames in enumerate(np.bincount(source[self.labels >= 0])):
+            counts[phases[number].proof] += int(frames)
+        return dict(+counts)
 
     @property
     def calibration_file(self) -> Path | None:
@@ -105,25 +155,31 @@ class Take:
     def segments(self) -> list[tuple[Segment, range]]:
         """Each stretch of unbroken filming with its frame numbers."""
         starts = self.all(Segment)
+        if self.frames and not (starts and starts[0].first <= min(self.frames)):
+            raise DamageError(
+                f"{self.path / INDEX} has lost a `segment` line. Restore it from a backup."
+            )
         stops = [*(segment.first for segment in starts[1:]), self.filmed]
         spans = [(s, range(s.first, stop)) for s, stop in zip(starts, stops, strict=False)]
         return [(segment, span) for segment, span in spans if span]
 
     @property
     def codes(self) -> np.ndarray:
-        """uint8 (code, row, column), 1 where open."""
-        return np.array(self.manifest.codes, np.uint8)
+        """(code, row, column), 1 where open: uint8, or float32 if any cell is grey."""
+        codes = np.array([self.manifest, *self.all(Codes)][-1].codes, np.float32)  # type: ignore[attr-defined]
+        return codes if (codes % 1).any() else codes.astype(np.uint8)
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """int (frame number,): the proven code of each frame, or -1 if lost or unproven."""
+        """int (frame number,): each frame's proven code or pattern, or -1 if it has none."""
         proven = np.full(self.filmed, -1)
+        cycle = len(self.codes) or len(self.manifest.patterns)
         for phase in self.all(Phase):
             span = proven[phase.first : phase.stop]
-            if phase.code is None:
+            if phase.code is None or not cycle:
                 span[:] = -1
             else:
-                span[:] = (phase.code + np.arange(len(span))) % len(self.manifest.codes)
+                span[:] = (phase.code + np.arange(len(span))) % cycle
         return np.where(np.isin(np.arange(self.filmed), list(self.frames)), proven, -1)
 
     def read_frame(self, number: int) -> np.ndarray:
@@ -140,26 +196,33 @@ class Take:
         """A camera file as delivered, verified."""
         return self._read(file.name, 0, -1, file.crc32)
 
+    def read_attachment(self, name: str) -> bytes:
+        """A file that the take was begun with, verified."""
+        for file in self.manifest.attachments:
+            if file.name == name:
+                return self.read_file(file)
+        raise InputError(f"{self.path} has no attachment {name!r}.")
+
     def _read(self, name: str, offset: int, size: int, crc32: int, part: str = "") -> bytes:
         path = self.path / name
         if not path.is_file():
             raise DamageError(f"{path} is missing. Restore it from a backup.")
         with path.open("rb") as file:
-            file.seek(offset)
-            data = file.read(size)
-        if zlib.crc32(data) != crc32:
+            length = os.fstat(file.fileno()).st_size
+            file.seek(min(offset, length))
+            data = file.read(min(size, length))
+        if zlib.crc32(data) != crc32 or len(data) < size:
             raise DamageError(f"The checksum of {part}{path} is wrong. Restore it from a backup.")
         return data
 
     def damage(self) -> Iterator[str]:
         """Read every picture, and say what does not match the index."""
-        for record in self.records:
+        having_files = (r for r in self.records if isinstance(r, Choice | Shot | Reference | Snap))
+        files = [*self.manifest.attachments, *(f for r in having_files for f in r.files)]
+        reads = [partial(self.read_file, file) for file in files]
+        for read in [*reads, *(partial(self.read_frame, number) for number in self.frames)]:
             try:
-                if isinstance(record, Frame):
-                    self.read_frame(record.number)
-                elif isinstance(record, Shot | Reference | Snap):
-                    for file in record.files:
-                        self.read_file(file)
+                read()
             except DamageError as error:
                 yield str(error)
         if self.calibration_file and not self.calibration_file.is_file():
@@ -168,7 +231,7 @@ class Take:
         if doubled := [number for number, times in listed.items() if times > 1]:
             yield f"{self.path / INDEX} lists frame {doubled[0]} twice. Restore it from a backup."
         lost = sum(gap.stop - gap.first for gap in self.all(Gap))
-        if self.complete and len(listed) + lost < self.manifest.planned:
+        if self._finished and len(listed) + lost < self.manifest.planned:
             yield f"{self.path / INDEX} has lost some of its lines. Restore it from a backup."
 
     def summary(self) -> dict[str, Any]:
@@ -179,18 +242,21 @@ class Take:
             "kind": self.manifest.kind,
             "planned": self.manifest.planned,
             "frames": self.saved,
+            "unusable": self.unusable,
             "simulated": self.manifest.simulated,
             "calibrated": self.manifest.calibration is not None,
             "created": self.manifest.created,
-            "name": self.manifest.plan.get("name", ""),
-            "notes": self.manifest.plan.get("notes", ""),
+            "name": self.manifest.plan.name,
+            "notes": self.manifest.plan.notes,
+            "metadata": self.manifest.plan.metadata,
             "remarks": [remark.text for remark in self.all(Remark)],
             "stopped_by": (ends[-1].message or None) if ends else None,
         }
-        if self.manifest.kind == "lightfield":
+        if self.cycle or self.frames:
             summary["segments"] = len(self.segments)
             summary["gaps"] = [
                 {"first": gap.first, "stop": gap.stop, "cause": gap.cause} for gap in self.all(Gap)
             ]
-            summary["unlabelled"] = len(self.frames) - int((self.labels >= 0).sum())
+            summary["unlabelled"] = len(self._unproven)
+            summary["proofs"] = self.proofs
         return summary

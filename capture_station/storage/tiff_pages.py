@@ -12,7 +12,7 @@ import numpy as np
 
 MAX_BYTES = 2**31 - 1  # some readers take offsets as signed
 _SHORT, _LONG = 3, 4
-_PAGE_HEADER_BYTES = 128
+_PAGE_HEADER_BYTES = 144
 
 
 class TiffPages:
@@ -27,7 +27,7 @@ class TiffPages:
         return self._end + _PAGE_HEADER_BYTES + pixels.nbytes < MAX_BYTES
 
     def append(self, pixels: np.ndarray) -> int:
-        """Add contiguous unsigned (y, x) or (y, x, RGB) pixels, and return their offset."""
+        """Add contiguous (y, x) or (y, x, RGB) pixels, and return their offset."""
         page, offset = self._end, self._end + _PAGE_HEADER_BYTES
         directory, extra = _directory(pixels, page, offset)
         self._write(page, (directory + extra).ljust(_PAGE_HEADER_BYTES, b"\0"))
@@ -53,7 +53,7 @@ def _directory(pixels: np.ndarray, page: int, offset: int) -> tuple[bytes, bytes
     """A page's tags, and the three bit depths that a colour page keeps behind them."""
     height, width = pixels.shape[:2]
     samples, bits = (3 if pixels.ndim == 3 else 1), 8 * pixels.itemsize
-    behind_tags = page + 2 + 9 * 12 + 4
+    behind_tags = page + 2 + 10 * 12 + 4
     tags = [
         (256, _LONG, 1, width),
         (257, _LONG, 1, height),
@@ -64,6 +64,7 @@ def _directory(pixels: np.ndarray, page: int, offset: int) -> tuple[bytes, bytes
         (277, _SHORT, 1, samples),
         (278, _LONG, 1, height),
         (279, _LONG, 1, pixels.nbytes),
+        (339, _SHORT, 1, 3 if pixels.dtype.kind == "f" else 1),
     ]
     entries = b"".join(struct.pack("<HHII", *tag) for tag in tags)
     return struct.pack("<H", len(tags)) + entries + bytes(4), struct.pack("<3H", *[bits] * 3)

@@ -3,7 +3,7 @@
 import os
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,11 +11,19 @@ import filelock
 import numpy as np
 
 from capture_station.errors import Busy
-from capture_station.storage.files import empty, filling, sync_folder, write_durably
+from capture_station.storage.files import (
+    remove_own,
+    staging,
+    sync_folder,
+    unused_path,
+    write_durably,
+)
+from capture_station.storage.index import to_line
 from capture_station.storage.records import (
-    LINE,
+    Choice,
     Frame,
     Record,
+    Retake,
     Shot,
     Snap,
     StoredFile,
@@ -28,39 +36,51 @@ COMMIT_INTERVAL_S = 0.5
 _LOCK = ".lock"
 
 
-def create_take(folder: Path, manifest: TakeManifest, calibration: Path | None = None) -> None:
+def create_take(
+    folder: Path,
+    manifest: TakeManifest,
+    calibration: Path | None = None,
+    attachments: Mapping[str, bytes | Path] | None = None,
+) -> None:
     """Start a take with no frames in an unused folder."""
-    with filling(folder):
+    manifest = manifest.model_copy(update={"attachments": []})
+    with staging(folder, last=MANIFEST) as unfinished:
         if calibration:
-            name = f"calibration{calibration.suffix}"
-            write_durably(folder / name, calibration.read_bytes())
-            manifest = manifest.model_copy(update={"calibration": name})
-        write_durably(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
-        sync_folder(folder.parent)
+            manifest.calibration = f"calibration{calibration.suffix}"
+            write_durably(unfinished / manifest.calibration, calibration.read_bytes())
+        for name, content in (attachments or {}).items():
+            data = content.read_bytes() if isinstance(content, Path) else content
+            write_durably(unfinished / name, data)
+            manifest.attachments.append(StoredFile(name, len(data), zlib.crc32(data)))
+        write_durably(unfinished / MANIFEST, manifest.model_dump_json(indent=1).encode())
+    sync_folder(folder)
+    sync_folder(folder.parent)
 
 
 class TakeWriter:
     """The one writer of a take, used from one thread at a time.
 
     Records wait until `commit`, which makes them and their pixels survive a power cut. Only then
-    do they count in `saved`. `take` is what the take held when the writer opened.
+    do they count in `saved`. `take` is what the take held when the writer opened, or at the
+    last retake.
     """
 
     def __init__(self, folder: Path) -> None:
-        self.take = Take(folder)
+        Take(folder)  # so that no lock is left in a folder that is no take
         with ExitStack() as held:
             lock = filelock.FileLock(folder / _LOCK, blocking=False, thread_local=False)
             try:
                 held.enter_context(lock)
             except filelock.Timeout:
                 raise Busy(f"{folder} is being written. Wait for that run, or abort it.") from None
+            self.take = Take(folder)
             self.saved = self.take.saved
             self._index = held.enter_context((folder / INDEX).open("a+b", buffering=0))
-            self._index.seek(0)
-            self._index_bytes = self._index.readall().rfind(b"\n") + 1
+            self._index_bytes, self._check = self.take.index.size, self.take.index.check
             sync_folder(folder)
             self._held = held.pop_all()
         self._waiting: list[Record] = []
+        self._made: list[str] = []
         self._video: TiffPages | None = None
         self._committed_at = time.monotonic()
 
@@ -76,7 +96,8 @@ class TakeWriter:
     def add_frame(
         self, number: int, camera_id: int, timestamp_s: float, pixels: np.ndarray
     ) -> None:
-        """`pixels` are the sensor's uint8 or uint16 values, (y, x) or (y, x, RGB)."""
+        """`pixels` are the sensor's uint8 or uint16 values or their float32 mean,
+        (y, x) or (y, x, RGB)."""
         pixels = np.ascontiguousarray(pixels)
         if self._video is None or not self._video.has_room_for(pixels):
             self._close_video()
@@ -102,15 +123,24 @@ class TakeWriter:
             return
         if self._video:
             self._video.sync()
-        lines = b"".join(LINE.dump_json(record) + b"\n" for record in self._waiting)
+        lines, check = bytearray(), self._check
+        for record in self._waiting:
+            line, check = to_line(record, check)
+            lines += line
         self._index.truncate(self._index_bytes)  # drops what a crash or a full disk tore
         written = 0
         while written < len(lines):
             written += self._index.write(lines[written:])
         os.fsync(self._index.fileno())
-        self._index_bytes += len(lines)
-        self.saved += sum(isinstance(record, Shot | Frame | Snap) for record in self._waiting)
-        self._waiting.clear()
+        self._index_bytes, self._check = self._index_bytes + len(lines), check
+        committed, self._waiting = self._waiting, []
+        self.saved += sum(isinstance(record, Shot | Frame | Snap) for record in committed)
+        if any(isinstance(record, Retake) for record in committed):
+            self.take = Take(self.take.path)
+            self.saved = self.take.saved
+        for record in committed:
+            if isinstance(record, Choice):
+                self.take.adopt(record)
 
     def close(self) -> None:
         """Let go of the take. What was not committed is dropped."""
@@ -121,8 +151,9 @@ class TakeWriter:
         """Remove a take that saved nothing, so that its folder can be used again."""
         self.close()
         if not self.saved:
-            empty(self.take.path)
-            self.take.path.rmdir()
+            manifest = self.take.manifest
+            given = [manifest.calibration, *(file.name for file in manifest.attachments)]
+            remove_own(self.take.path, [MANIFEST, INDEX, _LOCK, *filter(None, given), *self._made])
 
     def _close_video(self) -> None:
         video, self._video = self._video, None
@@ -134,8 +165,6 @@ class TakeWriter:
 
     def _unused(self, stem: str, suffix: str) -> Path:
         """A crash may have left a file that the index never named. It stays as it is."""
-        path, again = self.take.path / f"{stem}{suffix}", 1
-        while path.exists():
-            again += 1
-            path = path.with_name(f"{stem}-{again}{suffix}")
+        path = unused_path(self.take.path / f"{stem}{suffix}")
+        self._made.append(path.name)
         return path

@@ -9,8 +9,8 @@ from capture_station.client import connect_remote
 from capture_station.client.address import Endpoint, Home
 from capture_station.client.protocol import encode
 from capture_station.config.bench import load_bench
-from capture_station.daemon.doors import open_doors
 from capture_station.daemon.keys import Keys, new_pair
+from capture_station.daemon.listeners import open_listeners
 from capture_station.errors import Denied, InputError
 from capture_station.storage.take import Take
 from tests.benches import FEW_SHOTS, served, write_bench
@@ -105,7 +105,7 @@ def test_listening_needs_keys_that_clients_cannot_read(tmp_path, keys, reason):
 def test_without_ipc_loopback_takes_the_owners_key(tmp_path, monkeypatch):
     monkeypatch.setattr(zmq, "has", lambda capability: capability != "ipc")
     home = Home(tmp_path / "station.toml")
-    with home.lock(0), open_doors(home, None) as (door,):
+    with home.lock(0), open_listeners(home, None) as (listener,):
         owner, (public, secret) = home.endpoint(), new_pair()
         other = owner.model_copy(update={"public_key": public, "secret_key": secret})
         assert owner.requests.startswith("tcp://127.0.0.1:")
@@ -115,5 +115,7 @@ def test_without_ipc_loopback_takes_the_owners_key(tmp_path, monkeypatch):
         ):
             theirs.send(b"theirs", zmq.NOBLOCK)
             ours.send(b"ours")
-            assert door.requests.poll(60_000) and door.requests.recv_multipart()[1] == b"ours"
-            assert not door.requests.poll(300)
+            assert (
+                listener.requests.poll(60_000) and listener.requests.recv_multipart()[1] == b"ours"
+            )
+            assert not listener.requests.poll(300)

@@ -9,7 +9,7 @@ from PIL import Image
 from capture_station.errors import Busy, DamageError, Denied, InputError
 from capture_station.storage import tiff_pages
 from capture_station.storage.data_folder import inside
-from capture_station.storage.records import End, Gap, Phase, TakeManifest
+from capture_station.storage.records import FORMAT, End, Gap, Phase, TakeManifest
 from capture_station.storage.take import INDEX, MANIFEST, Take
 from capture_station.storage.writer import TakeWriter, create_take
 
@@ -57,8 +57,8 @@ def test_video_is_an_ordinary_tiff(folder, shape, dtype):
 
 
 def test_a_full_tiff_is_followed_by_another(folder, monkeypatch):
-    monkeypatch.setattr(tiff_pages, "MAX_BYTES", 500)
-    take = film(folder, range(6), End("finished"))
+    monkeypatch.setattr(tiff_pages, "MAX_BYTES", 550)
+    take = film(folder, range(6), Phase(0, 6, 0), End("finished"))
     assert len({frame.file for frame in take.frames.values()}) == 3
     assert take.complete and not list(take.damage())
 
@@ -99,13 +99,12 @@ def test_a_changed_pixel_is_damage(folder):
     assert ["frame 1" in fault for fault in Take(folder).damage()] == [True]
 
 
-@pytest.mark.parametrize(
-    ("edit", "fault"), [(lambda lines: lines[1:], "lost"), (lambda lines: lines * 2, "twice")]
-)
-def test_missing_or_doubled_lines_are_damage(folder, edit, fault):
+@pytest.mark.parametrize("edit", [lambda lines: lines[1:], lambda lines: lines * 2])
+def test_missing_or_doubled_lines_are_damage(folder, edit):
     film(folder, range(6), End("finished"))
     (folder / INDEX).write_text("".join(edit((folder / INDEX).read_text().splitlines(True))))
-    assert fault in next(Take(folder).damage())
+    with pytest.raises(DamageError, match="Line"):
+        Take(folder).summary()
 
 
 def test_an_index_cannot_name_a_file_elsewhere(folder):
@@ -116,7 +115,7 @@ def test_an_index_cannot_name_a_file_elsewhere(folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / MANIFEST).write_text(json.dumps({"format": 2}))
+    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(InputError, match="Upgrade"):
         Take(folder)
 

@@ -76,10 +76,12 @@ def routes(
 
 def _describe(job: Job, library: Library) -> Json:
     return {
-        **job.model_dump(include={"id", "state", "frames", "planned", "error"}),
-        "kind": job.plan["kind"],
-        "title": job.plan.get("name") or job.out.name,
-        "repeat": job.plan.get("repeat", 1),
+        **job.model_dump(
+            include={"id", "state", "frames", "planned", "unusable", "paused", "error"}
+        ),
+        "kind": job.plan.kind,
+        "title": job.plan.name or job.out.name,
+        "repeat": job.plan.repeat,
         "begun": len(job.takes),
         "take": library.name(job.takes[-1]) if job.takes else None,
         "result": library.name(job.results[-1]) if job.results else None,

@@ -45,6 +45,7 @@ class Guard:
             try:
                 outcome.set_result(call())
             except Exception as error:
+                error.role = self._role  # type: ignore[attr-defined]
                 outcome.set_exception(error)
 
     def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:

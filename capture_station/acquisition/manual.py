@@ -9,26 +9,34 @@ from typing import Any
 
 import numpy as np
 
+from capture_station.acquisition import takes
 from capture_station.acquisition.burst import exposure
 from capture_station.acquisition.burst.focus import Focus
 from capture_station.acquisition.burst.shooting import FIRST_GUESS_S
 from capture_station.acquisition.burst.shots import focus_counts
 from capture_station.acquisition.film import check_plan, watch
+from capture_station.acquisition.instruments import Instruments
+from capture_station.acquisition.kinds.base import Identities, current_calibration
 from capture_station.client.protocol import Picture
 from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan, StackPlan
+from capture_station.config.plan.base import ManualPlan
 from capture_station.config.validation import validate
-from capture_station.daemon import takes
-from capture_station.daemon.instruments import Instruments, roles_for
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import End, Settings, Snap, TakeManifest
 from capture_station.storage.take import Take, is_take
 from capture_station.storage.writer import TakeWriter, create_take
 from station_drivers.interfaces import Exposure, FileFormat, StillCamera
 
-KINDS = {"still_camera": "stack", "video_camera": "lightfield"}
 DEFAULT_VIDEO = LightFieldPlan(frames=1)
 _PATIENCE_CYCLES = 6
+
+
+def roles_for(bench: Bench, camera: str) -> list[str]:
+    """The devices that a camera's live view and snaps use."""
+    if camera == "still_camera":
+        return bench.roles([camera])
+    return bench.roles([camera, "modulator"], ["sequencer"])
 
 
 class Manual:
@@ -52,8 +60,8 @@ class Manual:
             "video": self.video.model_dump(mode="json", include=video),
         }
 
-    def _open(self, camera: str) -> takes.Identities:
-        return self._instruments.open(roles_for(self._bench, KINDS[camera]))
+    def _open(self, camera: str) -> Identities:
+        return self._instruments.open(roles_for(self._bench, camera))
 
     def _still_camera(self) -> StillCamera:
         self._open("still_camera")
@@ -72,7 +80,7 @@ class Manual:
         return {**asdict(self._still_camera().choices()), "focus_counts": self._counts()}
 
     def _counts(self) -> list[int]:
-        calibrated = takes.current_calibration(self._bench).lens
+        calibrated = current_calibration(self._bench).lens
         return focus_counts(self._bench, StackPlan(shots="all"), calibrated)
 
     def home(self) -> None:
@@ -154,10 +162,12 @@ class Manual:
         tifffile.imwrite(file, np.asarray(last.content))
         return last, [(".tif", file.getvalue())]
 
-    def _writer(self, folder: Path, identities: takes.Identities) -> TakeWriter:
+    def _writer(self, folder: Path, identities: Identities) -> TakeWriter:
         made_on = takes.describe_bench(self._bench, identities)
         if not is_take(folder):
-            create_take(folder, TakeManifest(kind="manual", plan={}, planned=0, **made_on))
+            create_take(
+                folder, TakeManifest(kind="manual", plan=ManualPlan(), planned=0, **made_on)
+            )
         manifest = Take(folder).manifest
         ours = "manual", made_on["bench_file"], made_on["simulated"]
         if (manifest.kind, manifest.bench_file, manifest.simulated) != ours:

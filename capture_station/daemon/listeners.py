@@ -18,7 +18,7 @@ _UNREAD_MESSAGES = 32
 
 
 @dataclass(frozen=True)
-class Door:
+class Listener:
     requests: zmq.Socket
     events: zmq.Socket
     remote: bool
@@ -45,7 +45,7 @@ class _Binder:
             self._stack.callback(self._authenticator.stop)
         self._authenticator.configure_curve_callback(domain, _AllowList(admits))
 
-    def door(self, addresses: tuple[str, str], domain: str, secret_key: str | None) -> Door:
+    def listener(self, addresses: tuple[str, str], domain: str, secret_key: str | None) -> Listener:
         kinds = zmq.ROUTER, zmq.PUB
         requests, events = (self._stack.enter_context(self._context.socket(k)) for k in kinds)
         requests.router_mandatory = True  # so that sending tells us when a holder is gone
@@ -65,21 +65,21 @@ class _Binder:
                     f"Cannot listen on {address}: {zmq.strerror(error.errno or 0)}. "
                     "Choose another address under [network]."
                 ) from None
-        return Door(requests, events, remote=domain == "network")
+        return Listener(requests, events, remote=domain == "network")
 
 
-def _local_door(binder: _Binder, home: Home) -> tuple[Door, Endpoint]:
+def _local_listener(binder: _Binder, home: Home) -> tuple[Listener, Endpoint]:
     if zmq.has("ipc"):
         requests, events = (f"ipc://{home.runtime(suffix)}" for suffix in (".req", ".pub"))
-        door = binder.door((requests, events), "local", None)
-        return door, Endpoint(requests=requests, events=events)
+        listener = binder.listener((requests, events), "local", None)
+        return listener, Endpoint(requests=requests, events=events)
     # Any user can reach loopback, so it takes keys that only the owner can read.
     (server_key, server_secret), (public, secret) = new_pair(), new_pair()
     binder.admit("local", lambda key: key == public.encode())
-    door = binder.door(("tcp://127.0.0.1:*",) * 2, "local", server_secret)
-    return door, Endpoint(
-        requests=door.requests.getsockopt_string(zmq.LAST_ENDPOINT),
-        events=door.events.getsockopt_string(zmq.LAST_ENDPOINT),
+    listener = binder.listener(("tcp://127.0.0.1:*",) * 2, "local", server_secret)
+    return listener, Endpoint(
+        requests=listener.requests.getsockopt_string(zmq.LAST_ENDPOINT),
+        events=listener.events.getsockopt_string(zmq.LAST_ENDPOINT),
         server_key=server_key,
         public_key=public,
         secret_key=secret,
@@ -87,19 +87,19 @@ def _local_door(binder: _Binder, home: Home) -> tuple[Door, Endpoint]:
 
 
 @contextmanager
-def open_doors(home: Home, network: Keys | None) -> Iterator[list[Door]]:
+def open_listeners(home: Home, network: Keys | None) -> Iterator[list[Listener]]:
     """The caller holds the bench's lock, so whatever it finds here is a dead daemon's."""
     with ExitStack() as stack:
         for suffix in (".json", ".new", ".req", ".pub"):
             home.runtime(suffix).unlink(missing_ok=True)
             stack.callback(home.runtime(suffix).unlink, missing_ok=True)
         binder = _Binder(stack)
-        local, endpoint = _local_door(binder, home)
-        doors = [local]
+        local, endpoint = _local_listener(binder, home)
+        listeners = [local]
         if network:
             _, secret = network.server_pair()
             binder.admit("network", network.admits)
-            doors.append(binder.door(network.addresses(), "network", secret))
+            listeners.append(binder.listener(network.addresses(), "network", secret))
         write_secret(home.runtime(".new"), endpoint.model_dump_json())
         home.runtime(".new").replace(home.runtime(".json"))
-        yield doors
+        yield listeners
