@@ -113,8 +113,8 @@ class Take:
 
     @property
     def unproven_tail(self) -> int | None:
-        """The number after the last labelled frame, if unproven frames follow that one."""
-        first = int(np.flatnonzero(self.labels >= 0).max(initial=-1)) + 1
+        """The first frame that filming stopped before judging, if any was saved from there on."""
+        first = max((phase.stop for phase in self.all(Phase)), default=0)
         return first if (self._unproven >= first).any() else None
 
     @property

@@ -139,7 +139,7 @@ def test_jobs_run_in_order_and_can_be_cancelled(client):
     blocker = client.submit(FEW_SHOTS | {"wait_s": 1000})
     doomed, last = client.submit(FEW_SHOTS), client.submit(FEW_SHOTS | {"notes": "lamp at 2 A"})
     until(lambda: client.status()["state"] == "waiting")
-    assert client.cancel(doomed.id).state == "aborted"
+    assert client.cancel(doomed.id).state == "cancelled"
     with pytest.raises(InputError, match="A queued job will write"):
         client.submit(FEW_SHOTS, last.out)
     with pytest.raises(Busy):
