@@ -1,7 +1,11 @@
 """Everything that a script needs. docs/scripting.md shows it in use."""
 
+from collections.abc import Callable, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from capture_station.client import Client, Event, Hold, Job, Picture, connect, connect_remote
 from capture_station.config.plan import LightFieldPlan, ListedShot, StackPlan, load_plan
@@ -35,14 +39,27 @@ __all__ = [
 
 
 def reconstruct(
-    source: Path | str, out: Path | str, **options: Any
+    source: Take | Path | str | np.ndarray | Sequence[np.ndarray],
+    out: Path | str | None = None,
+    **options: Any,
 ) -> StackResult | LightFieldResult:
-    """Make a result from a take or a plain folder of either kind.
+    """Make a result of either kind from a take, a plain folder or file, or arrays.
 
-    Both kinds take `method`, `scheduler` and `progress`. A stack also takes `align`, `focus_steps`
-    and `prior`; a light field takes `frames` (a slice), `window` and `dictionary`.
+    With no `out`, the result lies in a temporary folder for as long as it is in use.
+
+    Both kinds take `method` (a name or an object) and its own options, `transfer`, `workers`,
+    `scheduler` and `progress`. A stack also takes `align`, `focus_steps` and `prior`; a light field
+    takes `frames` (a slice), `region` and `exact`.
+
+    Arrays are (picture, y, x[, channel]). With `codes`, and perhaps `labels`, they are a light
+    field's frames. Otherwise they are a stack's shots, perhaps with `settings` and `gains`.
     """
     with as_station_errors():
-        if kind_of(Path(source)) == "lightfield":
-            return lightfield.reconstruct(source, out, **options)
-        return stack.reconstruct(source, out, **options)
+        if isinstance(source, Take | str | PathLike):
+            coded = (
+                kind_of(source.path if isinstance(source, Take) else Path(source)) == "lightfield"
+            )
+        else:
+            coded = "codes" in options
+        pipeline: Callable[..., Any] = lightfield.reconstruct if coded else stack.reconstruct
+        return pipeline(source, out, **options)

@@ -6,10 +6,18 @@ from typing import Annotated
 
 import typer
 
-from capture_station.cli.output import AsJson, progress_bar, say, say_json
+from capture_station.cli.options import (
+    Frames,
+    OwnOptions,
+    Scheduler,
+    Workers,
+    frame_span,
+    own_options,
+)
+from capture_station.cli.output import AsJson, progress_bar, say
+from capture_station.cli.results import report_result
 from capture_station.cli.tree import export, reconstruct
-from capture_station.errors import InputError
-from station_reconstruction.lightfield.methods import DEFAULT_METHOD, METHODS
+from station_reconstruction.lightfield.methods import METHODS
 
 Result = Annotated[Path, typer.Argument(help="A light-field result.")]
 
@@ -20,58 +28,55 @@ class Move(str, Enum):
     orbit = "orbit"
 
 
-@reconstruct.command("lightfield")
+@reconstruct.command(
+    "lightfield",
+    epilog="Example: station reconstruct lightfield take --frames 0:100:5 --out result",
+)
 def reconstruct_lightfield(
     source: Annotated[Path, typer.Argument(help="A take, or a folder with frames.csv.")],
     out: Annotated[Path, typer.Option(help="A new folder, or a result to finish or add to.")],
-    method: Annotated[str, typer.Option(help=f"One of: {', '.join(METHODS)}.")] = DEFAULT_METHOD,
-    frames: Annotated[
-        str, typer.Option(metavar="A:B", help="From A up to but not including B, counting from 0.")
-    ] = ":",
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help=f"{', '.join(METHODS.modules)}, or an installed one. The first is the default."
+        ),
+    ] = None,
+    frames: Frames = ":",
+    region: Annotated[
+        tuple[int, int, int, int] | None,
+        typer.Option(metavar="X Y W H", help="Only this part of the frames."),
+    ] = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Store views uncompressed, in ten times the space.")
+    ] = False,
     window: Annotated[
         int | None, typer.Option(help="Dictionary method: always use this many frames.")
     ] = None,
     dictionary: Annotated[
         Path | None, typer.Option(help="Dictionary method: a file from `station train dictionary`.")
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
-    ] = None,
+    option: OwnOptions = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Compute every view of every frame. Run it again to resume."""
     from capture_station.processing import lightfield
-    from capture_station.storage.result import PREVIEW
 
     with progress_bar() as progress:
         result = lightfield.reconstruct(
             source,
             out,
             method=method,
-            frames=_span(frames),
-            window=window,
-            dictionary=dictionary,
+            frames=frame_span(frames),
+            region=region,
+            exact=exact,
+            workers=workers,
             scheduler=scheduler,
             progress=progress,
+            **{"window": window, "dictionary": dictionary} | own_options(option),
         )
-    count, (rows, columns) = len(result.numbers), result.grid
-    near, far = result.disparity_range
-    if as_json:
-        report = {"result": out, "method": method, "frames": count, "grid": result.grid}
-        say_json(report | {"disparity_range": [near, far]})
-    else:
-        say(f"{out} holds {rows}x{columns} views of {count} frame{'s' * (count != 1)}.")
-        say(f"Focus runs from {near:+.2f} (near) to {far:+.2f} px per view. See {out / PREVIEW}.")
-
-
-def _span(text: str) -> slice:
-    try:
-        first, stop = (int(end) if end.strip() else None for end in text.split(":"))
-    except ValueError:
-        raise InputError(
-            f"--frames is {text!r}. Write A:B, such as 10:20; for frame 10 alone, 10:11."
-        ) from None
-    return slice(first, stop)
+    report_result(result, as_json)
 
 
 @export.command("views")

@@ -6,32 +6,37 @@ from typing import Annotated
 
 import typer
 
-from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
+from capture_station.cli.options import OwnOptions, Scheduler, TransferCurve, Workers, own_options
+from capture_station.cli.output import AsJson, progress_bar, say, say_json
+from capture_station.cli.results import report_result
 from capture_station.cli.tree import app, design, reconstruct, train
 
 Method = Annotated[
-    str | None, typer.Option(help="defocus (the default), pixel (the paper's) or spline.")
+    str | None,
+    typer.Option(help="defocus (the default), pixel (the paper's), spline, or an installed one."),
 ]
 Prior = Annotated[Path | None, typer.Option(help="A file from `station train prior`.")]
 NoAlign = Annotated[
     bool, typer.Option("--no-align", help="The shots are aligned already, and nothing moved.")
 ]
-NewFolder = Annotated[Path, typer.Option(help="A new or empty folder.")]
 
 
-@reconstruct.command("stack")
+@reconstruct.command("stack", epilog="Example: station reconstruct stack take --out result")
 def reconstruct_stack(
-    source: Annotated[Path, typer.Argument(help="A take, or a folder of photos.")],
-    out: NewFolder,
+    source: Annotated[
+        Path, typer.Argument(help="A take, a folder of photos, a multi-page TIFF or a video.")
+    ],
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     method: Method = None,
     no_align: NoAlign = False,
     focus_steps: Annotated[
         int | None, typer.Option(help="For a folder. By default the last step is the largest shot.")
     ] = None,
+    transfer: TransferCurve = None,
     prior: Prior = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Compute tiles on this Dask cluster.")
-    ] = None,
+    option: OwnOptions = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Compute depth and an all-in-focus picture, and prepare every other focus and aperture."""
@@ -44,23 +49,17 @@ def reconstruct_stack(
             method=method,
             align=not no_align,
             focus_steps=focus_steps,
+            transfer=transfer,
             prior=prior,
+            workers=workers,
             scheduler=scheduler,
             progress=progress,
+            **own_options(option),
         )
-    if as_json:
-        return say_json(result.summary())
-    for note in result.notes:
-        remark(f"note: {note}")
-    say(f"{out} holds {result.focus_steps} focus steps from {len(result.settings)} shots.")
-    if quality := result.quality:
-        say(f"Shots that were left out are predicted at {quality.psnr_db:.1f} dB PSNR.")
-        if quality.next_shot not in result.settings:
-            say(f"One more shot would help most at {result.describe(quality.next_shot)}.")
-    return say(f"See {result.preview}.")
+    report_result(result, as_json)
 
 
-@design.command("shots")
+@design.command("shots", epilog="Example: station design shots --count 16 --out shots.csv")
 def design_shots(
     count: Annotated[int, typer.Option(help="How many shots to choose.")],
     out: Annotated[Path | None, typer.Option(help="A CSV file. By default they are shown.")] = None,
@@ -90,7 +89,7 @@ def design_shots(
         say(f"Wrote {count} shots to {out}." if out else shot_table(shots).rstrip())
 
 
-@train.command("prior")
+@train.command("prior", epilog="Example: station train prior full-1 full-2 --out prior.npz")
 def train_prior(
     takes: Annotated[list[Path], typer.Argument(help='Takes of shots = "all", or such folders.')],
     out: Annotated[Path, typer.Option(help="A new file.")] = Path("prior.npz"),

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from capture_station.errors import InputError, StationError
 from capture_station.processing.lightfield import LightFieldResult
+from capture_station.processing.lightfield.frame_files import FOLDER as FRAMES
 from capture_station.processing.sources import open_result
 from capture_station.processing.stack import StackResult
 from capture_station.storage import result as results
@@ -45,17 +46,24 @@ class Library:
         return result
 
     def entries(self) -> list[Json]:
-        """Newest first: each take with its results, and each result whose take is not here."""
+        """Newest first: each take with its results, and each result whose take is not here.
+
+        A result goes with a take only if it was made of what that take holds now.
+        """
         folders = (f for f in takes_and_results(self.root) if not self._is_of_calibration(f))
-        entries = {str(folder): self._entry(folder) for folder in folders}
-        for path, entry in list(entries.items()):
-            if "source" in entry:
-                sources = (path.rpartition("-result")[0], entry["source"])
-                take = next((entries[s] for s in sources if "plan" in entries.get(s, ())), entry)
-                take["results"].insert(0, {key: entry[key] for key in ("path", "method", "kind")})
-                if take is not entry:
-                    del entries[path]
-        return sorted(entries.values(), key=lambda entry: -entry["created"])
+        entries = {folder: self._entry(folder) for folder in folders}
+        takes = {folder: entry for folder, entry in entries.items() if "plan" in entry}
+        listed = []
+        for folder, entry in entries.items():
+            if "method" in entry:
+                owner = _take_of(folder, entry, takes) or entry
+                if entry["opens"]:
+                    shown = {key: entry[key] for key in ("path", "method", "kind", "whole")}
+                    owner["results"].insert(0, shown)
+                if owner is not entry or not entry["opens"]:
+                    continue
+            listed.append(entry)
+        return sorted(listed, key=lambda entry: -entry["created"])
 
     def _is_of_calibration(self, folder: Path) -> bool:
         return folder.is_relative_to(self.root / "calibrations")
@@ -68,9 +76,20 @@ class Library:
         return {**facts, "path": self.name(folder), "results": []}
 
 
+def _take_of(folder: Path, result: Json, takes: dict[Path, Json]) -> Json | None:
+    beside = folder.parent / folder.name.rpartition("-result")[0]
+    named = [
+        takes[path] for path in (beside, (folder / result["source"]).resolve()) if path in takes
+    ]
+    if result["source_digest"] is None:  # Format 1: it cannot be of a take that is younger.
+        return next((take for take in named if take["created"] <= result["created"]), None)
+    same = (t for t in (*named, *takes.values()) if t["digest"] == result["source_digest"])
+    return next(same, None)
+
+
 def _stamp(folder: Path) -> Stamp:
     """Changes when a take grows or a result is made anew, so that what is cached is read again."""
-    paths = (folder, folder / MANIFEST, folder / INDEX, folder / results.MANIFEST)
+    paths = (folder, folder / MANIFEST, folder / INDEX, folder / results.MANIFEST, folder / FRAMES)
     found = (path.stat() for path in paths if path.exists())
     return tuple((each.st_mtime_ns, each.st_size) for each in found)
 
@@ -98,8 +117,13 @@ def _result(root: Path, folder: Path, _: Stamp) -> StackResult | LightFieldResul
 def _facts(root: Path, folder: Path, stamp: Stamp) -> Json:
     if is_take(folder):
         take = _take(root, folder, stamp)
-        return {**take.summary(), "plan": take.manifest.plan, "bytes": size_on_disk(folder)}
+        known = {"bytes": size_on_disk(folder), "digest": results.take_digest(take)}
+        return {**take.summary(), "plan": take.manifest.plan, **known}
     _refuse_links_out(root, folder)
     manifest = results.read_manifest(folder)
-    shown = {"kind", "source", "method", "simulated", "created"}
-    return {"state": "result", **manifest.model_dump(include=shown)}
+    whole = opens = manifest.finished
+    if manifest.kind == "lightfield":
+        result = LightFieldResult(folder)
+        whole, opens = result.whole, bool(result.numbers)
+    shown = {"kind", "source", "source_digest", "method", "simulated", "created"}
+    return {"state": "result", "whole": whole, "opens": opens, **manifest.model_dump(include=shown)}

@@ -12,8 +12,8 @@ from capture_station.console.calibrator import Calibrator
 from capture_station.console.controls import Controls
 from capture_station.console.library import Library
 from capture_station.console.live import LiveView
-from capture_station.console.reconstructions import Reconstructions
 from capture_station.console.routes import bench, calibration, capture, lightfield, stack, takes
+from capture_station.processing.background import Reconstructions
 
 
 @contextmanager

@@ -1,79 +1,54 @@
-"""Handing finished takes to reconstruction, in a process that yields to capture."""
+"""Handing a job's finished takes to reconstruction, and ending the job after it."""
 
-import os
-import subprocess
-import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
+from functools import partial
 
 from capture_station.client.job import Job
 from capture_station.daemon.failures import as_station_error
 from capture_station.daemon.jobs import Queue
 from capture_station.errors import Aborted, StationError
-from capture_station.storage.data_folder import result_folder
-from capture_station.storage.result import PREVIEW
+from capture_station.processing.background import Reconstruction, Reconstructions
+from capture_station.storage.take import Take
 
 
 class Handover:
-    """Reconstructs one job's takes at a time, and then ends that job."""
-
     def __init__(self, queue: Queue) -> None:
-        self._queue = queue
-        self._thread = ThreadPoolExecutor(1, "handover")
+        self._queue, self._reconstructions = queue, Reconstructions()
         self._lock = threading.Lock()
-        self._running: tuple[Job, subprocess.Popen[str]] | None = None
         self._closed = False
 
     def add(self, job: Job) -> None:
         self._queue.update(job, state="reconstructing")
-        self._thread.submit(self._finish, job)
+        self._advance(job, [])
 
     def cancel(self, job: Job) -> None:
         with self._lock:
             self._queue.end(job, Aborted("The reconstruction was cancelled. The take is whole."))
-            if self._running and self._running[0] is job:
-                self._running[1].terminate()
+            for take in job.takes:
+                self._reconstructions.cancel(take)
 
     def close(self) -> None:
         """Unfinished jobs stay as they are, for the next daemon."""
         with self._lock:
             self._closed = True
-            if self._running:
-                self._running[1].terminate()
-        self._thread.shutdown()
+        self._reconstructions.close()
 
-    def _finish(self, job: Job) -> None:
-        failure = None
-        try:
-            for take in job.takes:
-                if not (result_folder(take) / PREVIEW).exists():
-                    self._reconstruct(job, take)
-        except Exception as error:
-            failure = as_station_error(error)
-        with self._lock:
-            if not (job.ended or self._closed):
-                job.results = [] if failure else [result_folder(take) for take in job.takes]
-                self._queue.end(job, failure)
-
-    def _reconstruct(self, job: Job, take: Path) -> None:
-        words = ["reconstruct", job.plan["kind"], str(take), "--out", str(result_folder(take))]
+    def _advance(self, job: Job, ended: list[Reconstruction]) -> None:
+        """Go on to the job's next take, or end the job."""
         with self._lock:
             if job.ended or self._closed:
                 return
-            process = subprocess.Popen(
-                [sys.executable, "-m", "capture_station", *words],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                text=True,
-            )
-            self._running = job, process
-        if os.name == "posix":
-            with suppress(ProcessLookupError):
-                os.setpriority(os.PRIO_PROCESS, process.pid, 19)
-        _, complaint = process.communicate()
-        if process.returncode:
-            reason = complaint.strip().rpartition("\n")[2].removeprefix("error: ")
-            raise StationError(f"{take} is whole, but its reconstruction failed. {reason}")
+            takes = [take for take in job.takes if take.exists()]  # Some may be archived by now.
+            left = [take for take in takes if all(work.take != take for work in ended)]
+            try:
+                if ended and not ended[-1].result:
+                    take, problem = ended[-1].take, ended[-1].problem
+                    raise StationError(f"{take} is whole, but its reconstruction failed. {problem}")
+                if left:
+                    then = partial(self._advance, job, ended)
+                    ended.append(self._reconstructions.add(Take(left[0]), then))
+                else:
+                    job.results = [work.take.with_name(str(work.result)) for work in ended]
+                    self._queue.end(job, None)
+            except Exception as error:
+                self._queue.end(job, as_station_error(error))

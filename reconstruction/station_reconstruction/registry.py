@@ -1,6 +1,6 @@
 """Finding methods by name, whether they are ours, another package's or passed as objects."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -26,34 +26,43 @@ class Option:
 class Registry(Generic[Method]):
     """The methods of one kind. Each loads only when it is used, and the first is the default."""
 
-    def __init__(self, kind: str, group: str, protocol: type, modules: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        kind: str,
+        group: str,
+        protocol: type,
+        modules: Mapping[str, str],
+        unlisted: Collection[str] = (),
+    ) -> None:
+        """`group` is that of the entry points. The `unlisted` are not for users to choose."""
         self.kind, self.group, self.default = kind, group, next(iter(modules))
-        self._protocol, self._modules = protocol, modules
-        self._objects: dict[str, Method] = {}
+        self.modules, self._protocol, self._unlisted = modules, protocol, unlisted
+        self.objects: dict[str, Method] = {}
 
     def __iter__(self) -> Iterator[str]:
         outside = sorted(entry_points(group=self.group).names)
-        return iter(dict.fromkeys([*self._modules, *outside, *self._objects]))
+        names = dict.fromkeys([*self.modules, *outside, *self.objects])
+        return (name for name in names if name not in self._unlisted)
 
     def name_of(self, method: str | Method | None) -> str:
         """An object goes by its module's or class's name, in this process, from now on."""
         if method is None or isinstance(method, str):
             return method or self.default
         full = getattr(method, "__name__", type(method).__name__)
-        if name := next((name for name, module in self._modules.items() if module == full), None):
+        if name := next((name for name, module in self.modules.items() if module == full), None):
             return name
-        name = f"{full} (own)" if full in self._modules else full
-        self._objects[name] = self._checked(name, method)
+        name = f"{full} (own)" if full in self.modules else full
+        self.objects[name] = self._checked(name, method)
         return name
 
     def load(self, method: str | Method | None) -> Method:
         if method is not None and not isinstance(method, str):
             return self._checked(self.name_of(method), method)
         name = method or self.default
-        if name in self._modules:
-            return import_module(self._modules[name])  # type: ignore[return-value]
-        if name in self._objects:
-            return self._objects[name]
+        if name in self.modules:
+            return import_module(self.modules[name])  # type: ignore[return-value]
+        if name in self.objects:
+            return self.objects[name]
         for entry in entry_points(group=self.group, name=name):
             try:
                 return self._checked(name, entry.load())

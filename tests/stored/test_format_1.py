@@ -11,6 +11,7 @@ import pytest
 
 from capture_station import api
 from capture_station.storage import calibration
+from station_reconstruction.blocks import block_means
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,10 @@ def test_a_take_opens_whole(stored, name, frames):
 
 def test_a_takes_pictures_and_labels_are_as_they_were(stored, expected):
     stack, film = api.Take(stored / "stack"), api.Take(stored / "lightfield")
-    assert rms(api.read_photo(stack, stack.shots[1]), expected["shot"]) < 0.002
+    # Demosaicing may improve, but the values that the RGGB sensor measured stay.
+    y, x = np.indices(expected["shot"].shape[:2])
+    measured = y, x, y % 2 + x % 2
+    assert rms(api.read_photo(stack, stack.shots[1])[measured], expected["shot"][measured]) < 0.002
     np.testing.assert_array_equal(film.labels, expected["labels"])
     np.testing.assert_array_equal(film.read_frame(20), expected["frame"])
 
@@ -65,4 +69,6 @@ def test_a_calibration_means_what_it_did(stored, expected):
 @pytest.mark.parametrize("method", ["defocus", "pixel"])
 def test_a_prior_still_serves(stored, expected, tmp_path, method):
     result = api.reconstruct(stored / "stack", tmp_path, method=method, prior=stored / "prior.npz")
-    assert rms(result.photo(3), expected[f"{method}_photo"]) < 0.03
+    # At half size, below the detail that depends on how the RAW shots are demosaiced.
+    then = block_means(expected[f"{method}_photo"].astype(np.float32), 2)
+    assert rms(block_means(result.photo(3), 2), then) < 0.02

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 
 from capture_station.console.library import Library
 from capture_station.console.pictures import result_thumbnail, take_thumbnail
-from capture_station.console.reconstructions import Reconstructions
 from capture_station.console.routes.replies import Json, Text, screen_picture
+from capture_station.processing.background import Reconstructions
 from capture_station.storage.take import is_take
 
 

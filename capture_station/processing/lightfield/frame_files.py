@@ -1,89 +1,252 @@
-"""A result's file for one frame: an `.npy` record with the field `views` and one for each map.
+"""A result's file for each frame: compact, or exact.
 
-It is uncompressed, so that writing keeps up with the methods and a viewer can map just the views
-that it shows.
+An exact frame is an uncompressed `.npy` record with the field `views` and one for each map. A
+compact one is an `.npz`. If little has changed since an earlier key frame, it holds only the blocks
+that have, so no frame needs more than one other file.
 """
 
 import math
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cachetools import LRUCache
 
 from capture_station.errors import DamageError
+from capture_station.processing.lightfield import compact
+from capture_station.processing.lightfield.details import LightFieldDetails
 from capture_station.storage.files import replacing
+from station_reconstruction.blocks import block_means
 from station_reconstruction.lightfield.film import LightField
+from station_reconstruction.npz import read_npz
 
 WHITE = 16384
-"""Views are int16 with room on both sides, or clipped noise and highlights would bias photos."""
-MOST_MAPS = 3
+"""Exact views are int16 with room on both sides, or clipped noise would bias photos."""
 FOLDER = "frames"
+UNFINISHED = f"{FOLDER}/.unfinished*"
+"""What killed writers leave."""
+MOST_MAPS = 3
+COMPACT_BYTES_PER_VALUE = 0.3
+"""Of a key frame of a detailed scene, filmed with noise of 1/255."""
+KEY_REACH = 24
+MOST_CHANGED = 0.7
+"""A frame in which more of the blocks have changed becomes a key frame."""
 
 
-def frame_path(result: Path, number: int) -> Path:
-    return result / FOLDER / f"{number:06d}.npy"
+def frame_bytes(grid: Sequence[int], shape: Sequence[int], exact: bool) -> int:
+    """What to allow for one file."""
+    pixels, planes = shape[0] * shape[1], math.prod(grid) * shape[2]
+    if exact:
+        return pixels * (2 * planes + 4 * MOST_MAPS) + 4096
+    return round(pixels * (COMPACT_BYTES_PER_VALUE * planes + 1)) + 4 * planes**2 + 4096
 
 
-def frame_bytes(grid: tuple[int, ...], shape: tuple[int, int, int]) -> int:
-    """The most that one file takes."""
-    height, width, channels = shape
-    return height * width * (2 * math.prod(grid) * channels + 4 * MOST_MAPS) + 4096
+def frame_path(result: Path, number: int, exact: bool) -> Path:
+    return result / FOLDER / f"{number:06d}.np{'y' if exact else 'z'}"
 
 
 def numbers_in(result: Path) -> list[int]:
     """The frames that have a file, in order."""
-    names = (path.stem for path in (result / FOLDER).glob("*.npy"))
+    names = (path.stem for path in (result / FOLDER).glob("*.np[yz]"))
     return sorted(int(name) for name in names if name.isdecimal())
 
 
-def write_frame(path: Path, field: LightField, vignetting: np.ndarray | None = None) -> None:
-    """The file appears whole or not at all, even if two workers write it at once.
-
-    The views are divided by `vignetting`, (row, column, y, x, 1).
-    """
-    layout = [("views", "<i2", field.views.shape)]
-    layout += [(name, "<f4", values.shape) for name, values in field.maps.items()]
-    header = {"descr": layout, "fortran_order": False, "shape": ()}
-    with replacing(path) as unfinished, unfinished.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        for cell in np.ndindex(field.views.shape[:2]):
-            view = field.views[cell] if vignetting is None else field.views[cell] / vignetting[cell]
-            file.write(_quantise(view).data)
-        for values in field.maps.values():
-            file.write(np.ascontiguousarray(values, "<f4").data)
-
-
-def map_frame(path: Path) -> np.ndarray:
-    """The file's record, mapped into memory."""
-    try:
-        return np.load(path, mmap_mode="r")
-    except (ValueError, EOFError) as error:
-        raise DamageError(
-            f"{path} is cut short or damaged. Run the same `station reconstruct` again to mend it."
-        ) from error
-
-
-def is_whole(path: Path) -> bool:
-    """False also for a file that a power cut left short."""
-    try:
-        map_frame(path)
-    except (FileNotFoundError, DamageError):
-        return False
-    return True
-
-
 def remove_unfinished(result: Path) -> None:
-    """Clear away what killed writers left."""
-    for path in (result / FOLDER).glob(".unfinished*"):
+    for path in result.glob(UNFINISHED):
         path.unlink(missing_ok=True)
 
 
-def _quantise(view: np.ndarray) -> np.ndarray:
+class _Key(NamedTuple):
+    number: int
+    checksum: int
+    probe: np.ndarray
+
+
+class FrameWriter:
+    """Call it with rising frames. A file appears whole or not at all, even if two write it.
+
+    `steps` has each segment's frames and quantiser step. With none, frames are exact.
+    """
+
+    def __init__(self, result: Path, steps: Sequence[tuple[range, float]] | None) -> None:
+        self._result, self._steps = result, steps
+        self._key: _Key | None = None
+
+    def __call__(self, field: LightField) -> None:
+        path = frame_path(self._result, field.number, self._steps is None)
+        with replacing(path) as unfinished, unfinished.open("wb") as file:
+            if self._steps is None:
+                layout = [("views", "<i2", field.views.shape)]
+                layout += [(name, "<f4", values.shape) for name, values in field.maps.items()]
+                header = {"descr": layout, "fortran_order": False, "shape": ()}
+                np.lib.format.write_array_header_1_0(file, header)
+                for cell in np.ndindex(field.views.shape[:2]):
+                    file.write(_as_int16(field.views[cell]).data)
+                for values in field.maps.values():
+                    file.write(np.ascontiguousarray(values, "<f4").data)
+            else:
+                step = next(step for span, step in self._steps if field.number in span)
+                np.savez(file, **self._compact(field, step))  # type: ignore[arg-type]
+
+    def _compact(self, field: LightField, step: float) -> dict[str, np.ndarray]:
+        planes, key = compact.as_planes(field.views), self._key
+        probe = compact.probe(planes)
+        if not np.isfinite(probe.sum()):
+            planes = np.nan_to_num(planes, posinf=2, neginf=-2)
+        blocks = np.ones([side // compact.BLOCK for side in planes.shape[1:]], bool)
+        if key and 0 < field.number - key.number <= KEY_REACH:
+            changed = compact.changed_blocks(probe, key.probe, step)
+            blocks = changed if changed.mean() <= MOST_CHANGED else blocks
+        arrays = compact.encode(planes, step, blocks)
+        if key is None or blocks.all():
+            key = self._key = _Key(field.number, zlib.crc32(arrays["levels"].data), probe)
+        for name, values in field.maps.items():
+            arrays |= compact.encode_map(name, values)
+        return arrays | {"key": np.array([key.number, key.checksum], np.int64)}
+
+
+def _as_int16(view: np.ndarray) -> np.ndarray:
     """(y, x, channel) as contiguous int16, rounded and saturated."""
+
+    def scaled(plane: np.ndarray) -> np.ndarray:
+        return cv2.addWeighted(plane, WHITE, plane, 0, 0, dtype=cv2.CV_16S)
+
     if view.flags.c_contiguous:
-        return _to_int16(view.reshape(len(view), -1))
-    return cv2.merge([_to_int16(plane) for plane in np.moveaxis(view, -1, 0)])
+        return scaled(view.reshape(len(view), -1))
+    return cv2.merge([scaled(plane) for plane in np.moveaxis(view, -1, 0)])
 
 
-def _to_int16(plane: np.ndarray) -> np.ndarray:
-    return cv2.addWeighted(plane, WHITE, plane, 0, 0, dtype=cv2.CV_16S)
+def _damaged(path: Path) -> DamageError:
+    return DamageError(
+        f"{path} is cut short or damaged. Run the same `station reconstruct` again to mend it."
+    )
+
+
+class ExactFrames:
+    """Views are float32 (y, x, channel), white at 1, with both sides divided by `shrink`."""
+
+    def __init__(self, result: Path, details: LightFieldDetails) -> None:
+        self._result, self._details = result, details
+
+    def path(self, number: int) -> Path:
+        return frame_path(self._result, number, exact=True)
+
+    def check(self, number: int) -> None:
+        self._record(number)
+
+    def view(self, number: int, shrink: int, row: int, column: int) -> np.ndarray:
+        stored = block_means(np.asarray(self._record(number)["views"][row, column]), shrink)
+        return np.multiply(stored, np.float32(1 / self._details.white), dtype=np.float32)
+
+    def maps(self, number: int) -> dict[str, np.ndarray]:
+        record = self._record(number)
+        return {name: np.array(record[name]) for name in (record.dtype.names or ())[1:]}
+
+    def _record(self, number: int) -> np.ndarray:
+        grid, shape = self._details.grid, self._details.shape
+        try:
+            record = np.lib.format.open_memmap(self.path(number), "r")
+        except FileNotFoundError:
+            raise
+        except Exception as error:  # A damaged header can fail in any way that parsing can.
+            raise _damaged(self.path(number)) from error
+        maps = [(name, "<f4", shape[:2]) for name in (record.dtype.names or ())[1:]]
+        if record.shape or record.dtype.descr != [("views", "<i2", (*grid, *shape)), *maps]:
+            raise _damaged(self.path(number))
+        return record
+
+
+class CompactFrames:
+    """As `ExactFrames`. A frame decodes as a whole, so the last few are kept."""
+
+    def __init__(self, result: Path, details: LightFieldDetails) -> None:
+        self._result, self._details = result, details
+        self._decoded: LRUCache[tuple[int, int], np.ndarray] = LRUCache(2)
+        self._files: LRUCache[tuple[int, int, int], compact.Arrays] = LRUCache(2)
+        self._lock = Lock()
+
+    def path(self, number: int) -> Path:
+        return frame_path(self._result, number, exact=False)
+
+    def check(self, number: int) -> None:
+        with self._lock:
+            self._stored(number)
+
+    def view(self, number: int, shrink: int, row: int, column: int) -> np.ndarray:
+        (height, width, channels), in_codec = self._details.shape, math.gcd(shrink, compact.BLOCK)
+        with self._lock:
+            self._stored(number)
+            planes = self._planes(number, in_codec)
+        planes = planes.reshape(*self._details.grid, channels, *planes.shape[1:])[row, column]
+        view = cv2.merge(list(planes[:, : -(-height // in_codec), : -(-width // in_codec)]))
+        return block_means(np.atleast_3d(view), shrink // in_codec)
+
+    def maps(self, number: int) -> dict[str, np.ndarray]:
+        with self._lock:
+            stored = self._stored(number)
+        try:
+            return compact.decode_maps(stored, self._details.shape[:2])
+        except compact.FAILURES as error:
+            raise _damaged(self.path(number)) from error
+
+    def _planes(self, number: int, shrink: int) -> np.ndarray:
+        if (number, shrink) not in self._decoded:
+            stored = self._file(number)
+            if (key := int(stored["key"][0])) == number:
+                sides = (blocks * compact.BLOCK // shrink for blocks in stored["blocks"].shape)
+                planes = np.empty((len(stored["basis"]), *sides), np.float32)
+            else:
+                planes = self._planes(key, shrink).copy()
+            try:
+                compact.decode(stored, planes, shrink)
+            except compact.FAILURES as error:
+                raise _damaged(self.path(number)) from error
+            self._decoded[number, shrink] = planes
+        return self._decoded[number, shrink]
+
+    def _stored(self, number: int) -> compact.Arrays:
+        """The frame's arrays, if its key frame is still the one that it was coded against."""
+        stored = self._file(number)
+        key = int(stored["key"][0])
+        if not self.path(key).is_file():
+            raise DamageError(
+                f"{self.path(key)} is missing, and frame {number} needs it. "
+                "Run the same `station reconstruct` again to mend it."
+            )
+        of_key = self._file(key)
+        if not np.array_equal(of_key["key"], stored["key"]) or not of_key["blocks"].all():
+            raise _damaged(self.path(number))
+        return stored
+
+    def _file(self, number: int) -> compact.Arrays:
+        path, (height, width, channels) = self.path(number), self._details.shape
+        status = path.stat()
+        if (stamp := (number, status.st_mtime_ns, status.st_size)) not in self._files:
+            stored, count = read_npz(path) or {}, math.prod(self._details.grid) * channels
+            blocks = -(-height // compact.BLOCK), -(-width // compact.BLOCK)
+            for name, shape in {"key": (2,), "basis": (count, count), "blocks": blocks}.items():
+                if name not in stored or stored[name].shape != shape:
+                    raise _damaged(path)
+            for stale in [decoded for decoded in self._decoded if decoded[0] == number]:
+                del self._decoded[stale]
+            self._files[stamp] = stored
+        return self._files[stamp]
+
+
+def open_frames(
+    result: Path, details: LightFieldDetails, exact: bool
+) -> ExactFrames | CompactFrames:
+    return (ExactFrames if exact else CompactFrames)(result, details)
+
+
+def is_whole(frames: ExactFrames | CompactFrames, number: int) -> bool:
+    """False also for a file that a power cut left short."""
+    try:
+        frames.check(number)
+    except (FileNotFoundError, DamageError):
+        return False
+    return True

@@ -1,62 +1,50 @@
 """Reading a light-field result, and rendering from it."""
 
+import math
+import operator
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
-from capture_station.errors import DamageError, InputError
-from capture_station.processing.lightfield.frame_files import frame_path, map_frame, numbers_in
-from capture_station.storage.result import MANIFEST, ResultManifest, read_manifest
-from station_reconstruction.blocks import block_means
+from capture_station.errors import InputError, as_station_errors
+from capture_station.processing.lightfield.details import LightFieldDetails
+from capture_station.processing.lightfield.frame_files import numbers_in, open_frames
+from capture_station.processing.result import Result
 from station_reconstruction.lightfield.refocus import Viewpoint, refocus
 from station_reconstruction.lightfield.sweep import WIDEST_DISPARITY, sweep_disparity
+from station_reconstruction.stack.burst import LEAST_TRUSTED_SHARE, TRUSTED
 
 _ROUGH_WIDTH_PX = 160
 
 
-class StretchRecord(BaseModel):
-    first: int
-    stop: int
-    fingerprint: str
-    unseen: list[tuple[int, int]]
-    """Spans of lost or unproven frames. Views of these are estimated from their neighbours."""
-    survey: dict[str, Any] | None = None
-
-
-class Details(BaseModel):
-    """The manifest's `details`."""
-
-    grid: tuple[int, int]
-    shape: tuple[int, int, int]
-    white: int
-    rate_hz: float
-    calibrated: bool
-    stretches: list[StretchRecord]
-
-    @classmethod
-    def of(cls, manifest: ResultManifest, folder: Path) -> "Details":
-        try:
-            return cls.model_validate(manifest.details)
-        except ValidationError as error:
-            raise DamageError(f"{folder / MANIFEST} is damaged. Reconstruct anew.") from error
-
-
-class LightFieldResult:
+class LightFieldResult(Result[LightFieldDetails]):
     """Every view of some frames. It may still be growing.
 
     Pictures are float32 (y, x, channel) in linear light, white at 1. A `frame` is numbered as in
     the take, and None means the first that is here. `shrink` divides both sides of a picture.
     """
 
+    kind = "lightfield"
+
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
-        self.manifest = read_manifest(self.path, "lightfield")
-        self.details = Details.of(self.manifest, self.path)
+        super().__init__(path, LightFieldDetails)
         self.grid, self.shape = self.details.grid, self.details.shape
-        self.rate_hz = self.details.rate_hz
+        self.rate_hz, self.was_filmed = self.details.rate_hz, self.details.was_filmed
+        self.exact = bool(self.manifest.settings.get("exact", True))  # Format 1 has no other kind.
+        self._frames = open_frames(self.path, self.details, self.exact)
+
+    @property
+    def possible(self) -> int:
+        """How many frames the source had to give."""
+        return sum(map(len, self.details.within_reach()))
+
+    @property
+    def whole(self) -> bool:
+        cropped = self.manifest.settings.get("region")
+        return super().whole and not cropped and len(self.numbers) >= self.possible
 
     @property
     def numbers(self) -> list[int]:
@@ -65,8 +53,8 @@ class LightFieldResult:
 
     def number(self, frame: int | None) -> int:
         """That frame's number, if it is here."""
-        if frame is not None and frame_path(self.path, frame).exists():
-            return frame
+        if frame is not None and self._frames.path(operator.index(frame)).exists():
+            return int(frame)
         numbers = self._some_numbers()
         if frame is None:
             return numbers[0]
@@ -75,17 +63,22 @@ class LightFieldResult:
             f"{numbers[-1]}; `station reconstruct lightfield --frames A:B` adds more."
         )
 
-    def was_filmed(self, frame: int) -> bool:
-        """False for a lost or unproven frame, whose views come from its neighbours alone."""
-        unseen = (span for stretch in self.details.stretches for span in stretch.unseen)
-        return not any(first <= frame < stop for first, stop in unseen)
-
-    def views(self, frame: int | None = None) -> np.ndarray:
+    def views(self, frame: int | None = None, shrink: int = 1) -> np.ndarray:
         """All of them, as (row, column, y, x, channel)."""
-        return self._light(self._record(frame)["views"])
+        view = self._viewer(frame, shrink)
+        views = np.empty((*self.grid, *view(0, 0).shape), np.float32)
+        for cell in np.ndindex(self.grid):
+            views[cell] = view(*cell)
+        return views
 
     def view(self, frame: int | None, row: int, column: int, shrink: int = 1) -> np.ndarray:
-        return self._view(self._record(frame), shrink, row, column)
+        rows, columns = self.grid
+        if not (-rows <= row < rows and -columns <= column < columns):
+            raise InputError(
+                f"There is no view in row {row} and column {column}. The grid has rows 0 to "
+                f"{rows - 1} and columns 0 to {columns - 1}."
+            )
+        return self._viewer(frame, shrink)(row, column)
 
     def photo(
         self,
@@ -104,22 +97,20 @@ class LightFieldResult:
                 f"A focus of {focus:g} px per view is beyond the picture. "
                 f"Scenes usually lie within ±{WIDEST_DISPARITY}."
             )
-        view = partial(self._view, self._record(frame), shrink)
-        return refocus(view, self.grid, focus / shrink, aperture, viewpoint)
+        view = self._viewer(frame, shrink)
+        with as_station_errors():
+            return refocus(view, self.grid, focus / shrink, aperture, viewpoint)
 
     def maps(self, frame: int | None = None) -> dict[str, np.ndarray]:
         """The float32 (y, x) maps that the method stored, by name."""
-        record = self._record(frame)
-        return {
-            name: np.array(record[name]) for name in record.dtype.names or () if name != "views"
-        }
+        return self._frames.maps(self.number(frame))
 
     def depth(self, frame: int | None = None, shrink: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Disparity and confidence together: the method's own, or else measured from the views."""
         maps = self.maps(frame)
         if "disparity" in maps and "confidence" in maps:
             return maps["disparity"][::shrink, ::shrink], maps["confidence"][::shrink, ::shrink]
-        view = partial(self._view, self._record(frame), shrink)
+        view = self._viewer(frame, shrink)
         disparity, confidence = sweep_disparity(view, self.grid, WIDEST_DISPARITY / shrink)
         return disparity * shrink, confidence
 
@@ -131,11 +122,10 @@ class LightFieldResult:
         """(y, x) from 0 to 1."""
         return self.depth(frame)[1]
 
-    @cached_property
+    @property
     def disparity_range(self) -> tuple[float, float]:
         """Where the near and the far things of the middle frame lie."""
-        shrink = -(-self.shape[1] // _ROUGH_WIDTH_PX)
-        disparity, confidence = self.depth(self.middle, shrink)
+        disparity, confidence = self._rough_depth
         near, far = np.percentile(disparity[confidence >= np.median(confidence)], [3, 97])
         return float(near), float(far)
 
@@ -150,11 +140,58 @@ class LightFieldResult:
             return numbers
         raise InputError(f"{self.path} has no frames yet. Run its `station reconstruct` again.")
 
-    def _record(self, frame: int | None) -> np.ndarray:
-        return map_frame(frame_path(self.path, self.number(frame)))
+    def report(self) -> list[str]:
+        said, numbers = super().report(), self.numbers
+        if len(numbers) < self.possible:
+            said.append(f"The source has {self.possible - len(numbers)} more.")
+        if not numbers:
+            return said
+        if self._trusted_share < LEAST_TRUSTED_SHARE:
+            return [*said, f"Frame {self.middle} shows too little detail to measure disparity."]
+        near, far = self.disparity_range
+        return [
+            *said,
+            f"Focus runs from {near:+.2f} (near) to {far:+.2f} px per view.",
+            f"Disparity is trustworthy in {self._trusted_share:.0%} of frame {self.middle}, "
+            f"sampled at a width of {self._rough_depth[0].shape[1]} px.",
+        ]
 
-    def _view(self, record: np.ndarray, shrink: int, row: int, column: int) -> np.ndarray:
-        return self._light(block_means(np.asarray(record["views"][row, column]), shrink))
+    def verify(self) -> None:
+        for number in self.numbers:
+            self._frames.check(number)
 
-    def _light(self, stored: np.ndarray) -> np.ndarray:
-        return np.multiply(np.asarray(stored), np.float32(1 / self.details.white), dtype=np.float32)
+    def _contents(self) -> str:
+        (rows, columns), (height, width, _), count = self.grid, self.shape, len(self.numbers)
+        return f"{rows}x{columns} views of {count} frame{'s' * (count != 1)}, at {width}x{height}"
+
+    def _facts(self) -> dict[str, Any]:
+        count = len(self.numbers)
+        return {
+            "frames": count,
+            "possible_frames": self.possible,
+            "grid": self.grid,
+            "size": self.shape[1::-1],
+            "exact": self.exact,
+            "calibrated": self.details.calibrated,
+            "disparity_range": self.disparity_range if count else None,
+            "trusted_depth": self._trusted_share if count else None,
+        }
+
+    def _plain_digest(self, source: Path) -> str:
+        from capture_station.processing.lightfield.footage import open_footage
+        from capture_station.processing.lightfield.streaming import source_digest
+
+        return source_digest(source, open_footage(source))
+
+    @cached_property
+    def _rough_depth(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.depth(self.middle, math.ceil(self.shape[1] / _ROUGH_WIDTH_PX))
+
+    @property
+    def _trusted_share(self) -> float:
+        return float(np.mean(self._rough_depth[1] >= TRUSTED))
+
+    def _viewer(self, frame: int | None, shrink: int) -> Callable[[int, int], np.ndarray]:
+        if shrink < 1:
+            raise InputError(f"Cannot shrink by {shrink}. Use 1 or more.")
+        return partial(self._frames.view, self.number(frame), int(shrink))

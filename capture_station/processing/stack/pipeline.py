@@ -1,50 +1,119 @@
-"""From a take or a plain folder to a result."""
+"""From a take, a plain folder or arrays to a stack result."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from capture_station.errors import InputError
 from capture_station.images.pixels import as_integers
-from capture_station.processing.stack.details import FIT, Details, picture_stem, stored_burst
+from capture_station.processing.method_options import MethodOptions
+from capture_station.processing.parallel import checked_workers
+from capture_station.processing.stack.details import (
+    FIT,
+    PICTURES,
+    Details,
+    picture_stem,
+    stored_burst,
+)
 from capture_station.processing.stack.preview import write_preview
-from capture_station.processing.stack.priors import learned_for
+from capture_station.processing.stack.priors import learned_for, read_prior
 from capture_station.processing.stack.pyramid import write_pyramid
 from capture_station.processing.stack.render import FittedStack, render
 from capture_station.processing.stack.result import StackResult
-from capture_station.processing.stack.source import Source, open_source
+from capture_station.processing.stack.source import Source, open_source, source_from_arrays
 from capture_station.processing.stack.staging import stage
-from capture_station.storage.files import filling, require_space, require_unused
-from capture_station.storage.result import ResultManifest, write_manifest
+from capture_station.processing.writing import (
+    claimed,
+    in_folder,
+    remove_own,
+    require_same_settings,
+)
+from capture_station.storage.files import require_space
+from capture_station.storage.result import (
+    Occupied,
+    ResultManifest,
+    checksums,
+    source_entry,
+    write_manifest,
+)
+from capture_station.storage.take import Take
 from station_reconstruction.common import Progress, Region, silent
+from station_reconstruction.cores import limited_cores
 from station_reconstruction.stack.burst import Arrays
-from station_reconstruction.stack.methods import DEFAULT_METHOD, method_named
+from station_reconstruction.stack.methods import BRACKET_METHOD, METHODS, StackMethod
+
+OWN_FILES = (f"{PICTURES}/*.np[yz]", FIT)
 
 
 def reconstruct(
-    source: Path | str,
-    out: Path | str,
+    source: Take | Path | str | np.ndarray | Sequence[np.ndarray],
+    out: Path | str | None = None,
     *,
-    method: str | None = None,
+    method: str | StackMethod | None = None,
     align: bool = True,
     focus_steps: int | None = None,
-    prior: Path | None = None,
+    transfer: str | None = None,
+    settings: Sequence[Any] | np.ndarray | None = None,
+    gains: Sequence[float] | np.ndarray | None = None,
+    prior: Path | str | None = None,
+    workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    **options: Any,
 ) -> StackResult:
-    """Make a result in `out`, a new or empty folder. If that fails, `out` is left as it was."""
-    out, method = Path(out), method or DEFAULT_METHOD
-    method_named(method)
-    require_unused(out)
-    shots = open_source(Path(source), focus_steps)
-    details = shots.details
-    require_space(out, _bytes_needed(shots))
-    learned = learned_for(method, details.focus_steps, details.f_numbers, prior, progress)
-    asked = {"align": align, "prior": str(Path(prior).resolve()) if prior else None}
-    with filling(out):
-        details.notes += stage(shots, out, align, progress)
-        return fit_staged(shots, out, method, learned, asked, scheduler, progress)
+    """Make a result in `out`, a new or empty folder. If that fails, what it made is removed.
+
+    If `out` holds this very result already, that is given. `options` are the method's own.
+    Arrays are (shot, y, x[, channel]), with `settings` and `gains` as in `source_from_arrays`.
+    """
+    chosen, prior = MethodOptions(METHODS, method, options), Path(prior) if prior else None
+    if prior:
+        read_prior(prior)
+    if not isinstance(source, Take | str | PathLike):
+        shots = source_from_arrays(source, settings, focus_steps, transfer, gains)
+    elif settings is None and gains is None:
+        named = source if isinstance(source, Take) else Path(source)
+        shots = open_source(named, focus_steps, transfer)
+    else:
+        raise InputError("`settings` and `gains` go with arrays. Files list theirs in shots.csv.")
+    if len({shot.setting for shot in shots.details.shots}) == 1:
+        if method is not None and chosen.name != BRACKET_METHOD:
+            shots.details.notes.append(
+                f"The shots differ in exposure only, so {chosen.name} was not used."
+            )
+        chosen = MethodOptions(METHODS, BRACKET_METHOD, {})
+    asked = {
+        "align": bool(align),
+        "focus_steps": focus_steps and int(focus_steps),
+        "transfer": transfer,
+        "prior": prior and f"{checksums([prior])[0]:08x}",
+        **chosen.settings,
+    }
+
+    def make(out: Path) -> StackResult:
+        manifest = _manifest(shots, out, chosen.name, asked)
+        with claimed(out) as earlier:
+            if earlier and _is_done(out, earlier, manifest):
+                return StackResult(out)
+            try:
+                remove_own(out, OWN_FILES, manifest=False)
+                require_space(out, _bytes_needed(shots))
+                write_manifest(out, manifest)
+                details = shots.details
+                details.notes += stage(shots, out, align, progress)
+                grid = details.focus_steps, details.f_numbers
+                learned = learned_for(chosen.name, *grid, prior, progress)
+                return _fit(shots, out, manifest, learned, chosen.values, scheduler, progress)
+            except BaseException:
+                remove_own(out, OWN_FILES)
+                raise
+
+    with limited_cores(checked_workers(workers)):
+        return in_folder(out, _bytes_needed(shots), make)
 
 
 def fit_staged(
@@ -57,25 +126,60 @@ def fit_staged(
     progress: Progress,
 ) -> StackResult:
     """Finish the result whose shots lie in `out`."""
-    details = source.details
-    details.still = not asked["align"]
-    stack = method_named(method).fit(stored_burst(out, details), learned, progress)
+    return _fit(
+        source, out, _manifest(source, out, method, asked), learned, {}, scheduler, progress
+    )
+
+
+def _manifest(source: Source, out: Path, method: str, asked: dict[str, Any]) -> ResultManifest:
+    return ResultManifest(
+        kind="stack",
+        source=source_entry(source.path, out),
+        source_digest=source.identity(),
+        method=method,
+        simulated=source.simulated,
+        settings=asked,
+        finished=False,
+    )
+
+
+def _is_done(out: Path, earlier: ResultManifest, wanted: ResultManifest) -> bool:
+    """False for what a killed run left, which holds nothing worth keeping."""
+    if earlier.kind == "stack" and not earlier.finished:
+        return False
+    require_same_settings(out, earlier, wanted)
+    if earlier.source_digest != wanted.source_digest:
+        raise Occupied(
+            f"{out} holds the result of other photos than {wanted.source_name} has now. "
+            "Delete it, or name another folder."
+        )
+    if wanted.method not in METHODS.modules:  # Its code may have changed since.
+        raise Occupied(f"{out} holds a result already. Delete it, or name another folder.")
+    return True
+
+
+def _fit(
+    source: Source,
+    out: Path,
+    manifest: ResultManifest,
+    learned: Arrays | None,
+    options: Mapping[str, Any],
+    scheduler: str | None,
+    progress: Progress,
+) -> StackResult:
+    details, method = source.details, manifest.method
+    details.still = not manifest.settings["align"]
+    stack = METHODS.load(method).fit(stored_burst(out, details), learned, progress, **options)
     np.savez(out / FIT, **stack.arrays())  # type: ignore[arg-type]
     details.quality = stack.quality()
     whole = Region(0, 0, source.header.width, source.header.height)
     _store_maps(FittedStack(out, method, details, stack), details, whole, scheduler, progress)
-    manifest = ResultManifest(
-        kind="stack",
-        source=str(source.path.resolve()),
-        method=method,
-        simulated=source.simulated,
-        settings=asked,
-        details=details.model_dump(mode="json"),
-    )
+    manifest.details = details.model_dump(mode="json")
     write_manifest(out, manifest)
-    result = StackResult(out, stack)
-    write_preview(result)
-    return result
+    write_preview(StackResult(out, stack))
+    manifest.finished = True
+    write_manifest(out, manifest)
+    return StackResult(out, stack)
 
 
 def _bytes_needed(source: Source) -> int:

@@ -1,6 +1,5 @@
 """Prior files, and the default prior of the paper's method."""
 
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,10 @@ from capture_station import __version__
 from capture_station.errors import InputError
 from capture_station.storage.files import replacing
 from station_reconstruction.common import Progress, to_srgb
+from station_reconstruction.errors import ReconstructionError
+from station_reconstruction.npz import read_npz
 from station_reconstruction.stack.burst import Arrays
+from station_reconstruction.stack.methods import METHODS, StackMethod
 
 FORMAT = 1
 MOST_FOCUS_NODES = 48
@@ -32,32 +34,57 @@ def write_prior(path: Path, arrays: Arrays) -> None:
 
 def read_prior(path: Path) -> dict[str, np.ndarray]:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            arrays = dict(stored)
-    except (ValueError, EOFError, zipfile.BadZipFile):
-        arrays = {}
-    if arrays.get("format", 0) > FORMAT:
-        raise InputError(
-            f"{path} has format {arrays['format']}, and this station reads up to {FORMAT}. "
-            "Upgrade station."
-        )
+        arrays = read_npz(path, FORMAT) or {}
+    except ReconstructionError as error:
+        raise InputError(str(error)) from error
     if not arrays.keys() >= {"format", "focus", "f_numbers"}:
         raise InputError(f"{path} is not a prior. Make one with `station train prior`.")
+    if fault := _fault(arrays):
+        raise InputError(f"{path} is incomplete or damaged: {fault}. Train it again.")
     return arrays
 
 
+def _fault(arrays: Arrays) -> str | None:
+    components, settings = np.size(arrays.get("weights", ())), arrays["focus"].size
+    settings *= arrays["f_numbers"].size
+    # -1 stands for any length.
+    shapes = {
+        "focus": (-1,),
+        "f_numbers": (-1,),
+        "weights": (components,),
+        "means": (components, settings),
+        "factors": (components, settings, -1),
+        "residuals": (components,),
+        **({"lens_model": (-1,)} if "lens_model" in arrays else {}),
+    }
+    for name, shape in shapes.items():
+        if (values := arrays.get(name)) is None:
+            return f"it lacks {name}"
+        fits = values.ndim == len(shape) and values.size
+        if not fits or any(n not in (-1, m) for n, m in zip(shape, values.shape, strict=True)):
+            return f"{name} has the wrong shape"
+        if values.dtype.kind not in "fiu" or not np.isfinite(values).all():
+            return f"{name} holds more than numbers"
+    if any((np.diff(arrays[name]) <= 0).any() for name in ("focus", "f_numbers")):
+        return "its grid is out of order"
+    if min(arrays["f_numbers"][0], arrays["weights"].sum()) <= 0 or arrays["residuals"].min() < 0:
+        return "it has values below zero"
+    return None
+
+
 def learned_for(
-    method: str,
+    method: str | StackMethod,
     focus_steps: int,
     f_numbers: Sequence[float],
     prior: Path | None,
     progress: Progress,
 ) -> Arrays | None:
     """What a method should be given for shots on this grid: the user's prior, or else its own."""
+    needs_mixture = METHODS.load(method).TRAITS.needs_mixture
     if prior is None:
-        return _default_prior(focus_steps, f_numbers, progress) if method == "pixel" else None
-    arrays = read_prior(prior)
-    if method == "pixel" and len(arrays["f_numbers"]) == 1 < len(f_numbers):
+        return _default_prior(focus_steps, f_numbers, progress) if needs_mixture else None
+    arrays = read_prior(Path(prior))
+    if needs_mixture and len(arrays["f_numbers"]) == 1 < len(f_numbers):
         raise InputError(
             f"{prior} was trained at one aperture, and this stack has several. "
             "Train on takes that have every aperture."

@@ -2,20 +2,21 @@
 
 import math
 import threading
-import zipfile
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from capture_station.errors import DamageError
-from capture_station.processing.cluster import run_jobs
+from capture_station.processing.parallel import on_cluster
 from capture_station.processing.stack.details import FIT, Details, stored_burst
-from capture_station.processing.stack.threads import in_threads
 from station_reconstruction.common import Progress, Region, silent
+from station_reconstruction.cores import in_threads
+from station_reconstruction.npz import read_npz
 from station_reconstruction.stack.burst import Stack
-from station_reconstruction.stack.methods import method_named
+from station_reconstruction.stack.methods import METHODS, StackMethod
 
 Draw = Callable[[Region, int], Sequence[np.ndarray]]
 """Gives the (y, x, ...) pictures of a region at a shrink. For a cluster it must pickle."""
@@ -24,6 +25,8 @@ LARGEST_TILE = 1024
 TILE_STEP = 64
 TILE_PIXELS = 2**24
 """In one tile of all the pictures that are read or made together."""
+MOST_TILES_IN_HAND = 8
+"""More would take over 2 GB."""
 
 
 def render(
@@ -41,9 +44,12 @@ def render(
     side = min(math.isqrt(TILE_PIXELS // pictures_in_hand), LARGEST_TILE)
     tiles = _tiles(region, max(side, TILE_STEP) * shrink, TILE_STEP * shrink)
     work, whole = partial(_draw_tile, draw, shrink), region.shrunk(shrink)
-    drawn = run_jobs(work, tiles, scheduler, shared) if scheduler else in_threads(work, tiles)
+    if scheduler:
+        drawn = on_cluster(work, tiles, scheduler, shared)
+    else:
+        drawn = in_threads(work, tiles, min(len(tiles), MOST_TILES_IN_HAND))
     pictures: list[np.ndarray] = []
-    for done, (tile, parts) in enumerate(drawn, 1):
+    for done, (tile, parts) in enumerate(zip(tiles, drawn, strict=True), 1):
         pictures = pictures or [
             np.empty((whole.height, whole.width, *part.shape[2:]), part.dtype) for part in parts
         ]
@@ -72,7 +78,7 @@ class FittedStack:
     """A method's `Stack`, restored from a result's folder on first use, on any machine."""
 
     def __init__(
-        self, folder: Path, method: str, details: Details, stack: Stack | None = None
+        self, folder: Path, method: str | StackMethod, details: Details, stack: Stack | None = None
     ) -> None:
         self.folder, self._method, self._details = folder.resolve(), method, details
         self._stack, self._lock = stack, threading.Lock()
@@ -81,23 +87,22 @@ class FittedStack:
         with self._lock:
             if self._stack is None:
                 burst = stored_burst(self.folder, self._details)
-                self._stack = method_named(self._method).restore(burst, self._arrays())
+                self._stack = METHODS.load(self._method).restore(burst, self._arrays())
             return self._stack
 
     def _arrays(self) -> dict[str, np.ndarray]:
         path = self.folder / FIT
-        try:
-            with path.open("rb") as file, np.load(file) as arrays:
-                return dict(arrays)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise DamageError(f"{path} is missing or damaged. Reconstruct again.") from error
+        if not path.is_file() or (arrays := read_npz(path)) is None:
+            raise DamageError(f"{path} is missing or damaged. Reconstruct again.")
+        return arrays
 
     def __reduce__(self) -> tuple[Callable[..., "FittedStack"], tuple[object, ...]]:
         written = (self.folder / FIT).stat().st_mtime_ns
-        return _on_worker, (self.folder, self._method, self._details.model_dump_json(), written)
+        method = METHODS.objects.get(METHODS.name_of(self._method), self._method)
+        return _on_worker, (self.folder, method, self._details.model_dump_json(), written)
 
 
-@lru_cache(maxsize=2)
-def _on_worker(folder: Path, method: str, details: str, written: int) -> FittedStack:
+@cached(LRUCache(2), key=lambda folder, method, details, written: (folder, details, written))
+def _on_worker(folder: Path, method: str | StackMethod, details: str, written: int) -> FittedStack:
     """A worker restores once for all its tiles, and again if the result was made anew."""
     return FittedStack(folder, method, Details.model_validate_json(details))

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
-from capture_station.errors import DamageError, InputError
+from capture_station.errors import InputError
 from capture_station.images.pixels import upright
+from capture_station.processing.output_transform import Colours, OutputTransform
+from capture_station.processing.result import Result, checked_region
 from capture_station.processing.stack.details import Details, picture_stem, shot_stems
-from capture_station.processing.stack.look import Look, on_sensor
 from capture_station.processing.stack.pyramid import Pyramid
 from capture_station.processing.stack.render import Draw, FittedStack, render
-from capture_station.storage.result import MANIFEST, PREVIEW, read_manifest
+from capture_station.storage.result import read_manifest
 from station_reconstruction.common import Progress, Region, silent
 from station_reconstruction.stack.burst import Setting, Stack
 
@@ -22,25 +22,26 @@ Area = tuple[int, int, int, int]
 F_NUMBER_RANGE = (0.5, 128)
 
 
-class StackResult:
+class StackResult(Result[Details]):
     """Pictures are upright (y, x, channel): sRGB unless `linear`, float32 unless `bits` is 8 or 16.
 
     A `region` is x, y, width and height in the upright, full-size picture. `shrink` is a power of
-    two that divides both sides, rounding up. Several threads may render at once.
+    two that divides both sides, rounding up. `colours="source"` keeps the profile of the source's
+    files. Several threads may render at once.
     """
+
+    kind = "stack"
 
     def __init__(self, path: Path | str, stack: Stack | None = None) -> None:
         """`stack` saves restoring the method's fit, for whoever has just made it."""
-        self.path = Path(path)
-        self.manifest = read_manifest(self.path, "stack")
-        try:
-            self.details = Details.model_validate(self.manifest.details)
-        except ValidationError as error:
-            raise DamageError(f"{self.path / MANIFEST} is damaged. Reconstruct again.") from error
+        if stack is None and not read_manifest(Path(path), self.kind).finished:
+            raise InputError(
+                f"{path} is not finished. Wait for its `station reconstruct`, or run that again."
+            )
+        super().__init__(path, Details)
         self.focus_steps, self.f_numbers = self.details.focus_steps, self.details.f_numbers
         self.settings = [shot.setting for shot in self.details.shots]
-        self.quality, self.notes = self.details.quality, self.details.notes
-        self.simulated, self.preview = self.manifest.simulated, self.path / PREVIEW
+        self.quality = self.details.quality
         self._fitted = FittedStack(self.path, self.manifest.method, self.details, stack)
         self._maps = {
             name: Pyramid(picture_stem(self.path, name))
@@ -53,11 +54,30 @@ class StackResult:
         height, width, _ = self._maps["sharp"].shape
         return (height, width) if self.details.orientation >= 5 else (width, height)
 
-    def summary(self) -> dict[str, Any]:
-        """What the result holds, as JSON values."""
+    def report(self) -> list[str]:
+        said = super().report()
+        if quality := self.quality:
+            said += quality.sentences()
+            if quality.psnr_db is not None and quality.next_shot not in self.settings:
+                said.append(f"One more shot would help most at {self.describe(quality.next_shot)}.")
+        return said
+
+    def verify(self) -> None:
+        self._fitted.get()
+
+    def _contents(self) -> str:
+        steps, (width, height) = self.focus_steps, self.size
+        shots = f"{len(self.settings)} shots, at {width}x{height}"
+        return f"{steps} focus step{'s' * (steps != 1)} from {shots}"
+
+    def _plain_digest(self, source: Path) -> str:
+        from capture_station.processing.stack.source import open_source
+
+        asked = self.manifest.settings
+        return open_source(source, asked.get("focus_steps"), asked.get("transfer")).identity()
+
+    def _facts(self) -> dict[str, Any]:
         return {
-            "result": str(self.path),
-            **self.manifest.provenance,
             "size": self.size,
             "focus_steps": self.focus_steps,
             "f_numbers": self.f_numbers,
@@ -65,7 +85,9 @@ class StackResult:
             "calibrated": self.details.metric is not None,
             "left_out_psnr_db": self.quality and self.quality.psnr_db,
             "next_shot": self.quality and self.quality.next_shot._asdict(),
-            "notes": self.notes,
+            "interpolated_psnr_db": self.quality and self.quality.interpolated_db,
+            "measured_at_width": self.quality and self.quality.width,
+            "trusted_depth": self.quality and self.quality.trusted_depth,
         }
 
     def describe(self, setting: Setting) -> str:
@@ -73,7 +95,7 @@ class StackResult:
 
     def shrink_for(self, width: int, region: Area | None = None) -> int:
         """The largest `shrink` that leaves the region at least `width` pixels wide."""
-        ratio = (region[2] if region else self.size[0]) // max(width, 1)
+        ratio = (int(region[2]) if region is not None else self.size[0]) // max(int(width), 1)
         return 1 << max(ratio.bit_length() - 1, 0)
 
     def setting(self, focus: float, f_number: float | None = None) -> Setting:
@@ -101,10 +123,11 @@ class StackResult:
         *,
         linear: bool = False,
         bits: int = 32,
+        colours: Colours = "srgb",
     ) -> np.ndarray:
         """The photo at this focus step, which need not be whole, and aperture."""
         settings = [self.setting(focus, f_number)]
-        return self.photos(settings, region, shrink, linear=linear, bits=bits)[0]
+        return self.photos(settings, region, shrink, linear=linear, bits=bits, colours=colours)[0]
 
     def photos(
         self,
@@ -114,12 +137,18 @@ class StackResult:
         *,
         linear: bool = False,
         bits: int = 32,
+        colours: Colours = "srgb",
         scheduler: str | None = None,
         progress: Progress = silent,
     ) -> list[np.ndarray]:
         """Several photos, in less time than one by one."""
         checked = [self.setting(s[0], s[1] if self.f_numbers else None) for s in settings]
-        draw = partial(_computed, self._fitted, checked, self.look(linear, bits))
+        draw = partial(
+            _computed,
+            self._fitted,
+            checked,
+            OutputTransform.of(self.details, linear, bits, colours),
+        )
         in_hand = max(len(self.settings), len(settings))
         return self._render(draw, region, shrink, in_hand, scheduler, progress)
 
@@ -131,16 +160,30 @@ class StackResult:
         *,
         linear: bool = False,
         bits: int = 32,
+        colours: Colours = "srgb",
     ) -> np.ndarray:
         """The real shot at `settings[index]`, aligned and levelled."""
         stored = Pyramid(shot_stems(self.path, len(self.settings))[index])
-        return self._stored(stored, region, shrink, self.look(linear, bits))
+        return self._stored(
+            stored, region, shrink, OutputTransform.of(self.details, linear, bits, colours)
+        )
 
     def sharp(
-        self, region: Area | None = None, shrink: int = 1, *, linear: bool = False, bits: int = 32
+        self,
+        region: Area | None = None,
+        shrink: int = 1,
+        *,
+        linear: bool = False,
+        bits: int = 32,
+        colours: Colours = "srgb",
     ) -> np.ndarray:
         """All in focus."""
-        return self._stored(self._maps["sharp"], region, shrink, self.look(linear, bits))
+        return self._stored(
+            self._maps["sharp"],
+            region,
+            shrink,
+            OutputTransform.of(self.details, linear, bits, colours),
+        )
 
     def depth(self, region: Area | None = None, shrink: int = 1) -> np.ndarray:
         """(y, x): the focus step at which each pixel is sharp."""
@@ -160,18 +203,16 @@ class StackResult:
         dioptres = metric.near_dioptres - steps * metric.dioptres_per_step
         return 1 / np.where(dioptres > 0, dioptres, np.nan)
 
-    def look(self, linear: bool = False, bits: int = 32) -> Look:
-        """What turns values like the stored ones into pictures."""
-        return Look(
-            self.details.transfer, self.details.colour, "linear" if linear else "srgb", bits
-        )
-
     def _stored(
-        self, stored: Pyramid, region: Area | None, shrink: int, look: Look | None = None
+        self,
+        stored: Pyramid,
+        region: Area | None,
+        shrink: int,
+        transform: OutputTransform | None = None,
     ) -> np.ndarray:
         def draw(tile: Region, shrink: int) -> list[np.ndarray]:
             pixels = stored.read(tile, shrink)
-            return [look.develop(pixels) if look else pixels]
+            return [transform.apply(pixels) if transform else pixels]
 
         return self._render(draw, region, shrink)[0]
 
@@ -197,19 +238,28 @@ class StackResult:
 
     def _sensor_region(self, region: Area | None, shrink: int) -> Region:
         """The region on the sensor, moved by under one shrunk pixel to start on a whole one."""
-        x, y, width, height = region = Region(*region or (0, 0, *self.size))
-        if not (0 <= x < x + width <= self.size[0] and 0 <= y < y + height <= self.size[1]):
-            raise InputError(
-                f"The region {tuple(region)} (x, y, width, height) is not within the picture's "
-                f"{self.size[0]}x{self.size[1]} pixels."
-            )
+        part = checked_region(region, *self.size)
         if not 1 <= shrink <= 1024 or shrink & (shrink - 1):
             raise InputError(f"Cannot shrink by {shrink}. Use 1, 2, 4, 8 and so on, up to 1024.")
-        x, y, width, height = on_sensor(region, self.size, self.details.orientation)
+        x, y, width, height = _on_sensor(part, self.size, self.details.orientation)
         return Region(x - x % shrink, y - y % shrink, width, height)
 
 
+def _on_sensor(region: Region, size: tuple[int, int], orientation: int) -> Region:
+    """Where the sensor recorded a region of the upright picture, whose (width, height) is given."""
+    x, y, width, height = region
+    if orientation in (2, 3, 6, 7):
+        x = size[0] - x - width
+    if orientation in (3, 4, 7, 8):
+        y = size[1] - y - height
+    return Region(y, x, height, width) if orientation >= 5 else Region(x, y, width, height)
+
+
 def _computed(
-    fitted: FittedStack, settings: Sequence[Setting], look: Look, tile: Region, shrink: int
+    fitted: FittedStack,
+    settings: Sequence[Setting],
+    transform: OutputTransform,
+    tile: Region,
+    shrink: int,
 ) -> list[np.ndarray]:
-    return [look.develop(photo) for photo in fitted.get().photos(settings, tile, shrink)]
+    return [transform.apply(photo) for photo in fitted.get().photos(settings, tile, shrink)]

@@ -21,6 +21,8 @@ class LightFieldTraits:
     """Frames that share their work, counted from frame 0. Each chain is one job for a worker."""
     keeps_frames: bool = False
     """Whether it reads each frame only once, so that nobody needs to keep them for it."""
+    mosaic: bool = False
+    """Whether it reads a Bayer sensor's mosaic itself, instead of demosaiced frames."""
     margin_px: int = 32
     """How much of the frames around a region it needs, to get that region right."""
     bytes_per_value: float = 16
@@ -55,7 +57,7 @@ METHODS: Registry[LightFieldMethod] = Registry(
     {
         "motion": f"{__package__}.motion.method",
         "preview": f"{__package__}.preview",
-        "dictionary": f"{__package__}.dictionary",
+        "dictionary": f"{__package__}.dictionary.options",
         "demultiplex": f"{__package__}.demultiplex",
     },
 )

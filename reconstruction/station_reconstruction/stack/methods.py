@@ -40,11 +40,14 @@ class StackMethod(Protocol):
         """The `count` different settings of this grid that the method does best with."""
 
 
+BRACKET_METHOD = "merge"
+"""For exposures at one focus and aperture, which leave nothing to interpolate."""
 METHODS: Registry[StackMethod] = Registry(
     "stack",
     "station.stack_methods",
     StackMethod,
-    {name: f"{__package__}.{name}" for name in ("defocus", "pixel", "spline")},
+    {name: f"{__package__}.{name}" for name in ("defocus", "pixel", "spline", BRACKET_METHOD)},
+    unlisted=[BRACKET_METHOD],
 )
 DEFAULT_METHOD = METHODS.default
 method_named = METHODS.load

@@ -35,7 +35,7 @@ def demultiplex(source, out, **options):
 
 
 def stamps(out):
-    return {number: frame_path(out, number).stat().st_ino for number in numbers_in(out)}
+    return {number: frame_path(out, number, False).stat().st_ino for number in numbers_in(out)}
 
 
 def test_every_frame_is_reconstructed_and_opens_without_its_source(folder, out):
@@ -75,8 +75,8 @@ def test_darkness_and_a_lone_frame_come_out_as_they_went_in(tmp_path, out, metho
     )
 
 
-def test_a_frame_opens_with_numpy_alone(folder, out):
-    demultiplex(folder, out, frames=slice(4, 5))
+def test_an_exact_frame_opens_with_numpy_alone(folder, out):
+    demultiplex(folder, out, frames=slice(4, 5), exact=True)
     assert psnr(np.load(out / "frames/000004.npy", mmap_mode="r")["views"] / 16384, VIEWS) > 70
 
 
@@ -106,8 +106,8 @@ def test_a_killed_run_resumes(tmp_path, out, station):
 
 def test_a_file_cut_short_is_named_and_made_again(folder, out):
     result = demultiplex(folder, out, frames=slice(0, 2))
-    frame_path(out, 1).write_bytes(frame_path(out, 1).read_bytes()[:5000])
-    with pytest.raises(DamageError, match=r"000001\.npy is cut short"):
+    frame_path(out, 1, False).write_bytes(frame_path(out, 1, False).read_bytes()[:5000])
+    with pytest.raises(DamageError, match=r"000001\.npz is cut short"):
         result.views(1)
     assert psnr(demultiplex(folder, out, frames=slice(0, 2)).views(1), VIEWS) > 70
 
@@ -132,7 +132,7 @@ def test_a_folder_in_use_is_left_alone(folder):
 
 
 def test_disk_space_is_checked_first(folder, out, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1_000_000))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=500_000))
     with pytest.raises(DiskError, match="needs about"):
         demultiplex(folder, out)
     assert not out.exists()
@@ -152,8 +152,8 @@ def replace_in(path, old, new):
         (None, {"frames": slice(20, 31)}, "out of range: there are 30 frames"),
         (None, {"frames": slice(-1, 3)}, "out of range"),
         (None, {"frames": slice(4, 4)}, "out of range"),
-        (None, {"window": 5}, "belong to the dictionary method"),
-        (None, {"method": "dictionary", "window": 0}, "--window is 0"),
+        (None, {"window": 5}, "belongs to the dictionary method"),
+        (None, {"method": "dictionary", "window": 0}, "window is 0: Give 1 to 100"),
         (None, {"method": "best"}, "no light-field method called 'best'"),
     ],
 )

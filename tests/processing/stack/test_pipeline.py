@@ -253,13 +253,13 @@ def test_damage_found_midway_leaves_nothing_in_the_way(tmp_path):
 
 
 def test_wrong_requests_are_refused(result, tmp_path):
-    take = result.manifest.source
+    take = result.source
     with pytest.raises(InputError, match="is not empty"):
         reconstruct(take, result.path)
     with pytest.raises(InputError, match="is a result"):
         reconstruct(result.path, tmp_path)
     with pytest.raises(InputError, match="has 13 focus steps"):
         reconstruct(take, tmp_path, focus_steps=20)
-    with pytest.raises(ReconstructionError, match="no stack method 'cubic'"):
+    with pytest.raises(ReconstructionError, match="no stack method called 'cubic'"):
         reconstruct(take, tmp_path, method="cubic")
     assert StackResult(result.path).settings[0] == Setting(0, 2)

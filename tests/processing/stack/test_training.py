@@ -33,7 +33,7 @@ def test_a_trained_prior_beats_the_spline_and_serves_design(full_take, result, t
     for method in ("pixel", None):
         assert len(set(best_shots(6, method, prior)) & set(GRID)) == 6
 
-    take = result.manifest.source
+    take = result.source
     trained = reconstruct(take, tmp_path / "r", method="pixel", align=False, prior=prior)
     assert psnr_db(trained.photo(6, 4), photo(6, 4)) > psnr_db(result.photo(6, 4), photo(6, 4)) + 1
     assert np.median(abs(trained.depth() - scene().depth() * (STEPS - 1))) < 1

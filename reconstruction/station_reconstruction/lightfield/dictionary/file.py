@@ -22,7 +22,7 @@ def load_dictionary(path: Path | None = None) -> "Dictionary":
     from station_reconstruction.lightfield.dictionary.method import Dictionary
 
     path = path or DEFAULT_DICTIONARY
-    stored = read_npz(path, FORMAT)
+    stored = read_npz(path, FORMAT) or {}
     atoms, speeds, windows = (stored.get(n, np.empty(0)) for n in ("atoms", "speeds", "windows"))
     if not (
         "format" in stored

@@ -11,9 +11,9 @@ import pytest
 from distributed import Client
 
 from capture_station.errors import InputError
-from capture_station.processing import cluster
-from capture_station.processing.cluster import run_jobs
-from capture_station.processing.lightfield import pipeline, reconstruct
+from capture_station.processing import parallel
+from capture_station.processing.lightfield import reconstruct
+from capture_station.processing.parallel import on_cluster
 from tests.fakes.light_fields import plane, write_folder
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -41,26 +41,21 @@ def two_workers(tmp_path):
         yield SimpleNamespace(address=client.scheduler.address, client=client, workers=workers)
 
 
-def test_without_a_scheduler_jobs_run_here_in_order():
-    assert list(run_jobs(operator.neg, [1, 2, 3])) == [(1, -1), (2, -2), (3, -3)]
-
-
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(parallel, "CONNECT_TIMEOUT_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"):
-            list(run_jobs(operator.neg, [1], address))
+            list(on_cluster(operator.neg, [1], address))
 
 
 @pytest.mark.slow
-def test_losing_a_worker_changes_nothing(two_workers, tmp_path, monkeypatch):
+def test_losing_a_worker_changes_nothing(two_workers, tmp_path):
     with pytest.raises(InputError, match="A worker cannot see"):
-        list(run_jobs(operator.neg, [1], two_workers.address, [tmp_path / "unmounted"]))
+        list(on_cluster(operator.neg, [1], two_workers.address, [tmp_path / "unmounted"]))
 
-    monkeypatch.setattr(pipeline, "FRAMES_PER_JOB", 3)
-    folder = write_folder(tmp_path / "frames", lambda number: plane(travel=number / 2), 30)
+    folder = write_folder(tmp_path / "frames", lambda number: plane(travel=number / 2), 72)
     interrupted = []
 
     def kill_a_busy_worker(stage, done, total):
@@ -76,6 +71,6 @@ def test_losing_a_worker_changes_nothing(two_workers, tmp_path, monkeypatch):
     )
     here = reconstruct(folder, tmp_path / "here")
     assert interrupted[0] > 0
-    assert there.numbers == here.numbers == list(range(30))
+    assert there.numbers == here.numbers == list(range(72))
     for number in here.numbers:
         assert np.allclose(there.views(number), here.views(number), atol=2e-4)
