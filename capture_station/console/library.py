@@ -117,7 +117,7 @@ def _result(root: Path, folder: Path, _: Stamp) -> StackResult | LightFieldResul
 def _facts(root: Path, folder: Path, stamp: Stamp) -> Json:
     if is_take(folder):
         take = _take(root, folder, stamp)
-        known = {"bytes": size_on_disk(folder), "digest": results.take_digest(take)}
+        known = {"bytes": size_on_disk(folder), "digest": take.identity}
         return {**take.summary(), "plan": take.manifest.plan, **known}
     _refuse_links_out(root, folder)
     manifest = results.read_manifest(folder)

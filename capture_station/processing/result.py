@@ -14,7 +14,6 @@ from capture_station.storage.result import (
     PREVIEW,
     ResultManifest,
     read_manifest,
-    take_digest,
 )
 from capture_station.storage.take import Take, is_take
 from station_reconstruction.common import Region
@@ -99,7 +98,7 @@ class Result(ABC, Generic[Details]):
                 if not isinstance(source, Take) and is_take(Path(source)):
                     source = Take(source)
                 if isinstance(source, Take):
-                    return take_digest(source) != self.manifest.source_digest
+                    return source.identity != self.manifest.source_digest
                 if not Path(source).exists():
                     return None
                 return self._plain_digest(Path(source)) != self.manifest.source_digest

@@ -127,13 +127,7 @@ def _checksum(path: Path) -> int:
 
 
 def take_digest(take: Take) -> str:
-    """Changes with a take's pictures, their settings or labels, or its calibration."""
-    shots = [(s.focus, s.asked.f_number, s.gain, s.files[0].crc32) for s in take.shots]
-    frames = [(number, frame.crc32) for number, frame in sorted(take.frames.items())]
-    labels = take.labels.tolist() if take.manifest.kind == "lightfield" else []
-    calibration = take.calibration_file
-    known = checksums([calibration]) if calibration and calibration.is_file() else []
-    return digest(shots, take.manifest.focus_counts, frames, labels, take.manifest.codes, known)
+    return take.identity
 
 
 @contextmanager

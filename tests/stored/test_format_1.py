@@ -11,7 +11,6 @@ import pytest
 
 from capture_station import api
 from capture_station.storage import calibration
-from station_reconstruction.blocks import block_means
 
 
 @pytest.fixture(scope="module")
@@ -67,8 +66,13 @@ def test_a_calibration_means_what_it_did(stored, expected):
 
 
 @pytest.mark.parametrize("method", ["defocus", "pixel"])
-def test_a_prior_still_serves(stored, expected, tmp_path, method):
-    result = api.reconstruct(stored / "stack", tmp_path, method=method, prior=stored / "prior.npz")
-    # At half size, below the detail that depends on how the RAW shots are demosaiced.
-    then = block_means(expected[f"{method}_photo"].astype(np.float32), 2)
-    assert rms(block_means(result.photo(3), 2), then) < 0.02
+def test_a_prior_still_serves(stored, expected, method):
+    then = api.open_result(stored / f"stack-{method}")  # Its shots, as they were demosaiced then.
+    result = api.reconstruct(
+        [then.shot(index, linear=True) for index in range(len(then.settings))],
+        settings=then.settings,
+        focus_steps=then.focus_steps,
+        method=method,
+        prior=stored / "prior.npz",
+    )
+    assert rms(result.photo(3), expected[f"{method}_photo"]) < 0.03

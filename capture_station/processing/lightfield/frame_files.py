@@ -29,20 +29,9 @@ WHITE = 16384
 FOLDER = "frames"
 UNFINISHED = f"{FOLDER}/.unfinished*"
 """What killed writers leave."""
-MOST_MAPS = 3
-COMPACT_BYTES_PER_VALUE = 0.3
-"""Of a key frame of a detailed scene, filmed with noise of 1/255."""
 KEY_REACH = 24
 MOST_CHANGED = 0.7
 """A frame in which more of the blocks have changed becomes a key frame."""
-
-
-def frame_bytes(grid: Sequence[int], shape: Sequence[int], exact: bool) -> int:
-    """What to allow for one file."""
-    pixels, planes = shape[0] * shape[1], math.prod(grid) * shape[2]
-    if exact:
-        return pixels * (2 * planes + 4 * MOST_MAPS) + 4096
-    return round(pixels * (COMPACT_BYTES_PER_VALUE * planes + 1)) + 4 * planes**2 + 4096
 
 
 def frame_path(result: Path, number: int, exact: bool) -> Path:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from capture_station.processing.cost import lightfield_cost
 from capture_station.processing.lightfield import frame_files
 from capture_station.processing.lightfield.compact import step_for
 from capture_station.processing.lightfield.preview import write_preview
@@ -27,7 +28,7 @@ def reconstruct(
     """
     stream = LightFieldStream(source, **options)
     stream.manifest.settings["exact"] = exact
-    each = frame_files.frame_bytes(stream.grid, stream.shape, exact)
+    each = lightfield_cost(1, stream.grid, stream.shape, exact).bytes
     return in_folder(out, each * len(stream.numbers), partial(_store, stream, exact, each))
 
 

@@ -22,7 +22,7 @@ from capture_station.processing.parallel import (
     processes_for,
 )
 from capture_station.processing.result import checked_region
-from capture_station.storage.result import ResultManifest, digest, source_entry, take_digest
+from capture_station.storage.result import ResultManifest, digest, source_entry
 from capture_station.storage.take import Take, is_take
 from station_reconstruction.common import Progress, Region, silent
 from station_reconstruction.cores import limited_cores
@@ -145,7 +145,7 @@ class LightFieldStream:
 
 def source_digest(source: Path | None, footage: Footage) -> str:
     if source and is_take(source):
-        return take_digest(Take(source))
+        return Take(source).identity
     return digest([segment.fingerprint for segment in footage.stretches])
 
 

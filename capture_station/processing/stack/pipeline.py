@@ -10,6 +10,7 @@ import numpy as np
 
 from capture_station.errors import InputError
 from capture_station.images.pixels import as_integers
+from capture_station.processing.cost import stack_cost
 from capture_station.processing.method_options import MethodOptions
 from capture_station.processing.parallel import checked_workers
 from capture_station.processing.stack.details import (
@@ -185,8 +186,7 @@ def _fit(
 def _bytes_needed(source: Source) -> int:
     header = source.header
     value_bytes = 2 if source.corrections else header.bits // 8
-    per_pixel = header.channels * (value_bytes * len(source.details.shots) + 4) + 5
-    return round(1.15 * per_pixel * header.width * header.height)
+    return stack_cost(len(source.details.shots), header.shape, value_bytes).bytes
 
 
 def _store_maps(

@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from capture_station.errors import DamageError
+from capture_station.processing.cost import MOST_STACK_CORES
 from capture_station.processing.parallel import on_cluster
 from capture_station.processing.stack.details import FIT, Details, stored_burst
 from station_reconstruction.common import Progress, Region, silent
@@ -25,8 +26,6 @@ LARGEST_TILE = 1024
 TILE_STEP = 64
 TILE_PIXELS = 2**24
 """In one tile of all the pictures that are read or made together."""
-MOST_TILES_IN_HAND = 8
-"""More would take over 2 GB."""
 
 
 def render(
@@ -47,7 +46,7 @@ def render(
     if scheduler:
         drawn = on_cluster(work, tiles, scheduler, shared)
     else:
-        drawn = in_threads(work, tiles, min(len(tiles), MOST_TILES_IN_HAND))
+        drawn = in_threads(work, tiles, min(len(tiles), MOST_STACK_CORES))
     pictures: list[np.ndarray] = []
     for done, (tile, parts) in enumerate(zip(tiles, drawn, strict=True), 1):
         pictures = pictures or [
