@@ -15,10 +15,16 @@ OUTPUT, EVF_MODE, CONTINUOUS_AF, LENS = 0xD1B0, 0xD1B1, 0xD1C9, 0xD1D8
 
 SET_PROPERTY, POLL, KEEP_ALIVE, PREVIEW, FOCUS = 0x9110, 0x9116, 0x911D, 0x9153, 0x9155
 PLAIN_RELEASE, PRESS, LET_GO, READ_FILE = 0x910F, 0x9128, 0x9129, 0x101B
+HOST_ROOM = 0x911A
+CARD, HOST = 2, 4
 
 _VALUE, _CHOICES, _FILE_READY, _STATUS = 0xC189, 0xC18A, 0xC186, 0xC18B
 _JPEG, _RAW = words(16, 1, 0, 3), words(16, 6, 0, 4)
 FORMATS = {"jpeg": words(1) + _JPEG, "raw": words(1) + _RAW, "both": words(2) + _RAW + _JPEG}
+_USER_JPEG = words(16, 1, 0, 0)
+USER_QUALITY_FORMATS = {kind: value.replace(_JPEG, _USER_JPEG) for kind, value in FORMATS.items()}
+"""As on a 1D X or an R5 Mark II, where a menu sets the quality."""
+_HEIF_HEADER = b"\0\0\0\x18ftypheix\0\0\0\0mif1heix"
 _FOCUS_COUNTS = {1: 1, 2: 7, 3: 41}
 _AUTOFOCUS_JUMP = 150
 _NO_PREVIEW_YET = 0xA102
@@ -45,6 +51,11 @@ class Eos:
         self.lens_moves = True
         self.withheld = set()
         """Kinds of file, of "jpeg" and "raw", that are never offered."""
+        self.heif = False
+        self.maker = "Canon Inc."
+        self.formats = FORMATS
+        self.host_has_room = False
+        """Each session must say so, or the body shows "PC full" and answers busy."""
         self.seen, self.focus_steps, self.photos = [], [], []
         self.autofocused = self.pressed = self._previewed = False
         self._events, self._files, self._handles = [], {}, itertools.count(1)
@@ -63,6 +74,15 @@ class Eos:
         """Change a setting on the body itself."""
         self.values[prop] = value if isinstance(value, bytes) else words(value)
         self._queue(_VALUE, words(prop) + self.values[prop])
+        if prop in self._scales:
+            self.camera.set_exposure(self.exposure)  # Live view follows it.
+
+    def remove_card(self):
+        self.values[DESTINATION], self.choices[DESTINATION] = words(HOST), [words(HOST)]
+
+    def offer(self, formats):
+        self.formats, self.choices[IMAGE_FORMAT] = formats, list(formats.values())
+        self.values[IMAGE_FORMAT] = formats["jpeg"]
 
     def number(self, prop):
         return struct.unpack("<I", self.values[prop])[0]
@@ -72,9 +92,8 @@ class Eos:
         return Exposure(*(self._scales[p][self.number(p)] for p in (APERTURE, SHUTTER, ISO)))
 
     def expose(self):
-        self.camera.set_exposure(self.exposure)
         self.camera.set_format(
-            next(k for k, v in FORMATS.items() if v == self.values[IMAGE_FORMAT])
+            next(k for k, v in self.formats.items() if v == self.values[IMAGE_FORMAT])
         )
         self.photos.append(self.exposure)
         self._previewed = False
@@ -84,9 +103,12 @@ class Eos:
                 if file.suffix == ".jpg"
                 else ("raw", 0xB103, b"IMG_0001.CR2")
             )
-            if kind not in self.withheld and self.number(DESTINATION) == 4:
+            if kind not in self.withheld and self.number(DESTINATION) == HOST:
                 handle = next(self._handles)
-                self._files[handle] = file.data
+                heif = self.heif and kind == "jpeg"
+                self._files[handle] = (
+                    _HEIF_HEADER + file.data[len(_HEIF_HEADER) :] if heif else file.data
+                )
                 self._queue(_STATUS, words(1))
                 self._queue(_FILE_READY, words(handle, code, 0, len(file.data), 0) + name + b"\0")
 
@@ -100,7 +122,7 @@ class Eos:
         }
         numbers = {APERTURE: 0x38, SHUTTER: 0x70, ISO: 0x58, MODE_DIAL: 3, SHOTS_LEFT: 500}
         numbers |= dict.fromkeys((DRIVE_MODE, FOCUS_MODE, OUTPUT, EVF_MODE, CONTINUOUS_AF), 0)
-        numbers |= {DESTINATION: 2, WHITE_BALANCE: 0}
+        numbers |= {DESTINATION: CARD, WHITE_BALANCE: 0}
         self.values = {prop: words(number) for prop, number in numbers.items()}
         self.values[IMAGE_FORMAT] = FORMATS["jpeg"]
         self.values[LENS] = identity.details["lens"].encode() + b"\0"
@@ -108,18 +130,20 @@ class Eos:
         listed = {prop: list(scale) for prop, scale in self._scales.items()}
         listed[ISO].insert(0, 0)  # Auto
         listed[SHUTTER].insert(0, 0x0C)  # Bulb
-        listed |= {DESTINATION: [2, 4], WHITE_BALANCE: [0, 1, 2], EVF_MODE: [0, 1]}
+        listed |= {DESTINATION: [CARD, HOST], WHITE_BALANCE: [0, 1, 2], EVF_MODE: [0, 1]}
         self.choices = {prop: [words(code) for code in codes] for prop, codes in listed.items()}
         self.choices[IMAGE_FORMAT] = list(FORMATS.values())
+        self.camera.set_exposure(self.exposure)
 
     def _list_operations(self):
-        operations = dict.fromkeys((0x1003, 0x9114, 0x911A, KEEP_ALIVE), lambda *_: None)
+        operations = dict.fromkeys((0x1003, 0x9114, KEEP_ALIVE), lambda *_: None)
         operations |= dict.fromkeys((0x1004, 0x9101), lambda *_: (words(0), ()))
         operations |= {
             0x1001: self._device_info,
             0x1002: self._open_session,
             0x9115: self._announce,
             0x9117: self._transfer_done,
+            HOST_ROOM: self._note_room,
             POLL: self._poll,
             PREVIEW: self._preview,
             FOCUS: self._focus,
@@ -146,12 +170,19 @@ class Eos:
     def _open_session(self, _):
         self._events.clear()
         self._files.clear()
-        self.pressed = self._previewed = False
+        self.pressed = self._previewed = self.host_has_room = False
+
+    def _note_room(self, clusters, cluster_bytes, _):
+        self.host_has_room = clusters * cluster_bytes > 10**9
+
+    def _require_room(self):
+        if self._files or (self.number(DESTINATION) == HOST and not self.host_has_room):
+            raise Refusal(BUSY)
 
     def _device_info(self, *_):
         info = struct.pack("<HIH", 100, 11, 100) + string("") + bytes(2)
         info += b"".join(map(array, (list(self._operations), [], [0xD402], [], [])))
-        return info + b"".join(map(string, ("Canon Inc.", self.model, "3-1.0.5", "f00d"))), ()
+        return info + b"".join(map(string, (self.maker, self.model, "3-1.0.5", "f00d"))), ()
 
     def _announce(self, on):
         if on:
@@ -189,15 +220,15 @@ class Eos:
         self.camera.drive_focus(_AUTOFOCUS_JUMP)
 
     def _plain_release(self):
-        if self._files:
-            raise Refusal(BUSY)
+        self._require_room()
         if not self.number(OUTPUT) & 2:
             self._autofocus()
         self.expose()
         return None, (0,)
 
     def _press(self, depth, without_autofocus=0):
-        if self._files or (self.pressed and depth & 1):
+        self._require_room()
+        if self.pressed and depth & 1:
             raise Refusal(BUSY)
         self.pressed = True
         if depth & 1 and not without_autofocus:

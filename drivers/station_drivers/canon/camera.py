@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from pydantic import Field
 
-from station_drivers.canon import widgets
+from station_drivers.canon import detection, widgets
 from station_drivers.canon.link import BodyBusy, Link
+from station_drivers.canon.originals import Originals
 from station_drivers.canon.widgets import Widget
 from station_drivers.errors import DeviceError, LinkLost, NotConnected, WrongState
 from station_drivers.interfaces import (
@@ -34,6 +35,9 @@ _FILE_KINDS: dict[FileFormat, set[str]] = {
     "both": {"RAW", "JPEG"},
 }
 _BUSY_PAUSES = (1, 2, 4, 8, 16, 32)
+_TRIES_BEFORE_PC_FULL = 3
+_HOST_HAS_ROOM = "0x911a,0xfffffff,0x1000,0x1"  # PCHDDCapacity: clusters, their size, reset.
+_HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
 # A large focus step is at least this many small ones. Lenses differ, so it errs low.
 _LARGE_STEP_COUNTS = 8
 
@@ -57,47 +61,53 @@ class CanonCamera(StillCamera):
     def __init__(self, options: CanonOptions) -> None:
         self._options = options
         self._open_link: Link | None = None
-        self._serial = ""
-        # Kept when a close fails, so that after reconnecting we still restore the owner's values.
-        self._found: dict[tuple[str, str], str | int] = {}
+        self._originals: Originals | None = None
         self._format: FileFormat | None = None
         self._exposure_s = 0.0
         self._live = False
 
     @classmethod
     def discover(cls) -> list[Attached]:
-        with contextlib.closing(Link(CanonOptions().timeout_s)) as link:
-            bodies = _usb_bodies(link)
-            if len(bodies) == 1:
-                return [Attached(f"{model} on {port}", {}) for model, port in bodies]
+        options = CanonOptions()
+        with contextlib.closing(Link(options.timeout_s)) as link:
+            ports, _ = detection.usb_ports(link, options.busy_pause_s)
             return [
-                Attached(f"{model} on {port}", {"serial": _serial_at(link, model, port)})
-                for model, port in bodies
+                Attached(
+                    f"{port.model} on {port.path}",
+                    {"serial": detection.serial_at(link, port, options.busy_pause_s)}
+                    if len(ports) > 1
+                    else {},
+                )
+                for port in ports
             ]
 
     def open(self) -> Identity:
         self.close()
-        self._open_link = Link(self._options.timeout_s)
         try:
             identity = self._connect()
             # The library remembers this in a file of the user's, so it could be anything.
             self._change("capturetarget", "Internal RAM")
         except BaseException:
-            self.close()
+            self._drop_link()
             raise
         return identity
 
     def close(self) -> None:
         if self._open_link is None:
             return
+        was_sound = not self._link.lost
         try:
-            self._restore()
+            try:
+                self._restore()
+            except LinkLost:
+                if not was_sound:
+                    raise
+                self._connect()  # An interrupted call's late answer can upset a session.
             self._link.call("disconnect", "disconnect")
         except DeviceError as error:
-            log.info("Closed the camera without putting back all of its settings. %s", error)
+            log.info("The camera's own settings will be put back when it is next open. %s", error)
         finally:
-            self._link.close()
-            self._open_link, self._format, self._live, self._serial = None, None, False, ""
+            self._drop_link()
 
     def problems(self) -> list[str]:
         return widgets.problems(self._read)
@@ -158,49 +168,52 @@ class CanonCamera(StillCamera):
         return self._open_link
 
     def _connect(self) -> Identity:
-        model, port = self._locate()
-        try:
-            self._link.call("be reached", "connect", model, port)
-        except LinkLost as error:
-            raise NotConnected(str(error)) from None
-        self._serial = _serial(self._link)
-        if self._options.serial not in (None, self._serial):
+        """Begin a session, and undo whatever an earlier one left changed."""
+        self._drop_link()
+        options = self._options
+        self._open_link = link = Link(options.timeout_s)
+        if options.address:
+            port = detection.Port(f"ptpip:{options.address}")
+        else:
+            port = detection.choose_port(link, options.serial, options.busy_pause_s)
+        detection.connect(link, port, options.busy_pause_s)
+        serial = detection.serial_of(link)
+        if options.serial not in (None, serial):
             raise NotConnected(
-                f"The camera has serial {self._serial}, not {self._options.serial}. "
+                f"The camera has serial {serial}, not {options.serial}. "
                 "Attach the right body, or correct `serial` in station.toml."
             )
         model, lens, firmware = (
             widget.value if (widget := self._read(name)) else "unknown"
             for name in ("cameramodel", "lensname", "deviceversion")
         )
-        return Identity(model, self._serial, details={"lens": lens, "firmware": firmware})
+        self._originals = Originals(model, serial)
+        self._restore()
+        return Identity(model, serial, details={"lens": lens, "firmware": firmware})
 
-    def _locate(self) -> tuple[str | None, str]:
-        """The model and port. A USB port changes with each replugging, so it is never stored."""
-        if self._options.address:
-            return None, f"ptpip:{self._options.address}"
-        bodies = _usb_bodies(self._link)
-        if not bodies:
-            raise NotConnected(
-                "No Canon camera is attached. Switch it on, wake it, check its USB cable, and turn "
-                "its Wi-Fi off."
-            )
-        if len(bodies) == 1:
-            return bodies[0]
-        by_serial = {_serial_at(self._link, *body): body for body in bodies}
-        if self._options.serial in by_serial:
-            return by_serial[self._options.serial]
-        listed = ", ".join(f"{model} (serial {serial})" for serial, (model, _) in by_serial.items())
-        raise NotConnected(f"Several cameras are attached: {listed}. Set `serial` to one of these.")
+    def _drop_link(self) -> None:
+        if self._open_link:
+            self._open_link.close()
+        self._open_link, self._originals, self._format, self._live = None, None, None, False
 
     def _patiently(self, command: Callable[[], T]) -> T:
         """Repeat while the body is busy. After any other failure the command may have happened."""
-        for pause in _BUSY_PAUSES:
+        for tried, pause in enumerate(_BUSY_PAUSES, 1):
             with contextlib.suppress(BodyBusy):
                 return command()
             self._drain()  # A body stays busy until its files have been fetched.
+            if tried == _TRIES_BEFORE_PC_FULL and command == self._release:
+                self._report_room()
             time.sleep(pause * self._options.busy_pause_s)
         return command()
+
+    def _report_room(self) -> None:
+        """The library says so only as the destination changes, so never to a body with no card."""
+        # It waits for data that this command does not have, and so on a network reports a failure.
+        with contextlib.suppress(DeviceError):
+            self._link.call("hear of the host's room", "write", "opcode", _HOST_HAS_ROOM)
+        self._link.lost = False
+        self._drain()
 
     def _read(self, name: str) -> Widget | None:
         found = self._link.call(f"report its {name}", "read", name)
@@ -215,26 +228,30 @@ class CanonCamera(StillCamera):
 
     def _note(self, name: str) -> None:
         """Remember the owner's value, to be put back."""
-        key = self._serial, name
-        if key not in self._found and (old := self._read(name)) and old.value in old.choices:
-            self._found[key] = old.value
+        originals = self._originals
+        if originals and name not in originals.values:
+            old = self._read(name)
+            if old and old.value in old.choices:
+                originals.keep(name, old.value)
 
     def _restore(self) -> None:
-        for serial, name in reversed(list(self._found)):
-            if serial == self._serial:
-                try:
-                    self._write(name, self._found[serial, name])
-                except LinkLost:
-                    raise
-                except DeviceError as error:
-                    log.warning("%s Its %s was not put back.", error, name)
-                del self._found[serial, name]
+        if (originals := self._originals) is None:
+            return
+        for name, value in reversed(list(originals.values.items())):
+            try:
+                self._write(name, value)
+            except LinkLost:
+                raise
+            except DeviceError as error:
+                log.warning("%s Its %s was not put back.", error, name)
+            originals.drop(name)
 
     def _enter_live_view(self) -> None:
         """Focus steps are ignored until a preview has been fetched, after every photo anew."""
         if not self._live:
             self._note("evfmode")  # The menu's live view switch, which a preview turns on.
-            self._found[self._serial, "viewfinder"] = 0
+            if self._originals:
+                self._originals.keep("viewfinder", 0)
             self._write("viewfinder", 1)
             self._fetch_preview()
             self._live = True
@@ -285,7 +302,9 @@ class CanonCamera(StillCamera):
         while not kinds <= files.keys() and time.monotonic() < deadline:
             if arrived := self._link.call("deliver the photo", "next_file", 50):
                 suffix = PurePosixPath(arrived[0]).suffix.lower()
-                files["JPEG" if suffix == ".jpg" else "RAW"] = CameraFile(suffix, arrived[1])
+                heif = arrived[1][4:12] in _HEIF_BRANDS  # The library names it .jpg.
+                kind = "JPEG" if heif or suffix == ".jpg" else "RAW"
+                files[kind] = CameraFile(".hif" if heif else suffix, arrived[1])
         if not files:
             raise LinkLost(
                 f"The camera delivered no photo within {limit_s:g} s. Disable mirror lock-up and "
@@ -296,25 +315,8 @@ class CanonCamera(StillCamera):
                 f"The camera delivered no {' or '.join(sorted(missing))} file. Set the image "
                 "quality on the body itself."
             )
+        if "JPEG" in kinds and files["JPEG"].suffix == ".hif":
+            raise WrongState(
+                "The camera delivered HEIF in place of JPEG. Disable HDR PQ in its shooting menu."
+            )
         return [files[kind] for kind in sorted(kinds, reverse=True)]
-
-
-def _usb_bodies(link: Link) -> list[tuple[str, str]]:
-    found = link.call("be looked for", "detect")
-    return [(model, port) for model, port in found if "Canon" in model and port.startswith("usb:")]
-
-
-def _serial(link: Link) -> str:
-    """The number on the body's plate, or on older bodies the one in their USB description."""
-    for name in ("eosserialnumber", "serialnumber"):
-        if found := link.call("report its serial number", "read", name):
-            return str(found[0])
-    return "unknown"
-
-
-def _serial_at(link: Link, model: str, port: str) -> str:
-    link.call(f"be reached on {port}", "connect", model, port)
-    try:
-        return _serial(link)
-    finally:
-        link.call("disconnect", "disconnect")

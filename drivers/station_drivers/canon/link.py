@@ -19,12 +19,18 @@ from station_drivers.errors import (
     WrongState,
 )
 
+SYSTEM: str = sys.platform
 _START_S = 30.0
+_SLICE_S = 0.1  # A Ctrl-C that reaches another thread does not end a wait.
 _WAKE = "Switch the camera on, wake it, and check its cable and battery."
 
 
 class BodyBusy(DeviceError):
     """The body refused for now and did nothing, so the command may be repeated."""
+
+
+class Claimed(NotConnected):
+    """Another program has the USB device."""
 
 
 class Refused(DeviceError):
@@ -38,19 +44,29 @@ _MEANINGS: dict[int, tuple[type[DeviceError], str]] = {
     -7: (LinkLost, _WAKE),
     -10: (LinkLost, _WAKE),
     -52: (LinkLost, _WAKE),
-    -53: (
-        NotConnected,
-        "Another program holds the camera, usually the desktop. On Linux run "
-        "`gio mount -s gphoto2`; on macOS quit Photos, Image Capture and ptpcamerad.",
-    ),
+    -53: (Claimed, "Another program holds the camera, usually the desktop."),
     -105: (NotConnected, _WAKE),
     -110: (BodyBusy, "Close the camera's menus and playback, or switch it off and on."),
 }
 _OTHERWISE = Refused, "Close the camera's menus, and enable live view shooting in them."
+_FREEING = {
+    "linux": "Run `gio mount -s gphoto2`.",
+    "darwin": "Quit Photos and Image Capture. macOS restarts its own claimant at once, so keep "
+    "`while :; do pkill -9 ptpcamerad; sleep 0.1; done` running while the station connects.",
+}
+_UDEV = (
+    "This user probably may not open it. Put the line "
+    '`SUBSYSTEM=="usb", ATTR{idVendor}=="04a9", MODE="0660", GROUP="plugdev"` in '
+    "/etc/udev/rules.d/90-canon.rules, join the group plugdev, log in again, and replug the camera."
+)
 
 
-def translate(code: int, text: str, doing: str) -> DeviceError:
+def translate(code: int, text: str, doing: str, opening_usb: bool = False) -> DeviceError:
     kind, remedy = _MEANINGS.get(code, _OTHERWISE)
+    if kind is Claimed:
+        remedy = f"{remedy} {_FREEING.get(SYSTEM, 'Close it.')}"
+    elif code == -7 and opening_usb and SYSTEM == "linux":  # It was just seen, so it has power.
+        kind, remedy = NotConnected, _UDEV
     return kind(f"The camera could not {doing} (libgphoto2 error {code}: {text}). {remedy}")
 
 
@@ -64,6 +80,8 @@ class Link:
                 "Install it with `pip install gphoto2`."
             )
         self._timeout_s = timeout_s
+        self.lost = False
+        """Whether a call has failed with `LinkLost`."""
         self._numbers = itertools.count()
         self._pipe, theirs = Pipe()
         with theirs:
@@ -82,13 +100,16 @@ class Link:
         code, value = self._exchange(doing, method, arguments)
         if code == 0:
             return value
-        error = translate(code, value, doing)
+        opening_usb = method == "connect" and str(arguments[1]).startswith("usb:")
+        error = translate(code, value, doing, opening_usb)
         if isinstance(error, Refused) and method not in ("connect", "detect"):
             still_there = self._exchange(doing, "next_file", (1,))[0] == 0
             error = error if still_there else translate(-7, "the link dropped", doing)
+        self.lost |= isinstance(error, LinkLost)
         raise error
 
     def close(self) -> None:
+        self.lost = True
         self._pipe.close()
         self._process.kill()
         self._process.wait()
@@ -99,7 +120,9 @@ class Link:
         deadline = time.monotonic() + limit_s
         try:
             self._pipe.send((number, method, arguments, limit_s))
-            while self._pipe.poll(max(0, deadline - time.monotonic())):
+            while (ready := self._pipe.poll(_SLICE_S)) or time.monotonic() < deadline:
+                if not ready:
+                    continue
                 answered, code, value = self._pipe.recv()
                 if answered == number:  # An interrupted call leaves its answer behind.
                     return code, value

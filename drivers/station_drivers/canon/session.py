@@ -12,6 +12,8 @@ from typing import Any
 
 import gphoto2 as gp
 
+assert sys.platform != "win32"
+
 _NETWORK_MODEL = "Canon EOS (WLAN)"
 
 
@@ -23,7 +25,7 @@ class Session:
 
     def detect(self) -> list[tuple[str, str]]:
         """The model and port of each camera on USB."""
-        return [(model, port) for model, port in gp.Camera.autodetect()]
+        return list(gp.Camera.autodetect().items())
 
     def connect(self, model: str | None, port: str) -> None:
         # Given less than both, the library picks a camera by itself.

@@ -22,7 +22,7 @@ FOCUS_STEPS = ("Near 1", "Far 1", "Near 3", "Far 3")
 _WANTED = {
     "autoexposuremode": ({"Manual"}, "The mode dial is on {}. Turn it to M."),
     "drivemode": (
-        {"Single", "Single silent"},
+        {"Single", "Single silent", "Single: Silent shooting"},
         "The drive mode is {}. Set it to single shooting.",
     ),
     "continuousaf": ({"Off"}, "Continuous AF is {}. Disable it in the camera's menu."),
@@ -70,6 +70,9 @@ def _first_offered(labels: Iterable[str], widget: Widget | None) -> str | None:
 def format_label(file_format: FileFormat, widget: Widget | None) -> str:
     if label := _first_offered(_FORMATS[file_format], widget):
         return label
+    # Where a menu sets the JPEG quality, the library lists this pair as "RAW", and yet takes it.
+    if file_format == "both" and widget and {"RAW", "L"} <= set(widget.choices):
+        return "RAW + L"
     offered = ", ".join(widget.choices) if widget else "nothing"
     raise Unsupported(
         f'The camera cannot deliver "{file_format}" at full size; it offers {offered}. '

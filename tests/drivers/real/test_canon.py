@@ -2,12 +2,15 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
 import pytest
 
 from capture_station.images.exif import read_exif
+from capture_station.images.read import read_picture
 from station_drivers.canon import link
 from station_drivers.canon.camera import CanonCamera
 from station_drivers.errors import (
@@ -21,6 +24,7 @@ from station_drivers.errors import (
 from station_drivers.interfaces import Exposure
 from station_drivers.simulated.dslr import CHOICES
 from tests.fakes import eos as ptp
+from tests.fakes.bench import ROOT
 from tests.fakes.ptpip import BUSY, FAILED, Hangup, Refusal, Stall
 
 both_bodies = pytest.mark.parametrize("eos", ["Canon EOS R5", "Canon EOS 40D"], indirect=True)
@@ -101,7 +105,7 @@ def test_homes_with_large_steps(canon, eos):
 @both_bodies
 def test_waits_out_a_busy_body_without_repeating_anything(canon, eos):
     for opcode in (ptp.FOCUS, ptp.SET_PROPERTY, release_of(eos)):
-        eos.faults[opcode] = [Refusal(BUSY)] * 3
+        eos.faults[opcode] = [Refusal(BUSY)] * 2
     canon.set_exposure(asked := Exposure(4, 1 / 60, 200))
     canon.drive_focus(2)
     canon.shoot()
@@ -114,6 +118,7 @@ def test_keeps_the_photo_when_letting_go_is_refused_as_busy(canon, eos):
     assert not eos.pressed
 
 
+@pytest.mark.slow
 def test_gives_up_on_a_body_that_stays_busy(canon, eos):
     eos.faults[ptp.PRESS] = [Refusal(BUSY)] * 1000
     with pytest.raises(DeviceError, match="switch it off and on"):
@@ -206,7 +211,7 @@ def test_puts_back_the_settings_after_ctrl_c(canon, eos):
     preview = eos.camera.preview
 
     def interrupt():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)  # On the body's thread, so it wakes no waiting call.
         interrupted.wait(30)
         return preview()
 
@@ -216,6 +221,88 @@ def test_puts_back_the_settings_after_ctrl_c(canon, eos):
     interrupted.set()
     canon.close()
     assert eos.exposure == found
+
+
+def test_puts_back_the_settings_though_the_session_breaks_as_it_closes(canon, eos):
+    found = eos.exposure
+    canon.set_exposure(Exposure(2.8, 1 / 30, 100))
+    eos.faults[ptp.SET_PROPERTY] = [Hangup()]
+    canon.close()
+    assert eos.exposure == found
+
+
+KILLED = """
+import os, signal, sys
+from station_drivers.canon.camera import CanonCamera, CanonOptions
+from station_drivers.interfaces import Exposure
+camera = CanonCamera(CanonOptions(address=sys.argv[1], step_pause_s=0))
+camera.open()
+camera.set_format("both")
+camera.set_exposure(Exposure(2.8, 1 / 30, 100))
+camera.drive_focus(1)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.slow
+def test_the_next_open_puts_back_what_a_killed_run_changed(make_canon, eos):
+    found = [eos.values[prop] for prop in OWNERS_SETTINGS]
+    subprocess.run([sys.executable, "-c", KILLED, eos.address], cwd=ROOT)
+    assert eos.exposure == Exposure(2.8, 1 / 30, 100)
+    camera = make_canon()
+    camera.open()
+    assert [eos.values[prop] for prop in OWNERS_SETTINGS] == found
+    camera.close()
+    eos.turn(ptp.ISO, 0x50)  # Once they are back, the owner's changes stand.
+    camera.open()
+    assert eos.exposure.iso == 200
+
+
+@pytest.mark.slow
+@both_bodies
+def test_tells_a_body_without_a_card_that_the_host_has_room(make_canon, eos):
+    eos.remove_card()
+    camera = make_canon()
+    camera.open()
+    assert [len(camera.shoot()) for _ in range(2)] == [1, 1]
+    assert (len(eos.photos), eos.autofocused) == (2, False)
+
+
+def test_gets_both_files_from_a_body_whose_jpeg_quality_is_set_in_a_menu(make_canon, eos):
+    eos.offer(ptp.USER_QUALITY_FORMATS)
+    camera = make_canon()
+    camera.open()
+    for file_format, suffixes in (("both", [".cr2", ".jpg"]), ("raw", [".cr2"])):
+        camera.set_format(file_format)
+        assert [file.suffix for file in camera.shoot()] == suffixes
+
+
+def test_names_heif_though_it_arrives_as_a_jpg(canon, eos):
+    eos.heif = True
+    with pytest.raises(WrongState, match=r"HEIF.*HDR PQ"):
+        canon.shoot()
+
+
+@pytest.mark.parametrize("mode", [0x06, 0x13])
+def test_silent_single_shooting_is_single(canon, eos, mode):
+    eos.turn(ptp.DRIVE_MODE, mode)
+    assert canon.problems() == []
+
+
+def test_live_view_follows_the_exposure(canon):
+    def brightness(exposure_s):
+        canon.set_exposure(Exposure(2.8, exposure_s, 100))
+        return read_picture([canon.preview() for _ in range(2)][-1]).as_float().mean()
+
+    assert brightness(1 / 60) > 1.5 * brightness(1 / 500)
+
+
+def test_real_detection_refuses_another_makers_body(make_canon, tmp_path, monkeypatch):
+    monkeypatch.setenv("VCAMERADIR", str(tmp_path))  # A virtual bus with a Nikon, in place of USB.
+    monkeypatch.setenv("PYTHONWARNINGS", "error::DeprecationWarning")
+    assert CanonCamera.discover() == []
+    with pytest.raises(NotConnected, match=r"No Canon camera.*Nikon.*another maker"):
+        make_canon(address=None).open()
 
 
 def test_reports_every_wrong_switch_at_once(canon, eos):
@@ -253,7 +340,7 @@ def test_a_body_that_is_off_is_not_connected(make_canon, eos):
 @pytest.mark.parametrize(
     ("code", "kind", "remedy"),
     [
-        (-53, NotConnected, "gio mount -s gphoto2"),
+        (-53, link.Claimed, "Another program"),
         (-105, NotConnected, "cable"),
         (-52, LinkLost, "cable"),
         (-2, WrongState, "mode dial"),
@@ -278,21 +365,24 @@ class TestOnUsb:
 
     @pytest.fixture
     def usb(self, monkeypatch, eos):
-        attached, serials, real_call = [], {}, link.Link.call
+        attached, serials, real_call = [], {}, link.Link._exchange
+        self.refusals = []
 
-        def call(self, doing, method, *arguments):
+        def call(to, doing, method, arguments):
             if method == "detect":
-                return attached
+                return 0, attached
             if method == "connect":
+                if self.refusals:
+                    return self.refusals.pop(0), "refused"
                 eos.turn(ptp.SERIAL, serials[arguments[1]] + b"\0")
                 arguments = None, f"ptpip:{eos.address}"
-            return real_call(self, doing, method, *arguments)
+            return real_call(to, doing, method, arguments)
 
-        def attach(**serial_by_port):
+        def attach(model="Canon EOS 40D", **serial_by_port):
             serials.update({f"usb:{port}": serial for port, serial in serial_by_port.items()})
-            attached[:] = [("Nikon D750", "usb:9"), *(("Canon EOS 40D", port) for port in serials)]
+            attached[:] = [("Nikon D750", "usb:9"), *((model, port) for port in serials)]
 
-        monkeypatch.setattr(link.Link, "call", call)
+        monkeypatch.setattr(link.Link, "_exchange", call)
         return attach
 
     def test_finds_none(self, usb, make_canon):
@@ -312,3 +402,32 @@ class TestOnUsb:
         with pytest.raises(NotConnected, match=r"serial 11.*serial 22"):
             make_canon(address=None).open()
         assert make_canon(address=None, serial="11").open().serial == "11"
+
+    def test_asks_a_body_that_is_newer_than_the_library_who_made_it(self, usb, make_canon, eos):
+        usb("USB PTP Class Camera", a=b"11")
+        assert [found.description for found in CanonCamera.discover()] == ["Canon EOS R5 on usb:a"]
+        camera = make_canon(address=None)
+        assert camera.open().model == "Canon EOS R5"
+        camera.close()
+        eos.maker = "Acme"
+        assert CanonCamera.discover() == []
+
+    def test_denied_access_gets_the_udev_rule(self, usb, make_canon, monkeypatch):
+        monkeypatch.setattr(link, "SYSTEM", "linux")
+        usb(a=b"11")
+        self.refusals.append(-7)
+        with pytest.raises(NotConnected, match=r'idVendor}=="04a9".*/etc/udev/rules.d') as refusal:
+            make_canon(address=None).open()
+        assert "battery" not in str(refusal.value)
+
+    @pytest.mark.parametrize(
+        ("system", "remedy"), [("linux", "gio mount -s gphoto2"), ("darwin", "while .* ptpcamerad")]
+    )
+    def test_keeps_trying_for_a_claimed_body(self, usb, make_canon, monkeypatch, system, remedy):
+        monkeypatch.setattr(link, "SYSTEM", system)
+        usb(a=b"11")
+        self.refusals += [-53] * 1000
+        with pytest.raises(NotConnected, match=remedy):
+            make_canon(address=None).open()
+        self.refusals[:] = [-53] * 10
+        assert make_canon(address=None).open().serial == "11"
