@@ -66,6 +66,11 @@ class Viewer:
         box = self.canvas.bounding_box()
         room, size = np.array([box["width"], box["height"]]), np.array(self.size)
         x, y = room / 2 + (np.add(place, 0.5) - size / 2) * min(room / size)
-        with self.page.expect_request(lambda request: "/picture?" in request.url):
-            self.canvas.click(position={"x": x, "y": y})
+        self.picture()
+        self.canvas.evaluate(
+            "canvas => void (window.shown = new Promise("
+            "(resolve) => canvas.addEventListener('shown', () => resolve())))"
+        )
+        self.canvas.click(position={"x": x, "y": y})
+        self.page.evaluate("shown")
         return self.picture()

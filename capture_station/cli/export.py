@@ -1,191 +1,120 @@
-"""Commands that export from a stack result. `photo` and `depth` serve light fields too."""
+"""The `export` commands, one for each line of `FORMATS`, with the options that it lists."""
 
 from enum import Enum
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from capture_station.cli.options import frame_span
 from capture_station.cli.output import progress_bar, remark, say
-from capture_station.cli.tree import export
-from capture_station.errors import InputError
-
-_STACK, _LIGHT_FIELD = "For a stack", "For a light field"
-
-Result = Annotated[Path, typer.Argument(help="A folder that `station reconstruct` made.")]
-Picture = Annotated[Path, typer.Option(help="A .png, .tif or .jpg file.")]
-FNumber = Annotated[
-    float | None, typer.Option(help="By default the widest aperture.", rich_help_panel=_STACK)
-]
-Area = Annotated[
-    tuple[int, int, int, int] | None,
-    typer.Option(metavar="X Y W H", help="Only this part, in pixels.", rich_help_panel=_STACK),
-]
-Shrink = Annotated[
-    int | None, typer.Option(min=1, help="Divide both sides by 2, 4...", rich_help_panel=_STACK)
-]
-Bits = Annotated[
-    int | None,
-    typer.Option(
-        help="8, 16, or 32 for a float TIFF. By default as the shots had.", rich_help_panel=_STACK
-    ),
-]
-Linear = Annotated[
-    bool | None,
-    typer.Option("--linear/--srgb", help="Float TIFFs and light fields are linear by default."),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.", rich_help_panel=_STACK),
-]
-Frame = Annotated[
-    int | None, typer.Option(help="By default the result's first.", rich_help_panel=_LIGHT_FIELD)
-]
+from capture_station.cli.tree import export as commands
+from capture_station.processing.export import export, flag
+from capture_station.processing.export.formats import FORMATS, Format, SourceKind
 
 
-class Format(str, Enum):
+class FileFormat(str, Enum):
     png = "png"
     tif = "tif"
     jpg = "jpg"
 
 
-@export.command("stack")
-def export_stack(
-    result: Result,
-    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
-    f_number: FNumber = None,
-    file_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.png,
-    region: Area = None,
-    shrink: Shrink = None,
-    bits: Bits = None,
-    linear: Linear = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """The photo at every focus step, as 000.png onwards."""
-    from capture_station.processing import stack
-
-    opened, form = stack.StackResult(result), stack.Form(region, shrink or 1, bits, linear)
-    with progress_bar() as progress:
-        encoding = stack.export_stack(
-            opened, out, f_number, form, f".{file_format.value}", scheduler, progress
-        )
-    say(f"Wrote {opened.focus_steps} photos to {out}, in {encoding}.")
+class _Option(NamedTuple):
+    kind: Any
+    help: str
+    settings: dict[str, Any] = {}  # noqa: RUF012
 
 
-@export.command("photo")
-def export_photo(
-    result: Result,
-    focus: Annotated[float, typer.Option(help="A focus step, or a disparity in px per view.")],
-    out: Picture,
-    f_number: FNumber = None,
-    region: Area = None,
-    shrink: Shrink = None,
-    bits: Bits = None,
-    linear: Linear = None,
-    scheduler: Scheduler = None,
-    frame: Frame = None,
-    aperture: Annotated[
-        float | None,
-        typer.Option(help="Width in views. By default all of them.", rich_help_panel=_LIGHT_FIELD),
-    ] = None,
-    viewpoint: Annotated[
-        tuple[float, float] | None,
-        typer.Option(
-            metavar="DOWN RIGHT", help="In views from the middle.", rich_help_panel=_LIGHT_FIELD
-        ),
-    ] = None,
-) -> None:
-    """One photo at any focus and aperture."""
-    if _is_light_field(result):
-        from capture_station.processing import lightfield
-
-        _refuse("a light field", region=region, shrink=shrink, bits=bits, scheduler=scheduler)
-        srgb = linear is False or out.suffix.lower() in (".jpg", ".jpeg")
-        lightfield.export_photo(
-            result, out, frame, focus, aperture, viewpoint or (0, 0), f_number, srgb
-        )
-        return say(f"Wrote {out}, in {'sRGB' if srgb else 'linear light'}.")
-
-    from capture_station.processing import stack
-
-    _refuse("a stack", frame=frame, aperture=aperture, viewpoint=viewpoint)
-    opened, form = stack.StackResult(result), stack.Form(region, shrink or 1, bits, linear)
-    with progress_bar() as progress:
-        encoding = stack.export_photo(opened, out, focus, f_number, form, scheduler, progress)
-    return say(f"Wrote {out}, in {encoding}.")
-
-
-@export.command("sharp")
-def export_sharp(
-    result: Result,
-    out: Picture,
-    region: Area = None,
-    shrink: Shrink = None,
-    bits: Bits = None,
-    linear: Linear = None,
-) -> None:
-    """A stack's all-in-focus picture."""
-    from capture_station.processing import stack
-
-    form = stack.Form(region, shrink or 1, bits, linear)
-    say(f"Wrote {out}, in {stack.export_sharp(stack.StackResult(result), out, form)}.")
+_OPTIONS = {
+    "focus": _Option(float, "A focus step, or a disparity in px per view; where a pull starts."),
+    "focus_to": _Option(float, "Where a pull of focus ends."),
+    "f_number": _Option(float, "By default the widest aperture; in an OME-TIFF, each whole stop."),
+    "f_number_to": _Option(float, "Where a pull of the aperture ends. By default the narrowest."),
+    "aperture": _Option(float, "Width in views; 1 is a pinhole."),
+    "aperture_to": _Option(float, "Where a pull of the aperture ends. By default all views."),
+    "viewpoint": _Option(
+        tuple[float, float], "In views from the middle.", {"metavar": "DOWN RIGHT"}
+    ),
+    "frame": _Option(int, "One frame. By default pictures show the first, and clips play all."),
+    "frames": _Option(str, "Every Sth from A up to but not including B.", {"metavar": "A:B[:S]"}),
+    "move": _Option(
+        str,
+        "For a light field: view (the default), focus, aperture, orbit, follow or depth. "
+        "For a stack: focus (the default) or aperture.",
+        {"metavar": "MOVE", "parser": lambda name: name.lower()},
+    ),
+    "follow": _Option(
+        tuple[float, float], "Keep in focus what lies here in the first frame.", {"metavar": "X Y"}
+    ),
+    "tiles": _Option(tuple[int, int], "By default 8 6.", {"metavar": "COLUMNS ROWS"}),
+    "confidence": _Option(Path, "Also write how far to trust the depth, from 0 to 1, here."),
+    "metres": _Option(bool, "Distances. It needs a calibration."),
+    "least_confidence": _Option(
+        float, "Leave out points whose depth is less sure. By default 0.2.", {"min": 0, "max": 1}
+    ),
+    "format": _Option(
+        FileFormat, "Of a folder's files. By default png.", {"case_sensitive": False}
+    ),
+    "region": _Option(tuple[int, int, int, int], "Only this part, in px.", {"metavar": "X Y W H"}),
+    "shrink": _Option(int, "Divide both sides by 2, 4...", {"min": 1}),
+    "bits": _Option(int, "8, 16, or 32 for a float TIFF. By default what suits the source."),
+    "linear": _Option(
+        bool,
+        "By default floats and light fields are linear, and the rest keeps the shots' colours.",
+    ),
+    "scheduler": _Option(str, "Compute on this Dask cluster.", {"metavar": "ADDRESS"}),
+    "method": _Option(str, "The light-field method that reconstructs it."),
+    "workers": _Option(int, "Use at most this many cores.", {"min": 1}),
+}
+_PANELS: dict[SourceKind, str] = {
+    "stack": "For a stack",
+    "lightfield": "For a light field",
+    "take": "For a take",
+}
 
 
-@export.command("depth")
-def export_depth(
-    result: Result,
-    out: Annotated[Path, typer.Option(help="A .tif file, which will hold float32.")],
-    confidence: Annotated[
-        Path | None, typer.Option(help="Also write how far to trust it, from 0 to 1, here.")
-    ] = None,
-    metres: Annotated[
-        bool, typer.Option("--metres", help="Needs a calibration.", rich_help_panel=_STACK)
-    ] = False,
-    region: Area = None,
-    shrink: Shrink = None,
-    frame: Frame = None,
-) -> None:
-    """Depth in focus steps or metres; for a light field, disparity in px per view."""
-    if _is_light_field(result):
-        from capture_station.processing import lightfield
+def _add_command(what: str, entry: Format) -> None:
+    def run(source: Path, out: Path, **options: Any) -> None:
+        if options.get("frames"):
+            options["frames"] = frame_span(options["frames"])
+        if options.get("format"):
+            options["format"] = options["format"].value
+        with progress_bar() as progress:
+            done = export(what, source, out, progress=progress, **options)
+        for note in done.notes:
+            remark(f"note: {note}")
+        say(f"Wrote {done.path}: {done.contents}.")
 
-        _refuse("a light field", metres=metres or None, region=region, shrink=shrink)
-        lightfield.export_disparity(result, out, frame, confidence)
-        return say(f"Wrote {out}, in px per view.")
-
-    from capture_station.processing import stack
-
-    _refuse("a stack", frame=frame)
-    form = stack.Form(region, shrink or 1)
-    stack.export_depth(stack.StackResult(result), out, metres, confidence, form)
-    return say(f"Wrote {out}, in {'metres' if metres else 'focus steps'}.")
+    run.__signature__ = Signature(_parameters(entry))  # type: ignore[attr-defined]
+    run.__annotations__ = {}
+    example = f"Example: station export {what} {entry.example}"
+    commands.command(what, help=entry.summary, epilog=example)(run)
 
 
-@export.command("cloud")
-def export_cloud(
-    result: Result,
-    out: Annotated[Path, typer.Option(help="A new .ply file.")],
-    least_confidence: Annotated[
-        float, typer.Option(min=0, max=1, help="Leave out points whose depth is less sure.")
-    ] = 0.2,
-    shrink: Shrink = None,
-) -> None:
-    """A calibrated stack as a coloured point cloud, in metres."""
-    from capture_station.processing import stack
+def _parameters(entry: Format) -> list[Parameter]:
+    served = {kind: names for kind in _PANELS if (names := entry.options(kind)) is not None}
+    sources = ["a result"] * (set(served) != {"take"}) + ["a take"] * ("take" in served)
+    about = f"The folder of {' or '.join(sources)}."
+    named = "|".join(source[2:].upper() for source in sources)
+    source = Annotated[Path, typer.Argument(metavar=named, help=about)]
+    out = Annotated[Path, typer.Option(help=entry.out)]
+    parameters = [
+        Parameter("source", Parameter.KEYWORD_ONLY, annotation=source),
+        Parameter("out", Parameter.KEYWORD_ONLY, annotation=out),
+    ]
+    for name, (kind, text, settings) in _OPTIONS.items():
+        if takers := [each for each, names in served.items() if name in names]:
+            panel = None if len(takers) == len(served) else _PANELS[takers[0]]
+            flags = "--linear/--srgb" if name == "linear" else flag(name)
+            option = typer.Option(flags, help=text, rich_help_panel=panel, **settings)
+            default = Parameter.empty if name in entry.required.split() else None
+            annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+            parameters.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            )
+    return parameters
 
-    points = stack.export_cloud(stack.StackResult(result), out, least_confidence, shrink or 1)
-    say(f"Wrote {points:,} points to {out}.")
-    if not points:
-        remark("No depth is that sure. Try a lower --least-confidence.")
 
-
-def _is_light_field(result: Path) -> bool:
-    from capture_station.storage.result import read_manifest
-
-    return read_manifest(result).kind == "lightfield"
-
-
-def _refuse(kind: str, **options: object) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(f"--{name} does not apply to {kind} result. Leave it out.")
+for _what, _entry in FORMATS.items():
+    _add_command(_what, _entry)

@@ -10,13 +10,12 @@ from capture_station.images.header import read_header
 from capture_station.images.pixels import as_integers, block_means, upright
 from capture_station.images.read import read_colour, read_picture
 from capture_station.processing.lightfield import LightFieldResult
+from capture_station.processing.output_transform import OutputTransform, for_screen
 from capture_station.processing.stack import StackResult
-from capture_station.processing.stack.look import Look
 from capture_station.storage.records import Shot, Snap
 from capture_station.storage.take import Take
 
 THUMBNAIL_WIDTH = 320
-_FROM_LIGHT = Look("linear", None, "srgb", 8)
 _JPEG = (
     *(cv2.IMWRITE_JPEG_QUALITY, 92),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
@@ -29,11 +28,6 @@ def jpeg(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", blue_first, _JPEG)[1].tobytes()
 
 
-def for_screen(light: np.ndarray) -> np.ndarray:
-    """Linear float32 with white at 1, as uint8."""
-    return _FROM_LIGHT.develop(light)
-
-
 def sensor_light(pixels: np.ndarray, bayer: str | None, black: int, white: int) -> np.ndarray:
     """A video frame's own values as linear float32 with white at 1."""
     light = np.subtract(pixels, black, dtype=np.float32) / (white - black)
@@ -44,7 +38,9 @@ def develop(file: bytes, least_width: int | None = None) -> np.ndarray:
     """A camera's file as uint8, at full size or shrunk towards `least_width`."""
     shrink = _shrink(read_header(file).width, least_width) if least_width else 1
     picture = read_picture(file, shrink=shrink)
-    pixels = Look(picture.transfer, read_colour(file), "srgb", 8).develop(picture.as_float())
+    pixels = OutputTransform(picture.transfer, "srgb", 8, read_colour(file)).apply(
+        picture.as_float()
+    )
     return upright(pixels, read_exif(file).orientation)
 
 
@@ -63,7 +59,7 @@ def take_thumbnail(take: Take, index: int | None) -> np.ndarray:
 
 def result_thumbnail(result: StackResult | LightFieldResult) -> np.ndarray:
     if isinstance(result, StackResult):
-        return result.sharp(shrink=result.shrink_for(THUMBNAIL_WIDTH), bits=8)
+        return result.sharp(shrink=result.shrink_for(THUMBNAIL_WIDTH), bits=8, colours="screen")
     shrink = _shrink(result.shape[1], THUMBNAIL_WIDTH)
     return for_screen(result.photo(result.middle, aperture=1, shrink=shrink))
 

@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from capture_station.config.validation import Table
-from capture_station.console.pictures import for_screen
 from capture_station.errors import InputError
-from capture_station.processing.sheet import coloured_depth
+from capture_station.processing.export.viewing import stack_map
+from capture_station.processing.output_transform import for_screen
 from capture_station.processing.stack import StackResult
+from capture_station.processing.stack.apertures import stops
 from capture_station.processing.stack.result import Area
 from station_reconstruction.common import Progress
 from station_reconstruction.stack.burst import Setting
@@ -21,11 +22,10 @@ _PLOT_COLUMNS, _PLOT_ROWS = 45, 18
 _WIDEST_DISC_PX = 250
 _FIT_WIDTH_PX = 200
 _CLICK_RADIUS_PX = 3
-_DOUBT_COLOUR = np.array([255, 45, 149], np.float32)
-_DEPTH_OPACITY = 0.7
+_SHOWN: dict[str, Any] = {"bits": 8, "colours": "screen"}
 
 
-class Sight(Table):
+class StackSight(Table):
     """A region of the upright, full-size picture, and what to show there."""
 
     result: str
@@ -55,7 +55,9 @@ class Painter:
         self._setting: object = None
         self._last: tuple[object, np.ndarray] | None = None
 
-    def paint(self, result: StackResult, sight: Sight, wanted: Progress) -> tuple[np.ndarray, bool]:
+    def paint(
+        self, result: StackResult, sight: StackSight, wanted: Progress
+    ) -> tuple[np.ndarray, bool]:
         """uint8 sRGB (y, x, channel), and whether it is only a sketch."""
         setting = result.setting(sight.focus, sight.f_number)
         is_new = sight.layer == "photo" and self._setting != (result, setting)
@@ -66,11 +68,11 @@ class Painter:
         elif sight.layer == "photo":
             picture = self._photo(result, setting, sight, wanted)
         else:
-            picture = _map(result, sight)
+            picture = stack_map(result, sight.layer, sight.region, sight.shrink)
         return _wiped(picture, result, sight), sketched
 
     def _photo(
-        self, result: StackResult, setting: Setting, sight: Sight, wanted: Progress
+        self, result: StackResult, setting: Setting, sight: StackSight, wanted: Progress
     ) -> np.ndarray:
         """The last one is kept, so that moving the wipe renders nothing anew."""
         key, last = (result, setting, sight.region, sight.shrink), self._last
@@ -78,14 +80,16 @@ class Painter:
             return last[1]
         with self._one_at_a_time:
             wanted("Rendering", 0, 1)
-            [photo] = result.photos([setting], sight.region, sight.shrink, bits=8, progress=wanted)
+            [photo] = result.photos(
+                [setting], sight.region, sight.shrink, **_SHOWN, progress=wanted
+            )
             self._setting, self._last = (result, setting), (key, photo)
         return photo
 
 
 @lru_cache(maxsize=4)
 def _sketch(result: StackResult, region: Area | None, shrink: int) -> Sketch:
-    return Sketch(result.sharp(region, shrink, bits=8), result.depth(region, shrink))
+    return Sketch(result.sharp(region, shrink, **_SHOWN), result.depth(region, shrink))
 
 
 @lru_cache(maxsize=4)
@@ -95,35 +99,19 @@ def _blur_per_step(result: StackResult) -> float:
     wide = sorted(range(len(shots)), key=lambda n: (shots[n].gain != 1, shots[n].f_number))
     by_focus = sorted(wide[: max(len(wide) // 2, 2)], key=lambda n: shots[n].focus)
     ends = by_focus[0], by_focus[-1]
-    pictures = [np.ascontiguousarray(result.shot(n, shrink=shrink, bits=8)) for n in ends]
+    pictures = [np.ascontiguousarray(result.shot(n, shrink=shrink, **_SHOWN)) for n in ends]
     settings = [shots[n].setting for n in ends]
     return shrink * _sketch(result, None, shrink).fit_blur(settings, pictures)
 
 
-def _wiped(picture: np.ndarray, result: StackResult, sight: Sight) -> np.ndarray:
+def _wiped(picture: np.ndarray, result: StackResult, sight: StackSight) -> np.ndarray:
     if sight.shot is None:
         return picture
     if sight.shot >= len(result.settings):
         raise InputError(f"There are {len(result.settings)} shots, so none is {sight.shot}.")
     wiped, edge = picture.copy(), round(sight.wipe * picture.shape[1])
-    wiped[:, edge:] = result.shot(sight.shot, sight.region, sight.shrink, bits=8)[:, edge:]
+    wiped[:, edge:] = result.shot(sight.shot, sight.region, sight.shrink, **_SHOWN)[:, edge:]
     return wiped
-
-
-def _map(result: StackResult, sight: Sight) -> np.ndarray:
-    where = sight.region, sight.shrink
-    sharp = result.sharp(*where, bits=8)
-    if sight.layer == "sharp":
-        return sharp
-    if sight.layer == "depth":
-        colours = coloured_depth(result.depth(*where), 0, result.focus_steps - 1)
-        return _tinted(sharp, colours, np.float32(_DEPTH_OPACITY))
-    return _tinted(sharp, _DOUBT_COLOUR, 0.85 * (1 - result.confidence(*where)[..., None]))
-
-
-def _tinted(picture: np.ndarray, colours: np.ndarray, opacity: Any) -> np.ndarray:
-    grey = picture.mean(axis=2, keepdims=True, dtype=np.float32)
-    return (grey + opacity * (colours - grey)).astype(np.uint8)
 
 
 def depth_at(result: StackResult, x: int, y: int) -> dict[str, float | None]:
@@ -145,12 +133,14 @@ def pixel_plot(result: StackResult, x: int, y: int) -> dict[str, list]:
     """
     depth = depth_at(result, x, y)["focus"]
     focuses = np.linspace(0, result.focus_steps - 1, _PLOT_COLUMNS)
-    offered = [*result.f_numbers, *(setting.f_number for setting in result.settings)]
+    offered = [*stops(result), *(setting.f_number for setting in result.settings)]
     f_numbers = np.geomspace(min(offered), max(offered), _PLOT_ROWS)
     radii = _blur_per_step(result) * abs(focuses - np.float32(depth)) / f_numbers[:, None]
     left, top, *_ = around = _around(result, x, y, min(int(radii.max()) + 1, _WIDEST_DISC_PX))
-    light = disc_means(result.sharp(around, linear=True), x - left, y - top, radii)
-    shots = [result.shot(n, (x, y, 1, 1), bits=8)[0, 0] for n in range(len(result.settings))]
+    light = disc_means(
+        result.sharp(around, linear=True, colours="screen"), x - left, y - top, radii
+    )
+    shots = [result.shot(n, (x, y, 1, 1), **_SHOWN)[0, 0] for n in range(len(result.settings))]
     return {
         "grid": for_screen(light.astype(np.float32)).tolist(),
         "shots": np.array(shots).tolist(),

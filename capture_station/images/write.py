@@ -1,35 +1,43 @@
-"""Encoding. Every file says where it came from, and whether it is sRGB or linear.
+"""Encoding. Every file says where it came from, and what its values mean.
 
 Pixels are (y, x) or (y, x, channel), grey or RGB: floats with white at 1, uint8 or uint16.
 """
 
 import io
 import json
-import os
 import struct
-import uuid
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import imagecodecs
 import numpy as np
 
 from capture_station import __version__
 from capture_station.errors import InputError
-from capture_station.images.pixels import as_float, as_integers, upright
+from capture_station.images.pixels import as_float, as_integers
 from station_reconstruction.common import Transfer, to_srgb
 
-PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
+if TYPE_CHECKING:
+    from PIL import Image
+
+MOST_BITS = {".png": 16, ".tif": 32, ".tiff": 32, ".jpg": 8, ".jpeg": 8}
 SOFTWARE = f"station {__version__}"
+JPEG_QUALITY = 95
 
 Provenance = Mapping[str, Any]
 """JSON values, such as source, method and whether the bench was simulated."""
+ExifTags = Mapping[str, Any]
+"""By EXIF's names, and `dpi`. Only those below are written, so no position or serial number is."""
 
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PNG_FILTER_UP = 2
-_EXIF_DIRECTORY, _EXIF_COLOUR_SPACE, _EXIF_DESCRIPTION, _EXIF_SOFTWARE = 34665, 40961, 270, 305
+_MAIN_TAGS = {"Make": 271, "Model": 272, "Artist": 315, "Copyright": 33432}
+_SHOT_TAGS = {"DateTimeOriginal": 36867, "LensModel": 42036}
+_DESCRIPTION, _SOFTWARE, _EXIF_DIRECTORY = 270, 305, 34665
+_COLOUR_SPACE, _FOCAL_LENGTH = 40961, 37386
+_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT, _INCH = 282, 283, 296, 2
+_SRGB, _UNCALIBRATED = 1, 0xFFFF
+_PNG_HEADER_BYTES = 33
 
 
 def write_picture(
@@ -38,39 +46,32 @@ def write_picture(
     transfer: Transfer | None,
     *,
     bits: int | None = None,
-    orientation: int = 1,
     provenance: Provenance | None = None,
+    profile: bytes | None = None,
+    tags: ExifTags | None = None,
 ) -> None:
-    """Writes PNG, TIFF or JPEG by the suffix, turned upright. The file appears whole or not at all.
+    """Writes PNG, TIFF or JPEG by the suffix. An existing file is replaced.
 
-    `transfer` declares the pixels' curve, or is None for a map such as depth. `bits` is 8 or 16,
-    or 32 for a float TIFF, which clips nothing; by default PNG has 8 and TIFF 32. An existing file
-    is replaced.
+    `transfer` declares the pixels' curve, or is None for a map such as depth. An ICC `profile`
+    stands in for sRGB. `bits` is 8 or 16, or 32 for a float TIFF, which clips nothing; by default
+    PNG has 8 and TIFF 32.
     """
-    check_suffix(path)
-    pixels = upright(pixels, orientation)
-    match path.suffix.lower():
-        case ".png":
-            contents = encode_png(pixels, transfer, min(bits or 8, 16), provenance)
-        case ".tif" | ".tiff":
-            contents = encode_tiff(pixels, transfer, bits or 32, provenance)
-        case _:
-            contents = encode_jpeg(pixels, transfer, provenance=provenance)
+    most, about = most_bits(path), (provenance, profile, tags)
+    if most == 32:
+        contents = encode_tiff(pixels, transfer, bits or 32, *about)
+    elif most == 16:
+        contents = encode_png(pixels, transfer, min(bits or 8, 16), *about)
+    else:
+        contents = encode_jpeg(pixels, transfer, JPEG_QUALITY, *about)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(contents)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)
+    path.write_bytes(contents)
 
 
-def check_suffix(path: Path) -> None:
-    """Lets a command refuse a name before it does the work."""
-    if path.suffix.lower() not in PICTURE_SUFFIXES:
+def most_bits(path: Path) -> int:
+    """What a picture of this name can hold. It lets a command refuse a name before the work."""
+    if path.suffix.lower() not in MOST_BITS:
         raise InputError(f"{path} names no picture format. End the name in .png, .tif or .jpg.")
+    return MOST_BITS[path.suffix.lower()]
 
 
 def encode_png(
@@ -78,22 +79,29 @@ def encode_png(
     transfer: Transfer | None,
     bits: int = 8,
     provenance: Provenance | None = None,
+    profile: bytes | None = None,
+    tags: ExifTags | None = None,
 ) -> bytes:
-    """Put together here because libdeflate is three times as quick as libpng with zlib."""
-    pixels = _plain(as_integers(pixels, bits))
-    height, width = pixels.shape[:2]
-    colour_type = 2 if pixels.ndim == 3 else 0
     chunks = [
-        _png_chunk(b"IHDR", struct.pack(">IIBB3x", width, height, bits, colour_type)),
-        _png_chunk(b"tEXt", b"Software\0" + SOFTWARE.encode()),
-        _png_chunk(b"tEXt", b"Description\0" + _description(transfer, provenance).encode()),
+        (b"tEXt", b"Software\0" + SOFTWARE.encode()),
+        (b"tEXt", b"Description\0" + description(transfer, provenance).encode()),
     ]
-    if transfer == "srgb":
-        chunks.append(_png_chunk(b"sRGB", b"\0"))
+    if profile:
+        chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
+    elif transfer == "srgb":
+        chunks.append((b"sRGB", b"\0"))
     elif transfer == "linear":
-        chunks.append(_png_chunk(b"gAMA", struct.pack(">I", 100_000)))
-    data = imagecodecs.deflate_encode(_png_rows(pixels).tobytes(), level=1)
-    return b"".join([_PNG_SIGNATURE, *chunks, _png_chunk(b"IDAT", data), _png_chunk(b"IEND", b"")])
+        chunks.append((b"gAMA", struct.pack(">I", 100_000)))
+    if tags:
+        chunks.append((b"eXIf", _exif(tags).tobytes().removeprefix(b"Exif\0\0")))
+    if tags and "dpi" in tags:
+        per_metre = round(tags["dpi"] / 0.0254)
+        chunks.append((b"pHYs", struct.pack(">IIB", per_metre, per_metre, 1)))
+    # On photos these take a third of the defaults' time, for a file of about the same size.
+    quick = {"strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.UP}
+    file = memoryview(imagecodecs.png_encode(_plain(as_integers(pixels, bits)), 1, **quick))
+    metadata = (png_chunk(*chunk) for chunk in chunks)
+    return b"".join([file[:_PNG_HEADER_BYTES], *metadata, file[_PNG_HEADER_BYTES:]])
 
 
 def encode_tiff(
@@ -101,18 +109,28 @@ def encode_tiff(
     transfer: Transfer | None,
     bits: int = 32,
     provenance: Provenance | None = None,
+    profile: bytes | None = None,
+    tags: ExifTags | None = None,
 ) -> bytes:
+    """The shot's tags stand in the main directory, as in TIFF/EP."""
     import tifffile
 
+    tags, texts = tags or {}, (_MAIN_TAGS | _SHOT_TAGS).items()
+    extra: list[Any] = [(code, "s", 0, tags[name].encode()) for name, code in texts if name in tags]
+    if "FocalLength" in tags:
+        extra.append((_FOCAL_LENGTH, "2I", 1, (round(100 * tags["FocalLength"]), 100)))
     pixels = _plain(as_float(pixels) if bits == 32 else as_integers(pixels, bits))
     file = io.BytesIO()
     tifffile.imwrite(
         file,
         pixels,
         photometric="rgb" if pixels.ndim == 3 else "minisblack",
-        description=_description(transfer, provenance),
+        description=description(transfer, provenance),
         software=SOFTWARE,
         metadata=None,
+        iccprofile=profile,
+        resolution=(tags["dpi"],) * 2 if "dpi" in tags else None,
+        extratags=[(*tag, True) for tag in extra],
     )
     return file.getvalue()
 
@@ -120,22 +138,29 @@ def encode_tiff(
 def encode_jpeg(
     pixels: np.ndarray,
     transfer: Transfer | None,
-    quality: int = 95,
+    quality: int = JPEG_QUALITY,
     provenance: Provenance | None = None,
+    profile: bytes | None = None,
+    tags: ExifTags | None = None,
 ) -> bytes:
     """Linear light is put on the sRGB curve, because every viewer takes a JPEG for sRGB."""
     from PIL import Image
 
     if transfer == "linear":
         pixels = to_srgb(as_float(pixels))
-    exif = Image.Exif()
-    exif[_EXIF_DESCRIPTION] = _description("srgb", provenance)
-    exif[_EXIF_SOFTWARE] = SOFTWARE
-    exif[_EXIF_DIRECTORY] = {_EXIF_COLOUR_SPACE: 1}
+    tags = tags or {}
+    exif = _exif(tags, {_COLOUR_SPACE: _UNCALIBRATED if profile else _SRGB})
+    exif[_DESCRIPTION] = description("srgb", provenance)
+    about = {"exif": exif, "icc_profile": profile, "dpi": (tags.get("dpi", 0),) * 2}
     file = io.BytesIO()
     picture = Image.fromarray(_plain(as_integers(pixels, 8)))
-    picture.save(file, "JPEG", quality=quality, subsampling=0, exif=exif)
+    picture.save(file, "JPEG", quality=quality, subsampling=0, **about)
     return file.getvalue()
+
+
+def description(transfer: Transfer | None, provenance: Provenance | None) -> str:
+    """The JSON text that a file carries."""
+    return json.dumps({**(provenance or {}), "software": SOFTWARE, "transfer": transfer})
 
 
 def read_provenance(path: Path) -> dict[str, Any]:
@@ -150,28 +175,28 @@ def read_provenance(path: Path) -> dict[str, Any]:
     from PIL import Image
 
     with Image.open(path) as picture:
-        return json.loads(picture.info.get("Description") or picture.getexif()[_EXIF_DESCRIPTION])
+        return json.loads(picture.info.get("Description") or picture.getexif()[_DESCRIPTION])
+
+
+def png_chunk(name: bytes, data: bytes) -> bytes:
+    return struct.pack(f">I4s{len(data)}sI", len(data), name, data, zlib.crc32(name + data))
 
 
 def _plain(pixels: np.ndarray) -> np.ndarray:
-    """Grey without its channel axis, as encoders want it."""
-    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+    """Contiguous, and grey without its channel axis, as encoders want it."""
+    return np.ascontiguousarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
-def _description(transfer: Transfer | None, provenance: Provenance | None) -> str:
-    return json.dumps({**(provenance or {}), "software": SOFTWARE, "transfer": transfer})
+def _exif(tags: ExifTags, more_of_shot: Mapping[int, int] | None = None) -> "Image.Exif":
+    from PIL import Image
 
-
-def _png_rows(pixels: np.ndarray) -> np.ndarray:
-    """Each row as its filter's number, then its big-endian bytes less those of the row above."""
-    big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
-    plain = big_endian.reshape(len(pixels), -1).view(np.uint8)
-    rows = np.empty((len(plain), 1 + plain.shape[1]), np.uint8)
-    rows[:, 0], rows[0, 1:] = _PNG_FILTER_UP, plain[0]
-    np.subtract(plain[1:], plain[:-1], out=rows[1:, 1:])
-    return rows
-
-
-def _png_chunk(name: bytes, data: bytes | bytearray) -> bytes:
-    checksum = zlib.crc32(data, zlib.crc32(name))
-    return b"".join([struct.pack(">I", len(data)), name, data, struct.pack(">I", checksum)])
+    exif = Image.Exif()
+    exif[_SOFTWARE] = SOFTWARE
+    exif.update({code: tags[name].encode() for name, code in _MAIN_TAGS.items() if name in tags})
+    if dpi := tags.get("dpi"):
+        exif.update({_X_RESOLUTION: dpi, _Y_RESOLUTION: dpi, _RESOLUTION_UNIT: _INCH})
+    of_shot = _SHOT_TAGS | {"FocalLength": _FOCAL_LENGTH}
+    shot = {code: tags[name] for name, code in of_shot.items() if name in tags}
+    if shot or more_of_shot:
+        exif[_EXIF_DIRECTORY] = {**shot, **(more_of_shot or {})}
+    return exif

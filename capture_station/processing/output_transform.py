@@ -50,7 +50,9 @@ class OutputTransform:
         if self.scale != 1:
             pixels = pixels / np.float32(self.scale)
         if self.profile:
-            pixels, stored = _from_profile(pixels, self.profile), "linear"
+            from capture_station.images.icc import to_linear_srgb
+
+            pixels, stored = to_linear_srgb(pixels, self.profile), "linear"
         elif self.colour:
             pixels = self.colour.to_linear_srgb(pixels)
         if self.transfer == stored:
@@ -69,13 +71,6 @@ def profile_of(details: "Details") -> bytes | None:
 def for_screen(light: np.ndarray) -> np.ndarray:
     """Linear float32 (y, x, channel) with white at 1, as uint8 sRGB."""
     return OutputTransform("linear", "srgb", 8).apply(light)
-
-
-def _from_profile(pixels: np.ndarray, profile: bytes) -> np.ndarray:
-    import imagecodecs
-
-    srgb = imagecodecs.cms_profile("srgb")
-    return to_linear(imagecodecs.cms_transform(pixels, profile, srgb, outcolorspace="rgb"))
 
 
 @cache

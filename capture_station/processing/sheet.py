@@ -1,6 +1,7 @@
 """Contact sheets: titled rows of captioned pictures, and depth in colour."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -8,6 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from capture_station.images.pixels import as_integers
+from capture_station.images.write import Provenance, write_picture
+from capture_station.storage.files import replacing
 
 WIDTH = 1280
 TALLEST_PICTURE = 560
@@ -31,15 +34,17 @@ class Row(NamedTuple):
 
 def coloured_depth(depth: np.ndarray, nearest: float, farthest: float) -> np.ndarray:
     """uint8 (y, x, RGB) for a (y, x) map: red at `nearest`, through green, blue at `farthest`."""
-    nearness = np.clip((depth - farthest) / (nearest - farthest), 0, 1)
+    nearness = np.clip((depth - farthest) / (nearest - farthest or -1), 0, 1)
     levels = (20 + 220 * nearness).astype(np.uint8)
     return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
 
 
-def contact_sheet(title: str, rows: Sequence[Row]) -> np.ndarray:
-    """uint8 (y, x, RGB). The pictures of one row have the same shape."""
+def write_sheet(path: Path, title: str, rows: Sequence[Row], provenance: Provenance) -> None:
+    """The pictures of one row have the same shape."""
+    title += ", SIMULATED" * provenance["simulated"]
     strips = [_strip(title, _HEADING + _GAP, 22), *map(_draw_row, rows)]
-    return np.vstack([np.asarray(strip) for strip in strips])
+    with replacing(path) as unfinished:
+        write_picture(unfinished, np.vstack(strips), "srgb", provenance=provenance)  # type: ignore[arg-type]
 
 
 def _strip(heading: str, height: int, type_size: int) -> Image.Image:

@@ -1,7 +1,8 @@
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from capture_station.errors import InputError
 from capture_station.images.pixels import as_integers
@@ -44,12 +45,34 @@ def test_a_jpeg_of_linear_light_is_srgb(tmp_path):
     assert read_provenance(tmp_path / "a.jpg") == {"a": 1, "software": SOFTWARE, "transfer": "srgb"}
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_pictures_are_turned_as_a_viewer_would(tmp_path, orientation):
-    write_picture(tmp_path / "a.png", PIXELS, "srgb", orientation=orientation)
-    tagged = Image.fromarray(as_integers(PIXELS, 8))
-    tagged.getexif()[274] = orientation
-    assert np.array_equal(read_picture(tmp_path / "a.png").native, ImageOps.exif_transpose(tagged))
+TAGS = {
+    "Make": "Maker",
+    "Model": "Model One",
+    "LensModel": "50mm f/1.4",
+    "DateTimeOriginal": "2024:05:01 10:00:00",
+    "Artist": "Zoë",
+    "Copyright": "© Zoë",
+    "FocalLength": 50.0,
+    "dpi": 300.0,
+}
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "jpg"])
+def test_profile_and_credits_are_written_and_nothing_private(tmp_path, suffix):
+    path, profile = tmp_path / f"a.{suffix}", imagecodecs.cms_profile("adobergb")
+    tags = TAGS | {"BodySerialNumber": "SECRET", "GPSLatitude": "SECRET"}
+    write_picture(path, PIXELS, "srgb", bits=8, profile=profile, tags=tags)
+    with Image.open(path) as picture:
+        exif = picture.getexif()
+        found = {
+            ExifTags.TAGS[code]: value for code, value in {**exif, **exif.get_ifd(34665)}.items()
+        }
+        assert picture.info["icc_profile"] == profile and "srgb" not in picture.info
+        assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+    for name in TAGS.keys() - {"dpi", "FocalLength"}:
+        assert found[name].encode("latin-1").decode() == TAGS[name]
+    assert found["FocalLength"] == 50
+    assert b"SECRET" not in path.read_bytes()
 
 
 def test_a_failed_write_names_the_file_and_leaves_nothing(tmp_path):

@@ -1,8 +1,6 @@
 """The light-field viewer. Its terms are those of `LightFieldResult.photo`."""
 
-import tempfile
 from functools import lru_cache
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -11,18 +9,20 @@ from pydantic import Field
 
 from capture_station.config.validation import Table
 from capture_station.console.library import Library
-from capture_station.console.pictures import for_screen
-from capture_station.console.routes.replies import Json, screen_picture, while_wanted
+from capture_station.console.routes.downloads import ExportRequest, exported
+from capture_station.console.routes.replies import Json, screen_picture
 from capture_station.errors import InputError
 from capture_station.images.write import encode_png
-from capture_station.processing.lightfield import LightFieldResult, export_video
-from capture_station.processing.lightfield.video import Move
+from capture_station.processing.export.provenance import of_frame
+from capture_station.processing.export.viewing import describe_light_field
+from capture_station.processing.lightfield import LightFieldResult
+from capture_station.processing.output_transform import for_screen
 
 _DEPTH_WIDTH_PX = 400
 _CLICK_RADIUS_PX = 3
 
 
-class Sight(Table):
+class LightFieldSight(Table):
     result: str
     frame: int
     focus: float = 0
@@ -32,64 +32,37 @@ class Sight(Table):
     shrink: int = Field(1, ge=1, le=64)
 
 
-class Clip(Sight):
-    move: Move = "view"
-    held: bool = False
-    """Whether time stands still at `frame`."""
-
-
 def routes(library: Library) -> APIRouter:
     router = APIRouter(prefix="/lightfield")
 
     def opened(name: str) -> LightFieldResult:
         return library.result(name, LightFieldResult)
 
-    def photo(sight: Sight) -> np.ndarray:
+    def photo(sight: LightFieldSight) -> np.ndarray:
         looking = sight.focus, sight.aperture, (sight.down, sight.right)
         return for_screen(opened(sight.result).photo(sight.frame, *looking, sight.shrink))
 
     @router.get("")
     def describe(result: str) -> Json:
-        field = opened(result)
-        return {
-            **field.manifest.provenance,
-            "size": field.shape[1::-1],
-            "created": field.manifest.created,
-            "grid": field.grid,
-            "rate_hz": field.rate_hz,
-            "frames": field.numbers,
-            "unseen": [span for stretch in field.details.stretches for span in stretch.unseen],
-            "disparity_range": field.disparity_range,
-            "calibrated": field.details.calibrated,
-        }
+        return describe_light_field(opened(result))
 
     @router.get("/picture")
-    def picture(sight: Annotated[Sight, Query()]) -> Response:
+    def picture(sight: Annotated[LightFieldSight, Query()]) -> Response:
         return screen_picture(photo(sight))
 
     @router.get("/download")
-    def download(sight: Annotated[Sight, Query()]) -> Response:
-        provenance = opened(sight.result).manifest.provenance | sight.model_dump(exclude={"result"})
+    def download(sight: Annotated[LightFieldSight, Query()]) -> Response:
+        field = opened(sight.result)
+        provenance = sight.model_dump(exclude={"result"}) | of_frame(field, sight.frame)
         return Response(encode_png(photo(sight), "srgb", 8, provenance), media_type="image/png")
 
     @router.get("/point")
     def point(result: str, frame: int, x: int, y: int) -> Json:
         return {"focus": _disparity_at(opened(result), frame, x, y)}
 
-    @router.get("/clip")
-    def clip(wish: Annotated[Clip, Query()], request: Request) -> Response:
-        with tempfile.TemporaryDirectory() as folder:
-            export_video(
-                opened(wish.result).path,
-                out := Path(folder, "clip.mp4"),
-                wish.move,
-                frame=wish.frame if wish.held else None,
-                focus=None if wish.move == "focus" else wish.focus,
-                aperture=wish.aperture,
-                viewpoint=(wish.down, wish.right),
-                progress=while_wanted(request),
-            )
-            return Response(out.read_bytes(), media_type="video/mp4")
+    @router.post("/export")
+    def export(wish: ExportRequest, request: Request) -> Response:
+        return exported(opened(wish.result), wish, request)
 
     return router
 

@@ -2,14 +2,15 @@
 
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from capture_station.console.library import Library
+from capture_station.console.routes.downloads import ExportRequest, exported
 from capture_station.console.routes.replies import Json, screen_picture, while_wanted
-from capture_station.console.stack_views import Painter, Sight, depth_at, pixel_plot
+from capture_station.console.stack_views import Painter, StackSight, depth_at, pixel_plot
 from capture_station.images.write import encode_png
-from capture_station.processing.sheet import coloured_depth
+from capture_station.processing.export.provenance import of_setting
+from capture_station.processing.export.viewing import describe_stack
 from capture_station.processing.stack import StackResult
 
 
@@ -18,26 +19,27 @@ def routes(library: Library) -> APIRouter:
 
     @router.get("")
     def describe(result: str) -> Json:
-        stack = library.result(result, StackResult)
-        return {
-            **stack.summary(),
-            "created": stack.manifest.created,
-            "shots": [setting._asdict() for setting in stack.settings],
-            "depth_colours": coloured_depth(np.linspace(0, 1, 12)[None], 0, 1)[0].tolist(),
-        }
+        return describe_stack(library.result(result, StackResult))
 
     @router.get("/picture")
-    def picture(sight: Annotated[Sight, Query()], request: Request) -> Response:
+    def picture(sight: Annotated[StackSight, Query()], request: Request) -> Response:
         stack = library.result(sight.result, StackResult)
         pixels, sketched = painter.paint(stack, sight, while_wanted(request))
         return screen_picture(pixels, {"Sketch": "yes"} if sketched else None)
 
     @router.get("/download")
-    def download(sight: Annotated[Sight, Query()], request: Request) -> Response:
+    def download(sight: Annotated[StackSight, Query()], request: Request) -> Response:
         stack = library.result(sight.result, StackResult)
         pixels, _ = Painter().paint(stack, sight, while_wanted(request))
-        provenance = stack.manifest.provenance | sight.model_dump(exclude={"result"})
-        return Response(encode_png(pixels, "srgb", 8, provenance), media_type="image/png")
+        provenance = sight.model_dump(exclude={"result"}) | stack.provenance
+        if sight.layer == "photo":
+            provenance |= of_setting(stack, stack.setting(sight.focus, sight.f_number))
+        file = encode_png(pixels, "srgb", 8, provenance, tags=stack.details.tags)
+        return Response(file, media_type="image/png")
+
+    @router.post("/export")
+    def export(wish: ExportRequest, request: Request) -> Response:
+        return exported(library.result(wish.result, StackResult), wish, request)
 
     @router.get("/point")
     def point(result: str, x: int, y: int) -> Json:

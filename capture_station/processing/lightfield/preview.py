@@ -3,10 +3,8 @@
 import cv2
 import numpy as np
 
-from capture_station.images.write import write_picture
 from capture_station.processing.lightfield.result import LightFieldResult
-from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, contact_sheet
-from capture_station.storage.result import PREVIEW
+from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, write_sheet
 from station_reconstruction.common import to_srgb
 
 _COLUMNS = 3
@@ -33,13 +31,9 @@ def write_preview(result: LightFieldResult) -> None:
         "Refocused": [*photos, Cell(to_srgb(slices), "Epipolar slices: slope is disparity")],
         "Maps": _maps(result, frame, shrink),
     }
-    manifest = result.manifest
-    title = f"Light field, frame {frame}, {manifest.method} method"
-    sheet = contact_sheet(
-        title + " (simulated bench)" * manifest.simulated,
-        [Row(heading, cells, _COLUMNS) for heading, cells in groups.items() if cells],
-    )
-    write_picture(result.path / PREVIEW, sheet, "srgb", provenance=manifest.provenance)
+    title = f"Light field, frame {frame}, {result.method} method"
+    sheet = [Row(heading, cells, _COLUMNS) for heading, cells in groups.items() if cells]
+    write_sheet(result.preview, title, sheet, result.provenance)
 
 
 def _maps(result: LightFieldResult, frame: int, shrink: int) -> list[Cell]:

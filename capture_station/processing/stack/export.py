@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.images.write import SOFTWARE, check_suffix, write_picture
+from capture_station.images.write import SOFTWARE, most_bits, write_picture
 from capture_station.processing.destination import require_new, require_replaceable
 from capture_station.processing.stack.result import Area, StackResult
 from capture_station.processing.stack.threads import in_threads
@@ -41,7 +41,7 @@ class Form:
 
     def encoding(self, result: StackResult, out: Path) -> Encoding:
         """As many bits as the source had. Float TIFF holds linear light and the rest is sRGB."""
-        check_suffix(out)
+        most_bits(out)
         suffix = out.suffix.lower()
         most = 32 if suffix in _TIFF else 16 if suffix == ".png" else 8
         bits = self.bits or min(32 if result.details.high_range else result.details.bits, most)

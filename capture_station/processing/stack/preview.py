@@ -1,46 +1,50 @@
-"""A result's contact sheet: shots given, photos computed, depth, and all in focus."""
+"""A result's contact sheet: shots given, all in focus, depth, and a computed photo."""
 
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from capture_station.images.write import write_picture
-from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, contact_sheet
+from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, write_sheet
 from capture_station.processing.stack.result import StackResult
 
 MOST_SHOTS = 16
 SHOT_COLUMNS = 8
+_SHOWN: dict[str, Any] = {"bits": 8, "colours": "screen"}
 
 
 def write_preview(result: StackResult) -> None:
-    manifest = result.manifest
-    title = f"{Path(manifest.source).name}: method {manifest.method}"
-    rows = [_given(result), _computed(result), _depth_and_sharp(result)]
-    sheet = contact_sheet(title + ", SIMULATED" * result.simulated, rows)
-    write_picture(result.preview, sheet, "srgb", provenance=manifest.provenance)
+    title = f"{result.provenance['source']}: method {result.method}"
+    rows = [_given(result), _depth_and_sharp(result), _confidence_and_photo(result)]
+    write_sheet(result.preview, title, rows, result.provenance)
 
 
 def _given(result: StackResult) -> Row:
     count, shrink = len(result.settings), result.shrink_for(WIDTH // SHOT_COLUMNS)
     shown = np.linspace(0, count - 1, min(count, MOST_SHOTS)).round().astype(int)
     cells = [
-        Cell(result.shot(index, None, shrink, bits=8), result.describe(result.settings[index]))
+        Cell(result.shot(index, None, shrink, **_SHOWN), result.describe(result.settings[index]))
         for index in shown
     ]
     heading = f"{count} shots given" + f", {len(shown)} of them shown" * (count > len(shown))
+    heading += f"; {len(result.left_out)} more left out" * bool(result.left_out)
     return Row(heading, cells, SHOT_COLUMNS)
 
 
-def _computed(result: StackResult) -> Row:
-    """Photos that were not shot, focused on the scene's near and far parts."""
-    depths = result.depth(None, result.shrink_for(64))
+def _confidence_and_photo(result: StackResult) -> Row:
+    """The photo was not shot, and is focused on the scene's near part."""
+    near, shrink = (
+        np.quantile(result.depth(None, result.shrink_for(64)), 0.1),
+        result.shrink_for(WIDTH // 4),
+    )
     every = [result.setting(step) for step in range(result.focus_steps)]
     offered = [setting for setting in every if setting not in result.settings] or every
-    wanted = np.quantile(depths, [0.1, 0.9])
-    settings = sorted({min(offered, key=lambda s: abs(s.focus - focus)) for focus in wanted})
-    photos = result.photos(settings, None, result.shrink_for(WIDTH // 3), bits=8)
-    cells = [Cell(photo, result.describe(s)) for photo, s in zip(photos, settings, strict=True)]
-    return Row("Photos computed", cells, 2)
+    setting = min(offered, key=lambda setting: abs(setting.focus - near))
+    [photo] = result.photos([setting], None, shrink, **_SHOWN)
+    cells = [
+        Cell(result.confidence(None, shrink), "confidence: dark where the depth is a guess"),
+        Cell(photo, result.describe(setting)),
+    ]
+    return Row("Confidence and a computed photo", cells, 2)
 
 
 def _depth_and_sharp(result: StackResult) -> Row:
@@ -50,5 +54,5 @@ def _depth_and_sharp(result: StackResult) -> Row:
         near, far = result.metres(np.array([0, last]))
         ends = f"{near:.2f} m", f"{far:.2f} m" if np.isfinite(far) else "infinity"
     depth = coloured_depth(result.depth(None, shrink), 0, last)
-    cells = [Cell(depth, "depth", ends), Cell(result.sharp(None, shrink, bits=8), "all in focus")]
+    cells = [Cell(depth, "depth", ends), Cell(result.sharp(None, shrink, **_SHOWN), "all in focus")]
     return Row("Depth and all in focus", cells, 2)

@@ -3,17 +3,15 @@ import shutil
 
 import numpy as np
 import pytest
-import tifffile
 from distributed import LocalCluster
 
 from capture_station.errors import DamageError, InputError
-from capture_station.images.pixels import block_means, upright
-from capture_station.images.read import read_picture
-from capture_station.images.write import read_provenance
+from capture_station.images.pixels import upright
 from capture_station.processing import stack
-from capture_station.processing.stack import Form, StackResult, render
-from capture_station.processing.stack.look import on_sensor
+from capture_station.processing.stack import StackResult, render
 from capture_station.processing.stack.pyramid import Pyramid, write_pyramid
+from capture_station.processing.stack.result import _on_sensor
+from station_reconstruction.blocks import block_means
 from station_reconstruction.common import Region
 
 
@@ -33,7 +31,7 @@ def test_a_pyramid_reads_block_means(shrink, dtype, tmp_path):
 def test_a_region_of_the_upright_picture_is_found_on_the_sensor(orientation):
     sensor, region = np.arange(70).reshape(7, 10), Region(1, 2, 4, 3)
     turned = upright(sensor, orientation)
-    found = on_sensor(region, turned.shape[::-1], orientation)
+    found = _on_sensor(region, turned.shape[::-1], orientation)
     assert (upright(sensor[found.slices], orientation) == turned[region.slices]).all()
 
 
@@ -52,7 +50,7 @@ def test_small_tiles_on_a_cluster_give_the_same_result(result, tmp_path, monkeyp
     with LocalCluster(processes=False, host="127.0.0.1", protocol="tcp://", **options) as cluster:
         address = cluster.scheduler_address
         tiled = stack.reconstruct(
-            result.manifest.source, tmp_path / "r", method="spline", align=False, scheduler=address
+            result.source, tmp_path / "r", method="spline", align=False, scheduler=address
         )
         [photo] = tiled.photos([(5, 4)], scheduler=address)
     np.testing.assert_allclose(photo, expected, atol=1e-5)
@@ -76,44 +74,6 @@ def test_what_cannot_be_rendered_is_named(result, arguments, message):
         result.photo(*arguments)
 
 
-def test_exports_record_where_they_came_from(result, tmp_path):
-    stack.export_stack(result, tmp_path / "all", 8)
-    stack.export_photo(result, tmp_path / "photo.jpg", 2.5)
-    stack.export_sharp(result, tmp_path / "sharp.tif", Form(bits=16, linear=True))
-    stack.export_depth(result, tmp_path / "depth.tif", confidence=tmp_path / "sure.png")
-    files = sorted(tmp_path.rglob("*.*"))
-    assert [path.name for path in files[:13]] == [f"{step:03d}.png" for step in range(13)]
-    for path in files:
-        assert read_provenance(path).items() >= result.manifest.provenance.items()
-    assert result.manifest.provenance["simulated"] is True
-    assert (read_picture(files[4]).native == result.shot(3, bits=8)).all()
-    assert read_picture(tmp_path / "sharp.tif").transfer == "linear"
-    depth = tifffile.imread(tmp_path / "depth.tif")
-    assert depth.dtype == np.float32
-    assert (depth == result.depth()).all()
-
-
-def test_an_export_replaces_an_export_and_nothing_else(result, tmp_path):
-    for focus in (1, 2):
-        stack.export_photo(result, tmp_path / "photo.png", focus)
-    assert read_provenance(tmp_path / "photo.png")["focus"] == 2
-    for name in ("mine.png", "mine.tif", "mine.jpg"):
-        (tmp_path / name).write_text("mine")
-        with pytest.raises(InputError, match="already exists"):
-            stack.export_sharp(result, tmp_path / name)
-        assert (tmp_path / name).read_text() == "mine"
-
-
-def test_exports_that_cannot_be_made_are_refused(result, tmp_path):
-    with pytest.raises(InputError, match="cannot hold 32 bits"):
-        stack.export_stack(result, tmp_path / "all", form=Form(bits=32))
-    with pytest.raises(InputError, match="cannot hold depth"):
-        stack.export_depth(result, tmp_path / "depth.png")
-    with pytest.raises(InputError, match="has no calibration"):
-        stack.export_depth(result, tmp_path / "depth.tif", metres=True)
-    assert not list(tmp_path.iterdir())
-
-
 @pytest.mark.parametrize("name", ["fit.npz", "pictures/shot001_1.npy", "pictures/depth_4.npy"])
 def test_a_damaged_result_names_the_file(result, name, tmp_path):
     copy = shutil.copytree(result.path, tmp_path / "copy")
@@ -124,6 +84,6 @@ def test_a_damaged_result_names_the_file(result, name, tmp_path):
 
 def test_a_newer_result_is_refused(result, tmp_path):
     manifest = json.loads((result.path / "result.json").read_text())
-    (tmp_path / "result.json").write_text(json.dumps(manifest | {"format": 2}))
+    (tmp_path / "result.json").write_text(json.dumps(manifest | {"format": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         StackResult(tmp_path)

@@ -2,8 +2,8 @@
 // These drafts may be sketches, and come coarser while they are slow. The full picture follows once
 // the hand rests, and its request is dropped if the hand moves again.
 
-import { latestOnly, request } from "../api.js";
-import { sleep } from "../dom.js";
+import { latestOnly, sleep } from "../dom.js";
+import { picture } from "./served.js";
 
 const SLOW_MS = 100;
 const QUICK_MS = 45;
@@ -19,8 +19,8 @@ export class Renderer {
    * `query(coarseness, draft)` describes the picture that is wanted now. `show(bitmap, query)` is given
    * each that arrives, and `rest(error)` is called when no better one will.
    */
-  constructor({ path, query, show, rest }) {
-    Object.assign(this, { path, query, show, rest });
+  constructor({ kind, query, show, rest }) {
+    Object.assign(this, { kind, query, show, rest });
   }
 
   /** Without `coarse` even the draft has the screen's resolution. */
@@ -55,11 +55,10 @@ export class Renderer {
 
   /** Returns whether the picture was only a sketch. */
   async #fetch(query, signal) {
-    const response = await request(this.path, { query, signal });
-    const bitmap = await createImageBitmap(await response.blob());
+    const { bitmap, sketched } = await picture(this.kind, query, signal);
     signal?.throwIfAborted();
     this.show(bitmap, query);
-    return response.headers.has("Sketch");
+    return sketched;
   }
 
   #adapt(elapsedMs) {

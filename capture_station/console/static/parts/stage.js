@@ -19,15 +19,15 @@ export class Stage {
   #detail = null;
 
   /**
-   * `memory` keeps `zoom`, `centre` and `point`. `query(region, shrink, draft)` is for the route
-   * `path`; without the region, the whole picture comes. `onDrag(dx, dy)` replaces panning.
+   * `memory` keeps `zoom`, `centre` and `point`. `query(region, shrink, draft)` is for a picture
+   * of that `kind`; without the region, the whole picture comes. `onDrag(dx, dy)` replaces panning.
    */
-  constructor({ size, memory, path, query, onPick, onDrag, onDraw, signal }) {
+  constructor({ size, memory, kind, query, onPick, onDrag, onDraw, signal }) {
     Object.assign(this, { size, memory, onPick, onDrag, onDraw });
     const draft = h("span.tag.draft", "Draft");
     this.element = h(".stage.result", this.#canvas, draft, this.#marker, this.#message);
     this.renderer = new Renderer({
-      path,
+      kind,
       query: (coarseness, draft) => {
         const shrink = this.#shrink(coarseness);
         return query(this.region(shrink), shrink, draft);

@@ -1,38 +1,34 @@
 // The light-field viewer. Focus is a disparity in px per view; aperture and viewpoint are in views.
 
-import { download, get } from "../api.js";
 import { clamp, h, put, remembered, shortcuts, svg } from "../dom.js";
 import { counted, rounded } from "../format.js";
+import { clipSection, exportSection, lightFieldExports } from "../parts/exports.js";
+import { describe, download, point } from "../parts/served.js";
 import { Stage } from "../parts/stage.js";
-import { viewerLayout } from "../parts/viewer.js";
-import { button, facts, field, hint, section, select, slider, toggle } from "../parts/widgets.js";
+import { resultSection, viewerLayout } from "../parts/viewer.js";
+import { button, hint, section, slider } from "../parts/widgets.js";
 
 const DRAG_PX_PER_VIEW = 70;
 const FASTEST_HZ = 60;
-const MOVES = [
-  ["view", "As it is shown"],
-  ["focus", "Pull focus, near to far"],
-  ["orbit", "Orbit the viewpoint"],
-];
 
 export async function lightfield(context) {
-  const info = await get("lightfield", { result: context.path });
+  const info = await describe("lightfield", context.path);
   return new LightFieldViewer(context, info).element;
 }
 
 class LightFieldViewer {
   #pupil = h(".pupil");
-  #estimated = h("span.tag", { hidden: true }, "Not filmed: estimated from its neighbours");
+  #estimated = h("span.tag.caution", { hidden: true }, "Not filmed: estimated from its neighbours");
   #playing = null;
 
   constructor(context, info) {
     Object.assign(this, { info, result: context.path, title: context.title });
     const defaults = { index: 0, focus: 0, aperture: Math.max(...info.grid), down: 0, right: 0 };
-    this.view = remembered(`lightfield ${context.folder} ${info.created}`, defaults);
+    this.view = remembered(`lightfield ${context.folder} ${info.result_id}`, defaults);
     this.stage = new Stage({
       size: info.size,
       memory: this.view,
-      path: "lightfield/picture",
+      kind: "lightfield",
       query: (_, shrink) => ({ ...this.#sight(), shrink }),
       onPick: (point) => this.#focusOn(point),
       onDrag: (dx, dy) => this.#look(dy / DRAG_PX_PER_VIEW, dx / DRAG_PX_PER_VIEW),
@@ -46,16 +42,17 @@ class LightFieldViewer {
     const centre = button("Centre", () => this.#change({ down: 0, right: 0 }));
     this.element = viewerLayout({
       ...context,
-      simulated: info.simulated,
+      info,
       stage: this.stage,
-      save: button("Download", saveFrame, { title: "This frame as it is shown, as a PNG" }),
+      save: download && button("Download", saveFrame, { title: "This frame as shown, as a PNG" }),
       below: this.#transport(context.signal),
       help: "Click to focus there, drag to move the viewpoint, scroll to zoom.",
       sections: [
         section("Lens", this.#sliders()),
         section("Viewpoint", h(".beside", this.#pupil, h(".stacked", hint(PUPIL_HINT), centre))),
-        section("Clip", this.#clipControls()),
-        section("Result", summary(info)),
+        download && clipSection(context, this.view),
+        download && exportSection("lightfield", context, lightFieldExports(info, this.view)),
+        resultSection(info, summary(info)),
       ],
     });
     this.#change({});
@@ -90,8 +87,8 @@ class LightFieldViewer {
 
   #transport(signal) {
     const { frames, rate_hz } = this.info;
-    const describe = (index) => `${frames[index]}, ${(frames[index] / rate_hz).toFixed(2)} s`;
-    const range = { min: 0, max: frames.length - 1, step: 1, value: 0, describe };
+    const time = (index) => `${frames[index]}, ${(frames[index] / rate_hz).toFixed(2)} s`;
+    const range = { min: 0, max: frames.length - 1, step: 1, value: 0, describe: time };
     const seek = (index) => {
       this.#play(false);
       this.#change({ index: clamp(index, 0, frames.length - 1) });
@@ -108,33 +105,15 @@ class LightFieldViewer {
   /** It keeps time by the clock, and so skips the frames that there is no time to render. */
   #play(on) {
     clearInterval(this.#playing);
-    const periodMs = 1000 / Math.min(this.info.rate_hz, FASTEST_HZ);
+    const { frames, rate_hz } = this.info;
+    const periodMs = 1000 / Math.min(rate_hz / (frames[1] - frames[0]), FASTEST_HZ);
     const started = performance.now() - this.view.index * periodMs;
     const advance = () => {
-      const index = Math.floor((performance.now() - started) / periodMs) % this.info.frames.length;
+      const index = Math.floor((performance.now() - started) / periodMs) % frames.length;
       if (index !== this.view.index) this.#change({ index });
     };
-    this.#playing = on ? setInterval(advance, periodMs / 2) : null;
-    this.playButton.textContent = on ? "Pause" : "Play";
-  }
-
-  #clipControls() {
-    const clip = { move: "view", held: false };
-    const save = () => {
-      const query = { ...this.#sight(), ...clip };
-      return download(`${this.title}-${clip.move}.mp4`, "lightfield/clip", { query });
-    };
-    return [
-      field(
-        "Camera move",
-        select(MOVES, clip.move, (move) => (clip.move = move)),
-      ),
-      h(
-        ".row.apart",
-        toggle("Hold this frame", false, (on) => (clip.held = on)),
-        button("Export clip", save),
-      ),
-    ];
+    this.#playing = on && frames.length > 1 ? setInterval(advance, periodMs / 2) : null;
+    this.playButton.textContent = this.#playing ? "Pause" : "Play";
   }
 
   #look(...shift) {
@@ -146,23 +125,17 @@ class LightFieldViewer {
   }
 
   async #focusOn([x, y]) {
-    const { focus } = await get("lightfield/point", {
-      result: this.result,
-      frame: this.#frame,
-      x,
-      y,
-    });
-    this.#change({ focus: rounded(focus, 2) });
+    const frame = this.#frame;
+    const { focus } = await point("lightfield", { result: this.result, frame, x, y });
+    this.#change({ focus: rounded(focus, 2), clicked: { frame, place: [x, y] } });
   }
 
   #change(changes) {
     const view = Object.assign(this.view, changes);
-    const frame = this.#frame;
+    view.frame = this.#frame;
     this.focus.set(view.focus);
     this.timeline.set(Math.min(view.index, this.info.frames.length - 1));
-    this.#estimated.hidden = !this.info.unseen.some(
-      ([first, stop]) => first <= frame && frame < stop,
-    );
+    this.#estimated.hidden = !this.info.not_filmed.includes(view.frame);
     put(this.#pupil, pupil(this.info.grid, view));
     this.stage.refresh();
   }
@@ -182,9 +155,9 @@ function pupil([rows, columns], { down, right, aperture }) {
 }
 
 function summary(info) {
-  return facts([
+  return [
     ["Length", `${counted(info.frames.length, "frame")} at ${rounded(info.rate_hz)} Hz`],
     ["Views", `${info.grid.join(" × ")}, of ${info.size.join(" × ")} px`],
     ["Method", info.method + (info.calibrated ? ", calibrated" : "")],
-  ]);
+  ];
 }

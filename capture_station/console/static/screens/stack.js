@@ -1,18 +1,20 @@
 // The stack viewer.
 
-import { download, get } from "../api.js";
 import { h, put, remembered, shortcuts } from "../dom.js";
-import { aperture, rounded } from "../format.js";
+import { counted, rounded } from "../format.js";
+import { exportSection, stackExports } from "../parts/exports.js";
 import { settingsGrid } from "../parts/grid.js";
+import { describe, download, plot, point } from "../parts/served.js";
 import { Stage } from "../parts/stage.js";
-import { viewerLayout } from "../parts/viewer.js";
+import { resultSection, viewerLayout } from "../parts/viewer.js";
 import { button, facts, hint, section, segmented, slider, toggle } from "../parts/widgets.js";
 import { Wipe } from "../parts/wipe.js";
 
 const LAYERS = { photo: "Photo", sharp: "All sharp", depth: "Depth", confidence: "Confidence" };
+const aperture = (fNumber) => `f/${rounded(fNumber, 2)}`;
 
 export async function stack(context) {
-  const info = await get("stack", { result: context.path });
+  const info = await describe("stack", context.path);
   return new StackViewer(context, info).element;
 }
 
@@ -20,14 +22,15 @@ class StackViewer {
   #legend = h(".legend");
   #plot = h(".plot");
   #pointFacts = h("div");
+  #extrapolated = h("span.tag.caution", "Extrapolated: wider than any shot");
   #colours = null;
   #probing = new AbortController();
 
   constructor(context, info) {
     Object.assign(this, { info, result: context.path, title: context.title });
-    const view = (this.view = remembered(`stack ${context.folder} ${info.created}`, {
+    const view = (this.view = remembered(`stack ${context.folder} ${info.result_id}`, {
       focus: (info.focus_steps - 1) / 2,
-      f_number: info.f_numbers[0] ?? null,
+      f_number: info.f_numbers.find((f) => !info.extrapolated.includes(f)) ?? null,
       layer: "photo",
       wiping: false,
       wipe: 0.5,
@@ -35,25 +38,27 @@ class StackViewer {
     this.stage = new Stage({
       size: info.size,
       memory: view,
-      path: "stack/picture",
+      kind: "stack",
       query: (region, shrink, draft) => ({ ...this.#sight(region, shrink), draft }),
       onPick: (point) => this.#probe(point, true),
       onDraw: () => this.wipe.place(),
       signal: context.signal,
     });
     this.wipe = new Wipe(this.stage, view);
-    const save = button("Download", () => this.#download(), { title: "What is shown, as a PNG" });
+    this.stage.element.append(this.#extrapolated);
+    const title = "What is shown, as a PNG";
     this.element = viewerLayout({
       ...context,
-      simulated: info.simulated,
+      info,
       stage: this.stage,
-      save,
+      save: download && button("Download", () => this.#download(), { title }),
       help: "Click to focus there, scroll to zoom, drag to pan.",
       sections: [
         section("Lens", this.#sliders()),
         section("Show", this.#layerControls(context.signal)),
-        section("Clicked pixel", this.#plot, this.#pointFacts),
-        section("Result", summary(info)),
+        section("Clicked pixel", plot && this.#plot, this.#pointFacts),
+        download && exportSection("stack", context, stackExports(info, view)),
+        resultSection(info, summary(info)),
       ],
     });
     this.#change({});
@@ -64,16 +69,15 @@ class StackViewer {
     const { info, view } = this;
     const refocus = (changes) => this.#change({ ...changes, layer: "photo" });
     const steps = { min: 0, max: info.focus_steps - 1, step: 0.1, value: view.focus };
-    const describe = (focus) => `step ${focus.toFixed(1)}`;
-    this.focus = slider("Focus", { ...steps, describe }, (focus) => refocus({ focus }));
-    if (!view.f_number)
-      return [this.focus, hint("The shots' f-number is unknown, so it is fixed.")];
-    const [widest, narrowest] = [info.f_numbers[0], Math.max(...info.f_numbers, 16)];
-    const fNumber = (sixths) => rounded(widest * 2 ** (sixths / 12), 2);
-    this.sixths = (f) => 12 * Math.log2(f / widest);
-    const max = Math.max(Math.round(this.sixths(narrowest)), 12);
-    const range = { min: 0, max, step: 1, value: 0, describe: (at) => aperture(fNumber(at)) };
-    this.aperture = slider("Aperture", range, (at) => refocus({ f_number: fNumber(at) }));
+    const step = (focus) => `step ${focus.toFixed(1)}`;
+    this.focus = slider("Focus", { ...steps, describe: step }, (focus) => refocus({ focus }));
+    const stops = info.f_numbers;
+    if (!stops.length) return [this.focus, hint("The shots' f-number is unknown, so it is fixed.")];
+    if (stops.length === 1)
+      return [this.focus, hint(`This method gives only the shots' ${aperture(stops[0])}.`)];
+    const range = { min: 0, max: stops.length - 1, step: 1, value: 0 };
+    const marked = { ...range, describe: (at) => aperture(stops[at]) };
+    this.aperture = slider("Aperture", marked, (at) => refocus({ f_number: stops[at] }));
     return [this.focus, this.aperture];
   }
 
@@ -84,14 +88,17 @@ class StackViewer {
     const flip = (layer) => () =>
       this.#change({ layer: this.view.layer === layer ? "photo" : layer });
     const [a, d, c] = ["sharp", "depth", "confidence"].map(flip);
-    shortcuts({ a, d, c, w: () => wiping.input.click() }, signal);
-    return [this.layers, this.#legend, wiping];
+    shortcuts({ a, d, c, w: plot && (() => wiping.input.click()) }, signal);
+    return [this.layers, this.#legend, plot && wiping];
   }
 
   #change(changes) {
     const view = Object.assign(this.view, changes);
     this.focus.set(view.focus);
-    this.aperture?.set(this.sixths(view.f_number));
+    view.f_number = nearest(this.info.f_numbers, view.f_number);
+    this.aperture?.set(this.info.f_numbers.indexOf(view.f_number));
+    const isWider = view.layer === "photo" && this.info.extrapolated.includes(view.f_number);
+    this.#extrapolated.hidden = !isWider;
     this.layers.set(view.layer);
     const shot = this.info.shots[this.#nearestShot()];
     const computed = view.layer === "photo" ? `Computed: ${this.#name(view)}` : LAYERS[view.layer];
@@ -111,7 +118,7 @@ class StackViewer {
     const distances = this.info.shots.map((shot) =>
       Math.hypot(
         (shot.focus - focus) / this.info.focus_steps,
-        Math.log(shot.f_number / (f_number ?? 1)) / 8,
+        Math.log(shot.f_number / (f_number ?? shot.f_number)) / 8,
       ),
     );
     return distances.indexOf(Math.min(...distances));
@@ -125,7 +132,7 @@ class StackViewer {
 
   #download() {
     const { focus, f_number, layer } = this.view;
-    const setting = `focus${rounded(focus)}` + (f_number ? `-f${rounded(f_number)}` : "");
+    const setting = `focus${rounded(focus)}` + (f_number ? `-f${f_number}` : "");
     const name = `${this.title}-${layer === "photo" ? setting : layer}.png`;
     return download(name, "stack/download", { query: this.#sight(this.stage.region(), 1) });
   }
@@ -134,9 +141,11 @@ class StackViewer {
     this.#probing.abort();
     const { signal } = (this.#probing = new AbortController());
     const where = { result: this.result, x, y };
-    const { focus, confidence, metres } = await get("stack/point", where, signal);
+    const { focus, confidence, metres } = await point("stack", where, signal);
     this.#colours = null;
-    this.#change(refocus ? { focus: rounded(focus) } : {});
+    // A map stays, so that it can be probed. All sharp would hide that the focus has moved.
+    const layer = this.view.layer === "sharp" ? "photo" : this.view.layer;
+    this.#change(refocus ? { focus: rounded(focus), layer } : {});
     const distance = metres ? `, ${metres.toFixed(3)} m` : "";
     put(
       this.#pointFacts,
@@ -145,14 +154,14 @@ class StackViewer {
         ["Confidence", `${Math.round(100 * confidence)}% at (${x}, ${y})`],
       ]),
     );
-    this.#colours = stretched(await get("stack/plot", where, signal));
+    this.#colours = plot && stretched(await plot(where, signal));
     this.#drawPlot();
   }
 
   #drawPlot() {
     const { focus_steps: steps, f_numbers: fNumbers, shots } = this.info;
     const onPick = ({ focus, f_number }) =>
-      this.#change({ focus, f_number: this.view.f_number && f_number, layer: "photo" });
+      this.#change({ focus: rounded(focus), f_number, layer: "photo" });
     const current = { focus: this.view.focus, f_number: this.view.f_number };
     const colours = this.#colours;
     const caption = this.view.point
@@ -169,6 +178,12 @@ class StackViewer {
     });
     put(this.#plot, grid, hint(caption));
   }
+}
+
+/** The stop that is nearest to an f-number, or null if there are none. */
+function nearest(stops, fNumber) {
+  const miss = (stop) => Math.abs(Math.log(stop / fNumber));
+  return stops.reduce((best, stop) => (miss(stop) < miss(best) ? stop : best), stops[0] ?? null);
 }
 
 /** The plot in CSS colours, moved apart so that small changes show. */
@@ -196,18 +211,11 @@ function legend(layer, info) {
   return [from, ramp, to];
 }
 
-function summary(info) {
-  const next = info.next_shot;
+function summary({ shots, size, method, calibrated, next_shot: next }) {
+  const at = next?.f_number ? `, ${aperture(next.f_number)}` : "";
   return [
-    facts([
-      ["Made of", `${info.shots.length} shots, ${info.size.join(" × ")} px`],
-      ["Method", info.method + (info.calibrated ? ", calibrated" : "")],
-      [
-        "Left-out shots",
-        info.left_out_psnr_db && `predicted to ${rounded(info.left_out_psnr_db)} dB`,
-      ],
-      ["Best next shot", next && `step ${rounded(next.focus)}, ${aperture(next.f_number)}`],
-    ]),
-    info.notes.map((note) => hint(note)),
+    ["Made of", `${counted(shots.length, "shot")}, shown at ${size.join(" × ")} px`],
+    ["Method", method + (calibrated ? ", calibrated" : "")],
+    ["Best next shot", next && `step ${rounded(next.focus)}${at}`],
   ];
 }

@@ -1,0 +1,175 @@
+"""A result as one web page: the data that `bundle` packs with the console's own viewer.
+
+A stack's page holds the method's photos on a grid of settings, and fades between neighbours in
+focus. A light field's holds each frame's views side by side, and refocuses them in the browser.
+"""
+
+import base64
+import math
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import cv2
+import numpy as np
+
+from capture_station.images.pixels import as_integers
+from capture_station.processing.export.bundle import html_page
+from capture_station.processing.export.output import Exported, Output, chosen_frames
+from capture_station.processing.export.provenance import cautions, of_frames, of_settings
+from capture_station.processing.export.stack import in_batches
+from capture_station.processing.export.viewing import (
+    describe_light_field,
+    describe_stack,
+    stack_map,
+)
+from capture_station.processing.lightfield import LightFieldResult
+from capture_station.processing.output_transform import for_screen
+from capture_station.processing.stack import StackResult
+from capture_station.processing.stack.apertures import whole_stops
+from station_reconstruction.cores import in_threads
+
+STACK_BYTES, LIGHT_FIELD_BYTES = 10_000_000, 18_000_000
+"""For all pictures, which grow by a third as text. A mail can carry either page."""
+STACK_PX, STILL_PX, PLAYING_PX = 2048, 1024, 512
+"""The longest side by default: of a stack, and of a light field with few frames or many."""
+FEW_FRAMES, MOST_FRAMES = 8, 75
+MOST_APERTURES = 4
+FOCUS_PLACES = (17, 45)
+"""The least and the most at the widest aperture. Narrower ones need fewer, in proportion."""
+_LOSSLESS, _QUALITIES = 101, (88, 78, 65, 50, 30)
+_LONGEST_WEBP_PX = 16_383
+_CLICK_MAP_PX = 320
+
+
+def from_stack(result: StackResult, output: Output) -> Exported:
+    part, last = output.part(result.size, STACK_PX), result.focus_steps - 1
+    info, offered = describe_stack(result), whole_stops(result)
+    chosen = np.linspace(0, len(offered) - 1, min(len(offered), MOST_APERTURES)).round()
+    f_numbers = [offered[int(index)] for index in chosen]
+    widest = int(np.clip(result.focus_steps, *FOCUS_PLACES)) if last else 1
+    counts = [math.ceil((widest - 1) * (f_numbers[0] / f) ** 0.8) + 1 for f in f_numbers] or [
+        widest
+    ]
+    settings = [
+        result.setting(focus, f_number)
+        for f_number, count in zip(f_numbers or [None], counts, strict=True)  # type: ignore[list-item]
+        for focus in np.linspace(0, last, count).tolist()
+    ]
+    provenance = of_settings(result, settings)
+    with output.file(provenance, ".html") as path:
+        maps = {
+            name: _webp(stack_map(result, name, *part), STACK_BYTES * share)  # type: ignore[arg-type]
+            for name, share in (("sharp", 0.08), ("depth", 0.02), ("confidence", 0.02))
+        }
+        most_bytes, photos = 0.88 * STACK_BYTES / len(settings), []
+        for batch in in_batches(result, settings, part, output.progress, bits=8, colours="screen"):
+            photos += in_threads(lambda computed: _webp(computed[1], most_bytes), batch)
+            batch.clear()
+        small = part.region, max(result.shrink_for(_CLICK_MAP_PX, part.region), part.shrink)
+        ends = np.cumsum([0, *counts])
+        data = {
+            "info": info | {"size": part.size, "f_numbers": f_numbers},
+            "maps": maps,
+            "photos": [photos[first:stop] for first, stop in pairwise(ends)],
+            "clicks": [_click_map(result.depth(*small), result.confidence(*small))],
+        }
+        path.write_text(_page(result, data, provenance), encoding="utf-8")
+    return Exported(
+        output.path, _contents(output, f"{len(photos)} photos", part.size), cautions(provenance)
+    )
+
+
+def from_lightfield(
+    result: LightFieldResult, output: Output, frames: slice | None = None
+) -> Exported:
+    """Disparities on the page are in the page's own pixels."""
+    numbers, notes = chosen_frames(result.numbers, frames), []
+    if len(numbers) > MOST_FRAMES:
+        notes.append(
+            f"A page holds {MOST_FRAMES} frames, so it ends at frame {numbers[MOST_FRAMES - 1]}. "
+            "--frames A:B:S chooses others."
+        )
+        numbers = numbers[:MOST_FRAMES]
+    longest = STILL_PX if len(numbers) <= FEW_FRAMES else PLAYING_PX
+    part = output.part(result.shape[1::-1], min(longest, _LONGEST_WEBP_PX // max(result.grid)))
+    provenance, info = of_frames(result, numbers), describe_light_field(result)
+    step = max(max(part.size) // _CLICK_MAP_PX, 1)
+
+    def pack(number: int) -> tuple[str, dict[str, Any]]:
+        rows = result.views(number, part.shrink)
+        mosaic = np.vstack(
+            [np.hstack([for_screen(part.cut(view)) for view in row]) for row in rows]
+        )
+        maps = (part.cut(values)[::step, ::step] for values in result.depth(number, part.shrink))
+        disparity, confidence = maps
+        picture = _webp(mosaic, 0.95 * LIGHT_FIELD_BYTES / len(numbers))
+        return picture, _click_map(disparity / part.shrink, confidence)
+
+    with output.file(provenance, ".html") as path:
+        packed = list(_counted(in_threads(pack, numbers), len(numbers), output))
+        reach = [end / part.shrink for end in result.disparity_range]
+        data = {
+            "info": info | {"size": part.size, "frames": numbers, "disparity_range": reach},
+            "views": [picture for picture, _ in packed],
+            "clicks": [clicks for _, clicks in packed],
+        }
+        path.write_text(_page(result, data, provenance), encoding="utf-8")
+    held = f"{len(numbers)} frame{'s' * (len(numbers) > 1)}"
+    return Exported(output.path, _contents(output, held, part.size), notes + cautions(provenance))
+
+
+def _counted(frames: Iterable[Any], total: int, output: Output) -> Iterable[Any]:
+    for done, frame in enumerate(frames, 1):
+        yield frame
+        output.progress("Frames", done, total)
+
+
+def _contents(output: Output, held: str, size: tuple[int, int]) -> str:
+    return f"{held} of {size[0]}x{size[1]} px, in {output.path.stat().st_size / 1e6:.1f} MB"
+
+
+def _page(
+    result: StackResult | LightFieldResult, data: dict[str, Any], provenance: dict[str, Any]
+) -> str:
+    def without_folders(text: str) -> str:
+        """Notes name files as they were typed."""
+        for folder in filter(None, [result.source and result.source.parent]):
+            text = text.replace(f"{folder}/", "") if folder.parent != folder else text
+        return re.sub(r"[^\s(]*[\\/]\S*[\\/]", "", text)
+
+    info = data["info"]
+    info["notes"] = [without_folders(note) for note in info["notes"]]
+    info["left_out"] = [
+        {k: without_folders(v) for k, v in file.items()} for file in info["left_out"]
+    ]
+    return html_page(result.kind, data, provenance)
+
+
+def _webp(pixels: np.ndarray, most_bytes: float) -> str:
+    """uint8 (y, x, channel) as an address. It gets coarser, and then smaller, until it fits."""
+    blue_first = np.ascontiguousarray(pixels[..., ::-1])
+    while True:
+        if max(blue_first.shape) <= _LONGEST_WEBP_PX:
+            for quality in [_LOSSLESS] if pixels.nbytes < most_bytes / 1.1 else _QUALITIES:
+                file = cv2.imencode(".webp", blue_first, [cv2.IMWRITE_WEBP_QUALITY, quality])[1]
+                if len(file) <= most_bytes:
+                    return _address("webp", file)
+        blue_first = cv2.resize(blue_first, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA)
+
+
+def _click_map(depth: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
+    """Red runs over the `range` of depth, and green is confidence.
+
+    Each is the median around its pixel, since a click is not exact.
+    """
+    low, high = float(depth.min()), float(depth.max()) + 1e-6
+    levels = as_integers(np.dstack([0 * depth, confidence, (depth - low) / (high - low)]), 8)
+    levels[..., 1] &= 0xF8  # Finer steps would only take room.
+    file = cv2.imencode(".png", cv2.medianBlur(levels, 3), [cv2.IMWRITE_PNG_COMPRESSION, 9])[1]
+    return {"picture": _address("png", file), "range": (low, high)}
+
+
+def _address(kind: str, file: np.ndarray) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(file.data).decode()}"
