@@ -19,6 +19,7 @@ from typing import Literal
 from capture_station.errors import InputError
 from capture_station.storage.take import Take
 
+_KINDS = "stack", "lightfield", "manual"
 TIDYING_S = 20
 """A process that has not stopped by then is killed. What it leaves does not block a retry."""
 
@@ -26,6 +27,7 @@ TIDYING_S = 20
 @dataclass
 class Reconstruction:
     take: Path
+    """Or a plain folder."""
     state: Literal["queued", "running", "finished", "failed", "cancelled"] = "queued"
     stage: str = "Starting"
     done: int = 0
@@ -49,19 +51,20 @@ class Reconstructions:
         """The latest of each take."""
         return list(self._latest.values())
 
-    def add(self, take: Take, then: Callable[[], None] = lambda: None) -> Reconstruction:
-        """`then` is called once it has ended, from another thread."""
-        if take.manifest.kind not in ("stack", "lightfield"):
+    def add(self, source: Take | Path, then: Callable[[], None] = lambda: None) -> Reconstruction:
+        """A take or a plain folder. `then` is called once it has ended, from another thread."""
+        if isinstance(source, Take) and source.manifest.kind not in _KINDS:
             raise InputError(
-                f"{take.path.name} is a {take.manifest.kind} take. Only stacks and light fields "
-                "make a result."
+                f"{source.path.name} is a {source.manifest.kind} take. Only stacks and light "
+                "fields make a result."
             )
+        path = source.path if isinstance(source, Take) else source
         with self._lock:
-            if take.path not in self._latest or self._latest[take.path].ended:
-                self._latest[take.path] = Reconstruction(take.path)
-                self._thread.submit(self._carry_out, self._latest[take.path])
+            if path not in self._latest or self._latest[path].ended:
+                self._latest[path] = Reconstruction(path)
+                self._thread.submit(self._carry_out, self._latest[path])
             self._thread.submit(then)
-            return self._latest[take.path]
+            return self._latest[path]
 
     def cancel(self, take: Path) -> None:
         with self._lock:

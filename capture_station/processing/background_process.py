@@ -1,4 +1,4 @@
-"""The process behind `background`: a take's path in, lines of JSON out."""
+"""The process behind `background`: a source's path in, lines of JSON out."""
 
 import _thread
 import json
@@ -7,29 +7,33 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from capture_station.errors import Busy, StationError, as_station_errors
 from capture_station.storage.data_folder import result_folder
 from capture_station.storage.result import Occupied, is_result, read_manifest
-from capture_station.storage.take import Take
 from station_reconstruction.common import Progress
 
 LOOK_EVERY_S = 0.1
 
 
-def reconstruct_beside(take: Take, progress: Progress) -> Path:
-    """Find, finish or make this very take's result. A result of anything else is passed over."""
-    reconstruct = import_module(f"{__package__}.{take.manifest.kind}").reconstruct
-    first = result_folder(take.path)
+def reconstruct_beside(source: Path, progress: Progress) -> Path:
+    """Find, finish or make this very source's result. A result of anything else is passed over."""
+    from capture_station.processing import lightfield, sources, stack
+
+    reconstruct: Callable[..., Any] = (
+        lightfield.reconstruct if sources.kind_of(source) == "lightfield" else stack.reconstruct
+    )
+    first = result_folder(source)
     for number in count(1):
         out = first.with_name(first.name + f"-{number}" * (number > 1))
         while _may_be_ours(out):
             try:
-                return reconstruct(take, out, progress=progress).path
+                return reconstruct(source, out, progress=progress).path
             except Occupied:
                 break
             except Busy:
@@ -45,7 +49,7 @@ def _may_be_ours(out: Path) -> bool:
         return False
 
 
-def main(take: str) -> None:
+def main(source: str) -> None:
     reports = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # What a library prints must not pass for a report.
 
@@ -59,7 +63,7 @@ def main(take: str) -> None:
     try:
         with as_station_errors():
             out = reconstruct_beside(
-                Take(take), lambda stage, done, total: report(stage=stage, done=done, total=total)
+                Path(source), lambda stage, done, total: report(stage=stage, done=done, total=total)
             )
         report(result=out.name)
     except StationError as error:

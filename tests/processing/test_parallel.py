@@ -7,13 +7,15 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client
 
-from capture_station.errors import InputError
+from capture_station.errors import InputError, StationError
 from capture_station.processing import parallel
-from capture_station.processing.lightfield import reconstruct
+from capture_station.processing.lightfield import reconstruct, streaming
 from capture_station.processing.parallel import on_cluster
+from station_reconstruction.cores import cores
 from tests.fakes.light_fields import plane, write_folder
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -74,3 +76,37 @@ def test_losing_a_worker_changes_nothing(two_workers, tmp_path):
     assert there.numbers == here.numbers == list(range(72))
     for number in here.numbers:
         assert np.allclose(there.views(number), here.views(number), atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "work_s", "free_gb", "expected"),
+    [(99, 9999, 99, 32), (3, 9999, 99, 3), (99, 20, 99, 1), (99, 9999, 8, 4), (99, 9999, 0, 1)],
+)
+def test_cores_memory_and_work_bound_the_processes(monkeypatch, jobs, work_s, free_gb, expected):
+    monkeypatch.setattr(parallel, "cores", lambda: 32)
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", 1e12)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free_gb * 1e9))
+    assert parallel.processes_for(jobs, work_s, 1.5e9) == expected
+
+
+def test_workers_limit_the_cores_for_a_while(tmp_path):
+    before, seen = cores(), []
+    folder = write_folder(tmp_path / "frames", plane())
+    options = {"method": "demultiplex", "frames": slice(1)}
+    reconstruct(folder, workers=1, progress=lambda *_: seen.append(cores()), **options)
+    assert (seen[-1], cores()) == (1, before)
+
+
+@pytest.mark.slow
+def test_processes_store_what_one_would(tmp_path, monkeypatch):
+    folder = write_folder(tmp_path / "frames", lambda number: plane(travel=number / 2), 30)
+    here = reconstruct(folder, method="demultiplex")
+    monkeypatch.setattr(streaming, "processes_for", lambda *needs: 2)
+    shared = reconstruct(folder, method="demultiplex")
+    assert shared.whole and not [
+        child for child in psutil.Process().children() if "LokyProcess" in str(child.cmdline())
+    ]
+    for number in here.numbers:
+        np.testing.assert_allclose(shared.views(number), here.views(number), atol=2e-4)
+    with pytest.raises(StationError, match="A worker process was killed"):
+        list(parallel.in_processes(os._exit, [1], 1))

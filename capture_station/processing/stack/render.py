@@ -86,7 +86,12 @@ class FittedStack:
         with self._lock:
             if self._stack is None:
                 burst = stored_burst(self.folder, self._details)
-                self._stack = METHODS.load(self._method).restore(burst, self._arrays())
+                try:
+                    self._stack = METHODS.load(self._method).restore(burst, self._arrays())
+                except KeyError as error:
+                    raise DamageError(
+                        f"{self.folder / FIT} lacks {error}. Reconstruct again."
+                    ) from error
             return self._stack
 
     def _arrays(self) -> dict[str, np.ndarray]:

@@ -206,3 +206,38 @@ def test_memory_stays_flat_from_100_to_1000_frames(tmp_path):
 
     growth = -held_at_the_last_frame(100) + held_at_the_last_frame(1000)
     assert growth / 900 < views[0, 0].nbytes / 20
+
+
+def test_a_stride_makes_every_nth_frame(folder, out):
+    assert demultiplex(folder, out, frames=slice(np.int64(1), None, 7)).numbers == [
+        1,
+        8,
+        15,
+        22,
+        29,
+    ]
+    with pytest.raises(InputError, match="a stride of 0"):
+        demultiplex(folder, out, frames=slice(0, 5, 0))
+
+
+@pytest.mark.parametrize("method", ["demultiplex", "preview"])
+def test_a_region_is_that_part_of_the_whole(tmp_path, out, method):
+    folder = write_folder(tmp_path / "frames", plane(size=(96, 160)))
+    options = {"method": method, "frames": slice(12, 13), "exact": True}
+    whole, part = (
+        reconstruct(folder, **options),
+        reconstruct(folder, out, region=(85, 3, 21, 30), **options),
+    )
+    assert psnr(part.views(), whole.views()[:, :, 3:33, 85:106]) > 45
+    with pytest.raises(InputError, match=r"begun with region \[85, 3, 21, 30\], not unset"):
+        reconstruct(folder, out, **options)
+    with pytest.raises(InputError, match="not within the picture's 160x96"):
+        reconstruct(folder, region=(150, 0, 20, 20), **options)
+
+
+def test_a_view_or_viewpoint_outside_the_grid_is_refused(folder, out):
+    result = demultiplex(folder, out, frames=slice(1))
+    with pytest.raises(InputError, match="no view in row 5"):
+        result.view(0, 5, 0)
+    with pytest.raises(InputError, match="outside the 5x5 views"):
+        result.photo(viewpoint=(0, 2.5))
