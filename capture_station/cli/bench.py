@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from capture_station.client import Client
 
 
-@app.command()
+@app.command(epilog="Example: station devices --json")
 def devices(as_json: AsJson = False) -> None:
     """List what is attached, as lines to paste into station.toml."""
     from capture_station.daemon.attached import find_attached
@@ -47,7 +47,7 @@ def _as_toml(device: dict[str, Any], prefix: str) -> str:
     return "\n".join([heading, *(prefix + line for line in lines), ""])
 
 
-@app.command()
+@app.command(epilog="Example: station check --config bench/station.toml")
 def check(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJson = False) -> None:
     """Try every device, and report all problems with their remedies.
 
@@ -82,28 +82,44 @@ def _say_check(report: dict[str, Any]) -> None:
             say(f"{1000 * point['exposure_s']:5.1f} ms  {point['contrast']:5.2f}")
     if safe_s := report["longest_safe_exposure_s"]:
         say(f"Longest safe exposure: {1000 * safe_s:.1f} ms")
+    if lens := report.get("lens"):
+        say("\nMeasured from live view. Under [lens]:")
+        for key in ("travel_counts", "backlash_counts"):
+            say(f"{key} = {lens[key]}")
     if report["ready"]:
         say(f"\nThe {'SIMULATED ' * report['simulated']}bench is ready.")
 
 
-@app.command()
+@app.command(epilog='Example: station repertoire --sequence "2ms Balanced.seq3"')
 def repertoire(
-    out: Annotated[Path, typer.Option(help="The .repz file to write.")] = Path("station.repz"),
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The file to write.", show_default="station.repz or station.repz11"),
+    ] = None,
     config: Config = BENCH_FILE,
     sequence: Annotated[
-        Path | None, typer.Option(help="The vendor's .seq3 file, if the bench file names none.")
+        list[Path] | None,
+        typer.Option(
+            help="The vendor's .seq3 or .seq11 file, if the bench file names none. "
+            "For a pair, give it twice: positive, then inverse."
+        ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
-    """Write the bench's aperture codes as a repertoire for the modulator."""
+    """Write the bench's aperture codes and patterns as a repertoire for a ForthDD board."""
     from capture_station.config.bench import load_bench
-    from capture_station.daemon.repertoire import write_repertoire
+    from capture_station.daemon.repertoire import sequence_files, write_repertoire
+    from station_drivers.forthdd.repertoire import ARCHIVE_SUFFIXES
 
-    if out.suffix.lower() != ".repz":
-        raise InputError(f"MetroCon opens only .repz files. Name {out} so.")
+    bench = load_bench(config)
+    sequences = sequence_files(bench, sequence or ())
+    suffix = ARCHIVE_SUFFIXES[sequences[0].suffix.lower()]
+    out = out or Path(f"station{suffix}")
+    if out.suffix.lower() not in ARCHIVE_SUFFIXES.values():
+        raise InputError(f"MetroCon opens only {suffix} files. Name {out} so.")
     if out.exists() and not force:
         raise InputError(f"{out} exists. Name another file, or add --force to replace it.")
-    orders = write_repertoire(load_bench(config), out, sequence)
+    orders = write_repertoire(bench, out, sequences)
     for number, order in enumerate(orders):
         say(f"{number:3}  {order.name}: {len(order.codes)} codes")
     say(f"Wrote {out}. Load it into the board with MetroCon, then run `station check`.")

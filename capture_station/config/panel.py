@@ -33,7 +33,8 @@ class Panel(Table):
     light: Annotated[Literal["continuous", "gated"], AnyCase] = "continuous"
     stepping: Annotated[Literal["trigger", "trigger_finish"], AnyCase] = "trigger"
     sequence: Path | None = None
-    """The vendor's .seq3 file."""
+    """The vendor's .seq3 or .seq11 file: a balanced sequence, or the positive half of a pair."""
+    inverse_sequence: Path | None = None
     codes: dict[str, Path] = Field(default_factory=dict)
     """Code tables by name. One named `default` replaces the shipped set."""
     patterns: dict[str, Path] = Field(default_factory=dict)

@@ -1,5 +1,6 @@
 """A bench's running orders, as the file that its modulator is loaded with."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,27 +12,38 @@ from capture_station.errors import InputError
 from capture_station.storage.files import replacing
 from station_drivers.drawing import CellLayout
 from station_drivers.errors import Unsupported
-from station_drivers.forthdd.repertoire import write_repz
+from station_drivers.forthdd.repertoire import ARCHIVE_SUFFIXES, write_repz
 
 _MAX_SEQUENCE_BYTES = 1_000_000
 
 
-def write_repertoire(bench: Bench, out: Path, sequence: Path | None = None) -> list[RunningOrder]:
-    """`sequence` takes the place of the one in the bench file."""
-    panel, orders = bench.panel, repertoire(bench)
-    sequence = sequence or (panel.sequence and bench.locate(panel.sequence))
-    if sequence is None:
+def sequence_files(bench: Bench, named: Sequence[Path] = ()) -> list[Path]:
+    """One balanced sequence, or a pair. Those `named` take the place of the bench file's."""
+    if len(named) > 2:
+        raise InputError("Name one balanced sequence, or a positive one and then its inverse.")
+    if not named and bench.panel.sequence is None:
         raise InputError(
-            "A repertoire needs one of the sequence files (.seq3) that came with the board. "
-            f'Name it under [panel] in {bench.path} as sequence = "...", or with --sequence.'
+            "A repertoire needs one of the sequence files (.seq3 or .seq11) that came with the "
+            f'board. Name it under [panel] in {bench.path} as sequence = "...", or with --sequence.'
         )
-    if sequence.suffix.lower() != ".seq3" or not 0 < sequence.stat().st_size < _MAX_SEQUENCE_BYTES:
-        raise InputError(f"{sequence} is no sequence file. Name a .seq3 that came with the board.")
+    listed = filter(None, (bench.panel.sequence, bench.panel.inverse_sequence))
+    files = list(named or map(bench.locate, listed))
+    for file in files:
+        known = file.suffix.lower() in ARCHIVE_SUFFIXES and file.is_file()
+        if not (known and 0 < file.stat().st_size < _MAX_SEQUENCE_BYTES):
+            raise InputError(
+                f"{file} is no sequence file. Name a .seq3 or .seq11 that came with the board."
+            )
+    return files
+
+
+def write_repertoire(bench: Bench, out: Path, sequences: Sequence[Path]) -> list[RunningOrder]:
+    panel, orders = bench.panel, repertoire(bench)
     drawn = {order.name: (order.codes, layout_of(panel, order)) for order in orders}
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with replacing(out) as temporary:
-            write_repz(temporary, drawn, sequence, finish=panel.stepping == "trigger_finish")
+            write_repz(temporary, drawn, sequences, finish=panel.stepping == "trigger_finish")
     except Unsupported as error:
         raise InputError(str(error)) from None
     return orders

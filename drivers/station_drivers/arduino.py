@@ -76,7 +76,8 @@ class ArduinoSequencer(Sequencer):
         if not 1 <= len(patterns) <= self._capacity:
             raise Unsupported(
                 f"{self._line.name} holds 1 to {self._capacity} patterns, not {len(patterns)}. "
-                "Version 3 or later of Micro-Manager's firmware holds 255."
+                f"Its firmware is version {self._version}; version 5 of Micro-Manager's "
+                "AOTFcontroller.ino holds 255."
             )
         if wrong := [pattern for pattern in patterns if pattern not in _PATTERNS]:
             raise Unsupported(f"The sequencer has six outputs: use 0 to 63, not {wrong[0]}.")
@@ -101,7 +102,7 @@ class ArduinoSequencer(Sequencer):
                 "firmware. Correct `port` in station.toml, or flash AOTFcontroller.ino."
             )
         self._version, self._capacity = int(version), 12
-        if self._version >= 3:
+        if self._version >= 4:  # Version 3 reports 256 too, and is silent beyond 12.
             reported = int.from_bytes(self._send(_Command.CAPACITY, returns=2), "big")
             self._capacity = min(reported, 255)  # The length travels as one byte.
 

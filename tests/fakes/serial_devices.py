@@ -73,18 +73,24 @@ def _end_around_sum(data):
     return total
 
 
-def framed(kind, payload=b""):
-    body = kind + bytes([len(payload)]) + payload
-    return body + bytes([_end_around_sum(body)])
+def framed(kind, payload=b"\0"):
+    """As the one reply on record: its length byte is the count less one, with no checksum."""
+    return kind + bytes([len(payload) - 1]) + payload
+
+
+def checksummed(kind, payload=b"\0"):
+    return framed(kind, payload) + bytes([_end_around_sum(framed(kind, payload))])
 
 
 class ForthDD(Terminal):
-    """Plays a simulated modulator. No real board's reply layout is known, so `frame` can vary."""
+    """Plays a simulated modulator. No real reply with a number is known, so `number` can vary."""
 
     def __init__(self, port, modulator):
         modulator.open()
         self.modulator, self.orders = modulator, modulator.order_count()
-        self.frame = framed
+        self.frame, self.number = framed, lambda value: value.to_bytes(2, "little")
+        self.index_bytes = 1
+        self.deactivated_at = None
         self.calls, self.forbidden = [], []
         self.selected, self.states, self.active_state = 0, [0x52], 0x56
         self.selects = True
@@ -109,29 +115,29 @@ class ForthDD(Terminal):
             case 0x3B:
                 return b"r", bytes([0, 0, 0x12, 0x34])
             case 0x20:
-                return b"r", bytes([self.orders])
+                return b"r", self.number(self.orders)
             case 0x21:
-                return b"r", bytes([self.selected])
+                return b"r", self.number(self.selected)
             case 0x26:
                 state = self.states.pop(0) if len(self.states) > 1 else self.states[0]
-                return b"r", bytes([state if self.orders else 0x57])
-            case 0x23 if arguments[0] < self.orders:
+                return b"r", self.number(state if self.orders else 0x57)
+            case 0x23 if len(arguments) == self.index_bytes and arguments[0] < self.orders:
                 self.selected = arguments[0] if self.selects else self.selected
             case 0x27:
                 self.states = [0x55, self.active_state]
                 self.modulator.play(self.selected)
             case 0x28:
-                self.states = [0x52]
+                self.states, self.deactivated_at = [0x52], time.monotonic()
                 self.modulator.stop()
             case _:
-                return b"e", b""
-        return b"a", b""
+                return b"e", b"\1"
+        return b"a", b"\0"
 
 
 class Arduino(Terminal):
     def __init__(self, port, version=5):
         self.version, self.name = version, b"MM-Ard"
-        self.patterns = [0] * (256 if version >= 3 else 12)
+        self.patterns = [0] * (256 if version >= 4 else 12)
         # As another program might have left them.
         self.length, self.skip, self.blanking, self.rising = 0, 3, True, False
         self.armed, self.strobes, self.outputs = False, 0, 0
@@ -153,7 +159,7 @@ class Arduino(Terminal):
             case 31:
                 return b"%d\r\n" % self.version
             case 32 if self.version >= 3:
-                return echo + len(self.patterns).to_bytes(2, "big")
+                return echo + (256).to_bytes(2, "big")  # Even version 3, which holds 12.
             case 33 if self.version >= 4:
                 size = self.read(2)
                 self.patterns[: size[1]] = self.read(size[1])
@@ -161,7 +167,7 @@ class Arduino(Terminal):
             case 5:
                 position, pattern = arguments = self.read(2)
                 if position >= len(self.patterns):
-                    return b"n:"
+                    return b"" if self.version == 3 else b"n:"
                 self.patterns[position] = pattern & 0x3F
                 return echo + arguments
             case 6:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from capture_station.acquisition.burst.samples import Look
+from capture_station.acquisition.burst.samples import Sample
 from capture_station.acquisition.check.light_field import LEAST_CONTRAST, rate_and_limit
 from capture_station.client import connect
 from capture_station.storage.take import Take
@@ -58,7 +58,7 @@ def test_a_short_stack_keeps_its_brightness(requires, capture, record_property):
     requires("still_camera")
     take = capture(kind="stack", shots=4, format="both")
     record_property("take", take.summary())
-    brightness = np.array([Look.of(take.read_file(shot.files[0])).mean for shot in take.shots])
+    brightness = np.array([Sample.of(take.read_file(shot.files[0])).mean for shot in take.shots])
     record_property("brightness", brightness.round(4).tolist())
     assert brightness.max() / brightness.min() < 1.5
 
@@ -72,7 +72,7 @@ def test_focus_comes_back_to_within_half_a_step(requires, bench, capture, record
         """Each take homes the lens anew."""
         shots, widest = [{"focus": step} for step in steps], bench.lens.f_numbers[0]
         take = capture(kind="stack", shots=shots, f_number=widest, format="jpeg")
-        greys = (Look.of(take.read_file(shot.files[0])).grey for shot in take.shots)
+        greys = (Sample.of(take.read_file(shot.files[0])).grey for shot in take.shots)
         return [cv2.GaussianBlur(grey, (0, 0), 1).ravel() for grey in greys]
 
     nearer, first, farther = photos(middle - reach, middle, middle + reach)

@@ -6,7 +6,7 @@ import time
 from pydantic import Field
 
 from station_drivers.arduino import USB_VENDORS as ARDUINO_VENDORS
-from station_drivers.errors import DeviceError, NotConnected, WrongState
+from station_drivers.errors import DeviceError, LinkLost, NotConnected, WrongState
 from station_drivers.forthdd.protocol import Call, State, packet, parse_reply, small_number
 from station_drivers.interfaces import Attached, Identity, Modulator
 from station_drivers.serial_line import SerialLine, SerialOptions, attached_ports
@@ -16,6 +16,8 @@ _RELOAD = "Run `station repertoire`, and load the file that it writes with Metro
 
 class ForthDDOptions(SerialOptions):
     baud: int = Field(115200, gt=0)
+    pass_s: float = Field(0.25, ge=0, le=10)
+    """At least as long as an image and its inverse take."""
 
 
 class ForthDDModulator(Modulator):
@@ -24,6 +26,7 @@ class ForthDDModulator(Modulator):
     def __init__(self, options: ForthDDOptions) -> None:
         self._options = options
         self._line = SerialLine("modulator", options, options.baud)
+        self._playing = False
 
     @classmethod
     def discover(cls) -> list[Attached]:
@@ -60,22 +63,38 @@ class ForthDDModulator(Modulator):
         return self._number(Call.ORDER_COUNT)
 
     def play(self, order: int) -> None:
-        if order not in range(count := self.order_count()):
+        count = self.order_count()
+        if order not in range(count):
             raise WrongState(
                 f"The modulator holds {count} running orders, so none is number {order}. {_RELOAD}"
             )
         self.stop()
-        self._call(Call.SELECT_ORDER, order)
+        self._select(order)
         if (selected := self._number(Call.SELECTED_ORDER)) != order:
             raise WrongState(
                 f"The modulator selected running order {selected} instead of {order}. "
                 "Close MetroCon, and switch the board off and on."
             )
+        self._playing = True
         self._call(Call.ACTIVATE)
         self._await_activation()
 
     def stop(self) -> None:
+        if self._playing:
+            # The last strobe's image must be followed by its inverse, or charge builds up.
+            time.sleep(self._options.pass_s)
+        self._playing = False
         self._call(Call.DEACTIVATE)
+
+    def _select(self, order: int) -> None:
+        try:
+            self._call(Call.SELECT_ORDER, order)
+        except LinkLost:
+            raise
+        except DeviceError:
+            # Later boards count orders in two bytes, of which the count shows the low one.
+            count = self._call(Call.ORDER_COUNT)
+            self._call(Call.SELECT_ORDER, *(order if byte else 0 for byte in count))
 
     def _await_activation(self) -> None:
         deadline = time.monotonic() + self._options.timeout_s
@@ -96,7 +115,7 @@ class ForthDDModulator(Modulator):
         deadline = time.monotonic() + self._options.timeout_s
         while (reply := parse_reply(data)) is None and time.monotonic() < deadline:
             data = self._line.listen(_is_whole)
-        if reply is None or reply.kind not in "ar":
+        if reply is None or not (reply.kind == "a" or (reply.kind == "r" and reply.whole)):
             raise self._puzzling(call, data)
         return reply.payload
 
@@ -120,4 +139,4 @@ class ForthDDModulator(Modulator):
 
 
 def _is_whole(data: bytes) -> bool:
-    return (reply := parse_reply(data)) is not None and reply.checked
+    return (reply := parse_reply(data)) is not None and reply.whole

@@ -1,13 +1,14 @@
 """The board's control packets.
 
-Only the first byte of a reply is known from a real board. Should yours differ from the layouts
-that `parse_reply` accepts, that is the one function to replace.
+One reply is on record from a real board, over USB. Should yours differ from the layout that
+`parse_reply` reads, that is the one function to replace.
 """
 
 from dataclasses import dataclass
 from enum import IntEnum
 
 _REMARKS = b"pl"  # Progress and log packets, which may come before the reply.
+_KINDS = b"arex" + _REMARKS
 
 
 class Call(IntEnum):
@@ -41,8 +42,8 @@ class Reply:
     kind: str
     """a: done. r: here is a value. e, x: failed."""
     payload: bytes
-    checked: bool
-    """It ends in a right checksum, so none of it is still to come."""
+    whole: bool
+    """It is as long as it says, so none of it is still to come."""
 
 
 def checksum(data: bytes) -> int:
@@ -57,19 +58,20 @@ def packet(call: Call, *arguments: int) -> bytes:
 
 
 def parse_reply(data: bytes) -> Reply | None:
-    """The reply: its kind, perhaps a length, the payload, perhaps a checksum.
+    """The reply: its kind, its payload's length less one, the payload, and perhaps a checksum.
 
     None if the data holds only remarks so far.
     """
-    while data and data[0] in _REMARKS:
-        data = data[data[1] + 3 :] if len(data) > 1 else b""
-    if not data:
-        return None
-    checked = len(data) > 1 and data[-1] == checksum(data[:-1])
-    payload = data[1:-1] if checked else data[1:]
-    if len(payload) > 1 and payload[0] == len(payload) - 1:
-        payload = payload[1:]
-    return Reply(chr(data[0]), payload, checked)
+    while data:
+        end = data[1] + 3 if len(data) > 1 else 3
+        body, rest = data[:end], data[end:]
+        if data[0] not in _REMARKS:
+            whole = len(body) == end and rest in (b"", bytes([checksum(body)]))
+            return Reply(chr(data[0]), body[2:] if whole else b"", whole)
+        # A remark's checksum may happen to be a packet's first letter. The next one follows it.
+        summed = rest[:1] == bytes([checksum(body)]) and rest[1:2] in _KINDS
+        data = rest[summed:]
+    return None
 
 
 def small_number(payload: bytes) -> int | None:

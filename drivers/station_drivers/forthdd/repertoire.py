@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,16 @@ from station_drivers.errors import Unsupported
 
 MAX_IMAGES = 768  # 960 flash blocks of 128 KiB, at 160 KiB an image.
 MAX_ORDERS = 255  # The control protocol counts them in one byte.
+ARCHIVE_SUFFIXES = {".seq3": ".repz", ".seq11": ".repz11"}
+"""By the suffix of the sequence files, which tells a 3DM board from an R11."""
+_DISPLAYS = {
+    ".seq3": {SXGA_PX: "SXGA"},
+    ".seq11": {(2048, 1536): "QXGA", SXGA_PX: "SXGA", (1280, 768): "WXGA"},
+}
 
 
 def bitmap(picture: np.ndarray) -> bytes:
     """The 1-bit BMP of a uint8 picture (y, x), which must hold only black and white."""
-    if picture.shape != SXGA_PX[::-1]:
-        raise Unsupported(
-            f"The board shows {SXGA_PX[0]}x{SXGA_PX[1]} pixels. Set size_px under [panel] to that."
-        )
     white = picture == 255
     if np.count_nonzero(picture) != np.count_nonzero(white):
         raise Unsupported(
@@ -34,12 +36,18 @@ def bitmap(picture: np.ndarray) -> bytes:
 
 
 def write_repz(
-    path: Path, orders: Mapping[str, tuple[np.ndarray, CellLayout]], sequence: Path, finish: bool
+    path: Path,
+    orders: Mapping[str, tuple[np.ndarray, CellLayout]],
+    sequences: Sequence[Path],
+    finish: bool,
 ) -> None:
     """Write running orders, each of codes (code, row, column), in the board's order.
 
-    Each code waits for TRIGGER. With `finish` it then loops until FINISH.
+    `sequences` is one balanced sequence, or a positive one and its inverse. Each code waits for
+    TRIGGER. With `finish` it then loops until FINISH.
     """
+    _require_balance(sequences)
+    header = _header(sequences[0].suffix.lower(), next(iter(orders.values()))[1].size_px)
     if len(orders) > MAX_ORDERS:
         raise Unsupported(f"The board holds {MAX_ORDERS} running orders. Name fewer code sets.")
     numbers: dict[bytes, int] = {}  # Equal images are stored once.
@@ -56,25 +64,63 @@ def write_repz(
         for name, (codes, layout) in orders.items()
     }
     images = {f"code{number:03}.bmp": image for image, number in numbers.items()}
-    sequence_name = _plain(sequence.name)
+    aliases = ("A",) if len(sequences) == 1 else ("A+", "A-")
+    names = {alias: _plain(file.name) for alias, file in zip(aliases, sequences, strict=True)}
+    listing = [*header, *_listing(names, list(images), shown, finish)]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("station.rep", _listing(sequence_name, list(images), shown, finish))
-        archive.writestr(sequence_name, sequence.read_bytes())
+        archive.writestr("station.rep", "\r\n".join(listing))
+        for name, file in zip(names.values(), sequences, strict=True):
+            archive.writestr(name, file.read_bytes())
         for name, image in images.items():
             archive.writestr(name, image)
 
 
-def _listing(sequence: str, images: list[str], shown: dict[str, list[int]], finish: bool) -> str:
-    lines = ["SEQUENCES", f'A "{sequence}"', "SEQUENCES_END", ""]
+def _require_balance(sequences: Sequence[Path]) -> None:
+    """As far as names tell: the vendor ends those of a pair in + and -."""
+    first, *others = sequences
+    if not others and first.stem.endswith(("+", "-")):
+        raise Unsupported(
+            f"{first.name} is half of a pair, and alone would damage the panel. Name the + half as "
+            "sequence and the - half as inverse_sequence under [panel]."
+        )
+    for inverse in others:
+        if _plain(inverse.name) == _plain(first.name) or (
+            inverse.suffix.lower() != first.suffix.lower()
+        ):
+            raise Unsupported(
+                "sequence and inverse_sequence must be two files of one pair. Correct [panel]."
+            )
+        if first.stem.endswith("-") or inverse.stem.endswith("+"):
+            raise Unsupported("The + half must come first. Swap sequence and inverse_sequence.")
+
+
+def _header(suffix: str, size_px: tuple[int, int]) -> list[str]:
+    displays = _DISPLAYS[suffix]
+    if size_px not in displays:
+        sizes = " or ".join(f"{width}x{height}" for width, height in displays)
+        raise Unsupported(
+            f"A board with {suffix} sequences shows {sizes} pixels. Correct size_px under [panel]."
+        )
+    if suffix == ".seq3":
+        return []
+    facts = {"ID": "V1.0", "PLATFORM": "R11", "DISPLAY": displays[size_px], "FORMATVERSION": "FV4"}
+    return [line for key, fact in facts.items() for line in (key, f'"{fact}"', f"{key}_END", "")]
+
+
+def _listing(
+    sequences: dict[str, str], images: list[str], shown: dict[str, list[int]], finish: bool
+) -> list[str]:
+    lines = ["SEQUENCES", *(f'{alias} "{name}"' for alias, name in sequences.items())]
+    lines += ["SEQUENCES_END", ""]
     lines += ["IMAGES", *(f'1 "{name}"' for name in images), "IMAGES_END", ""]
     for position, (name, numbers) in enumerate(shown.items()):
         lines += [f'{"" if position else "DEFAULT "}"{_plain(name)}"', "["]
         for number in numbers:
-            lines.append(f" <t(A,{number}) >")
-            if finish:
-                lines.append(f" {{f (A,{number}) }}")
+            # The board waits and leaves loops only between brackets, so never within a pair.
+            balanced = "".join(f"({alias},{number}) " for alias in sequences)
+            lines += [f" <t{balanced}>", *[f" {{f {balanced}}}"] * finish]
         lines += ["]", ""]
-    return "\r\n".join(lines)
+    return lines
 
 
 def _plain(name: str) -> str:

@@ -12,7 +12,7 @@ ADJUSTABLE = (
     *("light", "flicker", "flicker_hz", "shift_px", "away_m", "replugs", "lens.stuck"),
     *("still.noise", "still.exposure_error", "still.ignores_aperture", "still.wrong_mode"),
     *("video.noise", "video.speed", "video.pan", "video.halved_rate"),
-    *("panel.codes_off", "panel.delay_s"),
+    *("panel.codes_off", "panel.delay_s", "misplaced.chart", "misplaced.distance_m"),
 )
 """The keys that may change while the simulation runs."""
 
@@ -133,6 +133,13 @@ class PanelOptions(_Options):
         return self
 
 
+class MisplacedOptions(_Options):
+    """What the operator really puts up, whenever a plan asks for a target."""
+
+    chart: Annotated[Literal["dots", "focus", "white", "dark", "none"], _AnyCase] | None = None
+    distance_m: float | None = Field(None, ge=0.01, le=10)
+
+
 class Simulation(_Options):
     scene: Annotated[Literal["garden", "tabletop", "collage", "flat"], _AnyCase] = "garden"
     seed: _Number = 0
@@ -148,6 +155,7 @@ class Simulation(_Options):
     paced: bool = True
     replugs: bool = True
     """Whether a device that was unplugged can be opened again."""
+    misplaced: MisplacedOptions = MisplacedOptions()
     lens: LensOptions = LensOptions()
     still: StillOptions = StillOptions()
     video: VideoOptions = VideoOptions()

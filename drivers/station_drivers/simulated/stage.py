@@ -49,6 +49,10 @@ class Stage:
         pitch_mm: float | None = None,
     ) -> None:
         """Put up a chart, by default at mid-range, or with None bring the scene back."""
+        mistake = self.options.misplaced
+        if chart and mistake.chart:
+            chart = None if mistake.chart == "none" else mistake.chart
+        distance_m = mistake.distance_m or distance_m
         placed = Placed(chart, distance_m or 0.62, pitch_mm or 10.0) if chart else None
         if placed != self.chart:
             self.chart, self._scenes = placed, {}

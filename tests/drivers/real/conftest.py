@@ -134,7 +134,7 @@ def make_forthdd(board):
     made = []
 
     def make(**changes):
-        patient = {"port": str(board.port), "timeout_s": 30}
+        patient = {"port": str(board.port), "timeout_s": 30, "pass_s": 0}
         made.append(ForthDDModulator(ForthDDOptions(**patient | changes)))
         return made[-1]
 

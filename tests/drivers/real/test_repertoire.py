@@ -19,12 +19,10 @@ from tests.benches import write_bench
 def write(inline, tmp_path):
     (tmp_path / "48037 10ms.seq3").write_bytes(b"timing")
 
-    def run(*words, **panel):
+    def run(*words, out="station.repz", **panel):
         bench = write_bench(tmp_path, {"panel": {"sequence": "48037 10ms.seq3"} | panel})
         inline("repertoire", *words)
-        return load_bench(bench), zipfile.ZipFile(
-            io.BytesIO((tmp_path / "station.repz").read_bytes())
-        )
+        return load_bench(bench), zipfile.ZipFile(io.BytesIO((tmp_path / out).read_bytes()))
 
     return run
 
@@ -67,6 +65,43 @@ def test_follows_the_panels_geometry_polarity_and_stepping(write):
     assert b" <t(A,1) >\r\n {f (A,1) }\r\n" in archive.read("station.rep")
 
 
+PAIR = {"sequence": "2ms Lit Pair +.seq11", "inverse_sequence": "2ms Lit Pair -.seq11"}
+
+
+def test_a_pair_of_sequences_is_never_parted(write, tmp_path):
+    for name in PAIR.values():
+        (tmp_path / name).write_text(name)
+    qxga = {"size_px": [2048, 1536], "stepping": "trigger_finish"}
+    _, archive = write(out="station.repz11", **PAIR, **qxga)
+    text = archive.read("station.rep").decode()
+    assert 'PLATFORM\r\n"R11"' in text and 'DISPLAY\r\n"QXGA"' in text
+    assert 'A+ "2ms Lit Pair +.seq11"\r\nA- "2ms Lit Pair -.seq11"' in text
+    assert all(archive.read(name).decode() == name for name in PAIR.values())
+    steps = re.findall(r"^ (.*)\r", text, re.M)
+    assert steps[:2] == ["<t(A+,0) (A-,0) >", "{f (A+,0) (A-,0) }"]
+    assert all(re.fullmatch(r"(<t|{f )\(A\+,(\d+)\) \(A-,\2\) [>}]", step) for step in steps)
+    assert pixels(archive.read("code000.bmp")).shape == (1536, 2048)
+
+
+@pytest.mark.parametrize(
+    ("panel", "cause"),
+    [
+        ({"sequence": PAIR["sequence"]}, "half of a pair"),
+        (dict(zip(PAIR, reversed(PAIR.values()), strict=True)), "Swap"),
+        (PAIR | {"inverse_sequence": PAIR["sequence"]}, "two files"),
+        ({"inverse_sequence": PAIR["inverse_sequence"]}, "two files"),
+        ({"size_px": [1920, 1080]}, "1280x1024"),
+        ({"sequence": "absent.seq3"}, "no sequence file"),
+    ],
+)
+def test_refuses_sequences_that_would_harm_or_not_fit_the_panel(write, tmp_path, panel, cause):
+    for name in PAIR.values():
+        (tmp_path / name).write_text(name)
+    with pytest.raises(InputError, match=cause):
+        write(**panel)
+    assert not list(tmp_path.glob("*.repz*"))
+
+
 def test_mirrors_top_to_bottom():
     drawn = draw(np.array([[1], [0]]), CellLayout(0, 0, 1, 1, mirror_y=True))
     assert np.argwhere(drawn).tolist() == [[1, 0]]
@@ -75,7 +110,7 @@ def test_mirrors_top_to_bottom():
 def test_a_name_stays_a_name(tmp_path):
     (sequence := tmp_path / "a.seq3").write_bytes(b"timing")
     orders = {'x"\n[<(A,0) >]': (np.ones((1, 1, 1)), CellLayout(0, 0, 1, 1))}
-    repz.write_repz(tmp_path / "a.repz", orders, sequence, finish=False)
+    repz.write_repz(tmp_path / "a.repz", orders, [sequence], finish=False)
     with zipfile.ZipFile(tmp_path / "a.repz") as archive:
         assert list(shown(archive)) == ["x_____A_0_ __"]
 
@@ -84,7 +119,7 @@ def test_refuses_more_images_than_the_board_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(repz, "MAX_IMAGES", 2)
     orders = {"three": (np.eye(3)[:, None], CellLayout(0, 0, 1, 1))}
     with pytest.raises(Unsupported, match="holds 2 images"):
-        repz.write_repz(tmp_path / "a.repz", orders, tmp_path / "a.seq3", finish=False)
+        repz.write_repz(tmp_path / "a.repz", orders, [tmp_path / "a.seq3"], finish=False)
 
 
 def test_refusals_leave_files_alone(write, inline, tmp_path):

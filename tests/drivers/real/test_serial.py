@@ -10,7 +10,7 @@ from station_drivers.arduino import ArduinoOptions, ArduinoSequencer
 from station_drivers.errors import DeviceError, NotConnected, Unsupported, WrongState
 from station_drivers.forthdd.modulator import ForthDDModulator
 from station_drivers.forthdd.protocol import Call, checksum, packet, parse_reply, small_number
-from tests.fakes.serial_devices import framed
+from tests.fakes.serial_devices import checksummed, framed
 
 
 @pytest.fixture
@@ -44,12 +44,38 @@ def test_reboot_and_erase_cannot_be_put_in_a_packet(function):
         packet(function)
 
 
-def test_every_value_is_read_in_each_plausible_layout():
+def test_reads_the_reply_on_record():
+    reply = parse_reply(bytes.fromhex("72 18") + (date := b"Tue Jan  5 10:20:15 2010\n"))
+    assert (reply.payload, reply.whole) == (date, True)
+
+
+@pytest.mark.parametrize("frame", [framed, checksummed])
+def test_every_value_is_read_in_each_plausible_layout(frame):
     for value in range(256):
         for payload in (bytes([value]), bytes([value, 0]), bytes([0, value])):
-            assert small_number(parse_reply(framed(b"r", payload)).payload) == value
-        if value != checksum(b"r"):
-            assert small_number(parse_reply(b"r" + bytes([value])).payload) == value
+            reply = parse_reply(frame(b"l", b"ready") + frame(b"r", payload))
+            assert small_number(reply.payload) == value
+
+
+def test_a_bare_acknowledgement_will_do(modulator, board):
+    board.garbled = [lambda _: [b"a"]]
+    modulator.stop()
+    assert modulator.order_count() == 4
+
+
+def test_selects_on_a_board_with_two_byte_indices(modulator, board):
+    board.index_bytes = 2
+    modulator.play(3)
+    assert board.selected == 3
+
+
+def test_lets_the_last_strobes_image_and_inverse_finish_before_it_stops(make_forthdd, board):
+    modulator = make_forthdd(pass_s=0.3)
+    modulator.open()
+    modulator.play(0)
+    last_strobe_at = time.monotonic()
+    modulator.close()
+    assert board.deactivated_at - last_strobe_at >= 0.3
 
 
 def test_play_rewinds_and_waits_for_the_active_state(modulator, board):
@@ -83,7 +109,9 @@ def test_a_stale_reply_is_not_taken_for_the_answer(modulator, board):
     assert modulator.order_count() == 4
 
 
-@pytest.mark.parametrize("reply", [b"e", b"x\x01\x07", b"\xfe\x00\xf8", b"r\x07\x07\x07"])
+@pytest.mark.parametrize(
+    "reply", [b"e", b"x\x01\x07", b"\xfe\x00\xf8", b"r\x07\x07\x07", b"r\x01\x07\x07"]
+)
 def test_a_refusal_or_an_unknown_reply_is_shown_in_hex(modulator, board, reply):
     board.garbled = [lambda _: [reply]]
     with pytest.raises(DeviceError, match=reply[-1:].hex()):
@@ -133,7 +161,7 @@ def test_each_driver_refuses_the_others_port(make_forthdd, board, arduino):
         ArduinoSequencer(ArduinoOptions(port=str(board.port), reset_s=0, timeout_s=0.2)).open()
 
 
-@pytest.mark.parametrize(("arduino", "length"), [(2, 12), (3, 13), (5, 255)], indirect=["arduino"])
+@pytest.mark.parametrize(("arduino", "length"), [(2, 12), (3, 12), (5, 255)], indirect=["arduino"])
 def test_the_sequence_starts_afresh_on_each_arming(sequencer, arduino, length):
     sequencer.open()
     patterns = [(7 * n + 1) % 64 for n in range(length)]
@@ -145,10 +173,10 @@ def test_the_sequence_starts_afresh_on_each_arming(sequencer, arduino, length):
     assert (arduino.armed, arduino.outputs) == (False, 0)
 
 
-@pytest.mark.parametrize("arduino", [2], indirect=True)
+@pytest.mark.parametrize("arduino", [2, 3], indirect=True)
 def test_old_firmware_is_too_small_for_25_codes(sequencer):
     sequencer.open()
-    with pytest.raises(Unsupported, match="1 to 12 patterns, not 25"):
+    with pytest.raises(Unsupported, match=r"1 to 12 patterns, not 25.*version 5"):
         sequencer.arm([1] * 25)
 
 

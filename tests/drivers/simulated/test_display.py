@@ -89,6 +89,15 @@ def test_the_scene_moves_away():
     assert bench.stage.scene((64, 48)).depth() == pytest.approx(1, abs=1e-5)
 
 
+def test_an_operator_may_put_up_the_wrong_chart():
+    bench = filming(misplaced={"chart": "white", "distance_m": 0.9})
+    bench.stage.place("dots", 0.5)
+    assert (bench.stage.chart.chart, bench.stage.chart.distance_m) == ("white", 0.9)
+    bench.adjust({"misplaced": {"chart": "none"}})
+    bench.stage.place("dots", 0.5)
+    assert bench.stage.chart is None
+
+
 @pytest.mark.parametrize(
     ("changes", "faults", "cause"),
     [
