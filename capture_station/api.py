@@ -11,6 +11,8 @@ from capture_station.client import Client, Event, Hold, Job, Picture, connect, c
 from capture_station.config.plan import LightFieldPlan, ListedShot, StackPlan, load_plan
 from capture_station.errors import StationError, as_station_errors
 from capture_station.processing import lightfield, stack
+from capture_station.processing.evaluation import Evaluation, MethodScore, evaluate
+from capture_station.processing.export import export
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.sources import kind_of, open_result, read_photo
 from capture_station.processing.stack import StackResult
@@ -18,12 +20,14 @@ from capture_station.storage.take import Take
 
 __all__ = [
     "Client",
+    "Evaluation",
     "Event",
     "Hold",
     "Job",
     "LightFieldPlan",
     "LightFieldResult",
     "ListedShot",
+    "MethodScore",
     "Picture",
     "StackPlan",
     "StackResult",
@@ -31,6 +35,8 @@ __all__ = [
     "Take",
     "connect",
     "connect_remote",
+    "evaluate",
+    "export",
     "load_plan",
     "open_result",
     "read_photo",

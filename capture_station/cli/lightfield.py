@@ -1,6 +1,5 @@
-"""Commands that reconstruct light fields and export from them."""
+"""The command that reconstructs light fields."""
 
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,18 +13,10 @@ from capture_station.cli.options import (
     frame_span,
     own_options,
 )
-from capture_station.cli.output import AsJson, progress_bar, say
+from capture_station.cli.output import AsJson, progress_bar
 from capture_station.cli.results import report_result
-from capture_station.cli.tree import export, reconstruct
+from capture_station.cli.tree import reconstruct
 from station_reconstruction.lightfield.methods import METHODS
-
-Result = Annotated[Path, typer.Argument(help="A light-field result.")]
-
-
-class Move(str, Enum):
-    view = "view"
-    focus = "focus"
-    orbit = "orbit"
 
 
 @reconstruct.command(
@@ -77,55 +68,3 @@ def reconstruct_lightfield(
             **{"window": window, "dictionary": dictionary} | own_options(option),
         )
     report_result(result, as_json)
-
-
-@export.command("views")
-def export_views(
-    result: Result,
-    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
-    frame: Annotated[int | None, typer.Option(help="By default the result's first.")] = None,
-    srgb: Annotated[bool, typer.Option("--srgb", help="sRGB instead of linear light.")] = False,
-) -> None:
-    """All views of one light-field frame, as 16-bit view_RR_CC.png."""
-    from capture_station.processing import lightfield
-
-    lightfield.export_views(result, out, frame, srgb)
-    say(f"Wrote the views to {out}, in {'sRGB' if srgb else 'linear light'}.")
-
-
-@export.command("video")
-def export_video(
-    result: Result,
-    out: Annotated[Path, typer.Option(help="A new .mp4 file.")],
-    move: Annotated[
-        Move,
-        typer.Option(case_sensitive=False, help="One view, a focus pull or an orbit."),
-    ] = Move.view,
-    frame: Annotated[int | None, typer.Option(help="Hold this frame instead of playing.")] = None,
-    focus: Annotated[
-        float | None, typer.Option(help="Disparity in px per view; where a pull starts.")
-    ] = None,
-    focus_to: Annotated[float | None, typer.Option(help="Where a pull ends.")] = None,
-    aperture: Annotated[
-        float | None, typer.Option(help="Width in views. By default 1, and all in a pull.")
-    ] = None,
-    viewpoint: Annotated[
-        tuple[float, float], typer.Option(metavar="DOWN RIGHT", help="In views from the middle.")
-    ] = (0, 0),
-) -> None:
-    """A light field as an MP4 clip that browsers play."""
-    from capture_station.processing import lightfield
-
-    with progress_bar() as progress:
-        lightfield.export_video(
-            result,
-            out,
-            move.value,
-            frame=frame,
-            focus=focus,
-            focus_to=focus_to,
-            aperture=aperture,
-            viewpoint=viewpoint,
-            progress=progress,
-        )
-    say(f"Wrote {out}.")

@@ -1,4 +1,4 @@
-"""Commands that reconstruct stacks, choose their shots, and train and score the methods."""
+"""Commands that reconstruct stacks, choose their shots, and train a prior."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 from capture_station.cli.options import OwnOptions, Scheduler, TransferCurve, Workers, own_options
 from capture_station.cli.output import AsJson, progress_bar, say, say_json
 from capture_station.cli.results import report_result
-from capture_station.cli.tree import app, design, reconstruct, train
+from capture_station.cli.tree import design, reconstruct, train
 
 Method = Annotated[
     str | None,
@@ -111,29 +111,3 @@ def train_prior(
     for dimensions, share in enumerate(report.energy_by_dimension):
         say(f"{dimensions:4} {share:7.1%}")
     return say(f"Wrote {out}. Give it as --prior to `design shots` and `reconstruct stack`.")
-
-
-@app.command()
-def evaluate(
-    take: Annotated[Path, typer.Argument(help="A fully captured stack: a take or a folder.")],
-    count: Annotated[int, typer.Option(help="How many of its shots the method is given.")],
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder. By default TAKE-METHOD-COUNT, here.")
-    ] = None,
-    method: Method = None,
-    prior: Prior = None,
-    no_align: NoAlign = False,
-    as_json: AsJson = False,
-) -> None:
-    """Reconstruct a full stack from a few of its shots, and score the others."""
-    from capture_station.processing.stack import evaluation
-    from station_reconstruction.stack.methods import DEFAULT_METHOD
-
-    method = method or DEFAULT_METHOD
-    out = out or Path(f"{take.resolve().name}-{method}-{count}")
-    with progress_bar() as progress:
-        report = evaluation.evaluate(take, out, count, method, prior, not no_align, progress)
-    if as_json:
-        return say_json({"out": out, **asdict(report)})
-    say(f"{method} predicts {report.scored} shots from {count} at {report.psnr_db:.2f} dB PSNR.")
-    return say(f"The worst has {report.worst_psnr_db:.2f} dB. See scores and errors in {out}.")

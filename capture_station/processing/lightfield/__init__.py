@@ -1,19 +1,19 @@
-"""Light-field results: making them from takes and folders, reading them, exporting from them."""
+"""Light-field results: making them, and rendering from them."""
 
-from capture_station.processing.lightfield.exports import (
-    export_disparity,
-    export_photo,
-    export_views,
-)
-from capture_station.processing.lightfield.pipeline import reconstruct
+from typing import TYPE_CHECKING, Any
+
 from capture_station.processing.lightfield.result import LightFieldResult
-from capture_station.processing.lightfield.video import export_video
 
-__all__ = [
-    "LightFieldResult",
-    "export_disparity",
-    "export_photo",
-    "export_video",
-    "export_views",
-    "reconstruct",
-]
+__all__ = ["LightFieldResult", "reconstruct"]
+
+if TYPE_CHECKING:
+    from capture_station.processing.lightfield.pipeline import reconstruct
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Whoever only reads a result need not wait for the decoders to load."""
+        if name != "reconstruct":
+            raise AttributeError(name)
+        from capture_station.processing.lightfield.pipeline import reconstruct
+
+        return reconstruct

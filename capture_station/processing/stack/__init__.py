@@ -1,27 +1,10 @@
-"""Stack results: making them from takes and folders, rendering them, exporting from them."""
+"""Stack results: making them, and rendering from them."""
 
 from typing import TYPE_CHECKING, Any
 
-from capture_station.processing.stack.export import (
-    Form,
-    export_cloud,
-    export_depth,
-    export_photo,
-    export_sharp,
-    export_stack,
-)
 from capture_station.processing.stack.result import StackResult
 
-__all__ = [
-    "Form",
-    "StackResult",
-    "export_cloud",
-    "export_depth",
-    "export_photo",
-    "export_sharp",
-    "export_stack",
-    "reconstruct",
-]
+__all__ = ["StackResult", "reconstruct"]
 
 if TYPE_CHECKING:
     from capture_station.processing.stack.pipeline import reconstruct

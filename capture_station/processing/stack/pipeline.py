@@ -125,11 +125,12 @@ def fit_staged(
     asked: dict[str, Any],
     scheduler: str | None,
     progress: Progress,
+    **options: Any,
 ) -> StackResult:
     """Finish the result whose shots lie in `out`."""
-    return _fit(
-        source, out, _manifest(source, out, method, asked), learned, {}, scheduler, progress
-    )
+    chosen = MethodOptions(METHODS, method, options)
+    manifest = _manifest(source, out, method, asked | chosen.settings)
+    return _fit(source, out, manifest, learned, chosen.values, scheduler, progress)
 
 
 def _manifest(source: Source, out: Path, method: str, asked: dict[str, Any]) -> ResultManifest:

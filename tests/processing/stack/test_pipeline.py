@@ -8,7 +8,8 @@ from PIL import Image
 from capture_station.errors import DamageError, InputError
 from capture_station.images.read import read_picture
 from capture_station.images.write import encode_png
-from capture_station.processing.stack import StackResult, export_cloud, export_sharp, reconstruct
+from capture_station.processing.export import export
+from capture_station.processing.stack import StackResult, reconstruct
 from capture_station.storage import calibration as stored
 from station_reconstruction.common import to_linear, to_srgb
 from station_reconstruction.errors import ReconstructionError
@@ -89,7 +90,7 @@ def test_sixteen_bits_survive(suffix, tmp_path):
     faint = [0.5 + photo(*setting)[..., :1] / 256 for setting in FOCUS_ONLY]
     folder = write_folder(tmp_path / "shots", pictures=faint, bits=16, suffix=suffix)
     result = reconstruct(folder, tmp_path / "result", method="spline", align=False)
-    export_sharp(result, tmp_path / f"sharp{suffix}")
+    export("sharp", result, tmp_path / f"sharp{suffix}")
     sharp = read_picture(tmp_path / f"sharp{suffix}").native
     assert sharp.dtype == np.uint16
     assert len(np.unique(sharp)) > 100
@@ -101,7 +102,7 @@ def test_brackets_merge_into_a_float_tiff_brighter_than_white(tmp_path):
     pictures = [to_srgb(light(*s) * t * 100) for s, t in zip(settings, times, strict=True)]
     folder = write_folder(tmp_path / "shots", settings, pictures, exposure_s=times)
     result = reconstruct(folder, tmp_path / "result", method="spline", align=False)
-    export_sharp(result, tmp_path / "sharp.tif")
+    export("sharp", result, tmp_path / "sharp.tif")
     sharp = read_picture(tmp_path / "sharp.tif")
     assert sharp.transfer == "linear"
     assert sharp.native.max() > 2
@@ -175,7 +176,8 @@ def test_a_calibration_is_applied_and_gives_metres_and_a_cloud(tmp_path):
     assert psnr_db(result.photo(0, linear=True), light(0) / 2) > 46
     np.testing.assert_allclose(result.metres(np.array([0, 6, 12])), [0.5, 2 / 3, 1])
 
-    assert export_cloud(result, tmp_path / "cloud.ply", least_confidence=0) == SIZE[0] * SIZE[1]
+    cloud = export("cloud", result, tmp_path / "cloud.ply", least_confidence=0)
+    assert cloud.contents == f"{SIZE[0] * SIZE[1]:,} points"
     header, body = (tmp_path / "cloud.ply").read_bytes().split(b"end_header\n")
     points = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3)])
     assert b'"simulated": true' in header

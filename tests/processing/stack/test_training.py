@@ -1,13 +1,10 @@
-import csv
-
 import cv2
 import numpy as np
 import pytest
 
 from capture_station.errors import InputError
-from capture_station.processing.stack import StackResult, priors, reconstruct, survey
+from capture_station.processing.stack import priors, reconstruct, survey
 from capture_station.processing.stack.design import best_shots
-from capture_station.processing.stack.evaluation import evaluate
 from capture_station.processing.stack.staging import Adjustment
 from capture_station.processing.stack.training import train
 from station_reconstruction.common import silent
@@ -76,25 +73,6 @@ def test_profiles_are_the_photos_pixels():
     profiles = pixel_profiles(scene(), rows, columns, channels, focus, np.full_like(focus, 7))
     truth = [scene().photo(at, 7)[rows, columns, channels] for at in focus[0]]
     assert np.std(profiles.T - truth) < 0.004
-
-
-@pytest.mark.slow
-def test_evaluation_scores_the_shots_that_were_not_given(full_take, tmp_path):
-    report = evaluate(full_take, tmp_path, 8, "spline", align=False)
-    with (tmp_path / "scores.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    assert [row["given"] for row in rows] == [str(int(s in report.given)) for s in GRID]
-    assert min(float(row["psnr_db"] or "inf") for row in rows) == round(report.worst_psnr_db, 2)
-    worst = StackResult(tmp_path / "result").photo(*report.worst).clip(0, 1)
-    assert psnr_db(worst, photo(*report.worst)) == pytest.approx(report.worst_psnr_db, abs=0.5)
-    assert report.worst_psnr_db < report.psnr_db
-    names = {path.name for path in tmp_path.iterdir()}
-    assert names == {"result", "scores.csv", "scores.png", "errors.png", "errors.tif"}
-
-
-def test_evaluation_leaves_some_shots_to_score(full_take, tmp_path):
-    with pytest.raises(InputError, match="--count is 39"):
-        evaluate(full_take, tmp_path, 39)
 
 
 def test_a_warp_found_on_small_copies_holds_at_full_size():
