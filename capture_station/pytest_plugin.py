@@ -1,8 +1,8 @@
 """Gives any project's tests a bench: simulated by default, or real with `pytest --bench=FILE`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -34,3 +34,13 @@ def bench_client(bench_file: Path) -> Iterator["Client"]:
 
     with connect(bench_file) as client:
         yield client
+
+
+@pytest.fixture
+def simulate(bench_client: "Client") -> Iterator[Callable[..., dict[str, Any]]]:
+    """`Client.simulate`, undone after the test. On a bench of real devices the test is skipped."""
+    if not bench_client.status()["simulated"]:
+        pytest.skip("needs a simulated bench")
+    before = bench_client.simulate()
+    yield bench_client.simulate
+    bench_client.simulate(**before)

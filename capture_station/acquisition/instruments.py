@@ -1,10 +1,12 @@
 """The bench's devices as a run gets them: guarded, opened on demand, and accounted for."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
+from capture_station.acquisition.deadlines import Deadlines
 from capture_station.acquisition.devices import Devices
 from capture_station.acquisition.failures import as_station_error
 from capture_station.acquisition.guard import Guard
@@ -23,11 +25,13 @@ class Instruments:
     ) -> None:
         self._bench = bench
         self._guards: dict[str, Any] = {
-            role: Guard(role, getattr(built, role), aborting) for role in bench.devices
+            role: Guard(role, getattr(built, role), Deadlines(bench, role), aborting)
+            for role in bench.devices
         }
         self.devices = replace(built, **self._guards)
         self._identities: dict[str, dict[str, Any]] = {}
         self._problems: dict[str, str] = {}
+        self._kept_alive_at = 0.0
 
     def open(self, roles: Iterable[str]) -> dict[str, dict[str, Any]]:
         """Each device's identity, or one error with all that is wrong with any of them."""
@@ -64,7 +68,8 @@ class Instruments:
             self._problems[error.device] = str(error).splitlines()[0]
 
     def keep_alive(self) -> None:
-        if "still_camera" in self._identities:
+        if "still_camera" in self._identities and time.monotonic() - self._kept_alive_at > 2:
+            self._kept_alive_at = time.monotonic()
             try:
                 self._guards["still_camera"].keep_alive()
             except (DeviceError, StationError) as error:

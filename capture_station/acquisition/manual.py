@@ -12,12 +12,11 @@ import numpy as np
 from capture_station.acquisition import takes
 from capture_station.acquisition.burst import exposure
 from capture_station.acquisition.burst.focus import Focus
-from capture_station.acquisition.burst.shooting import FIRST_GUESS_S
 from capture_station.acquisition.burst.shots import focus_counts
 from capture_station.acquisition.film import check_plan, watch
 from capture_station.acquisition.instruments import Instruments
 from capture_station.acquisition.kinds.base import Identities, current_calibration
-from capture_station.client.protocol import Picture
+from capture_station.client.picture import Picture
 from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan, StackPlan
 from capture_station.config.plan.base import ManualPlan
@@ -28,8 +27,11 @@ from capture_station.storage.take import Take, is_take
 from capture_station.storage.writer import TakeWriter, create_take
 from station_drivers.interfaces import Exposure, FileFormat, StillCamera
 
-DEFAULT_VIDEO = LightFieldPlan(frames=1)
 _PATIENCE_CYCLES = 6
+
+
+def default_video(bench: Bench) -> LightFieldPlan:
+    return LightFieldPlan(frames=1)
 
 
 def roles_for(bench: Bench, camera: str) -> list[str]:
@@ -44,10 +46,10 @@ class Manual:
 
     def __init__(self, bench: Bench, instruments: Instruments, client: str) -> None:
         self.token, self.client = secrets.token_hex(16), client
-        self.video = DEFAULT_VIDEO
+        self.video = default_video(bench)
         self.revoked = False
         self._bench, self._instruments = bench, instruments
-        self._settings = Settings(bench.lens.f_numbers[0], FIRST_GUESS_S, 100)
+        self._settings = Settings(bench.lens.f_numbers[0], exposure.FIRST_GUESS_S, 100)
         self._format: FileFormat = "raw"
         self._focus: Focus | None = None
         self._writers: dict[Path, TakeWriter] = {}
@@ -73,8 +75,10 @@ class Manual:
         self._focus = self._focus or Focus(camera, self._bench.lens)
         return self._focus
 
-    def forget_focus(self) -> None:
-        self._focus = None
+    def forget(self, roles: list[str]) -> None:
+        """These devices were closed, and their state is no longer known."""
+        if "still_camera" in roles:
+            self._focus = None
 
     def choices(self) -> dict[str, Any]:
         return {**asdict(self._still_camera().choices()), "focus_counts": self._counts()}

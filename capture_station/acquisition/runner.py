@@ -16,9 +16,9 @@ from capture_station.acquisition.instruments import Instruments
 from capture_station.acquisition.kinds import kind_for
 from capture_station.acquisition.run import Control, Run
 from capture_station.client.job import Job
-from capture_station.client.protocol import Picture
+from capture_station.client.picture import Picture
 from capture_station.config.bench import Bench
-from capture_station.errors import Aborted, BenchError
+from capture_station.errors import Aborted, BenchError, InputError
 from capture_station.storage.files import require_space, require_unused, size_on_disk
 from capture_station.storage.records import End
 from capture_station.storage.take import Take, is_take
@@ -160,6 +160,8 @@ class Runner:
                     raise error from None
                 take = self._count(Take(folder))
                 unusable = f", and {take.unusable} cannot be used" * bool(take.unusable)
+                if isinstance(error, InputError) and begun and take.saved == self._saved_before:
+                    raise error from None  # Resuming again is no remedy.
                 raise error.saying(
                     f"{error}\n{folder} keeps {take.saved} of {take.manifest.planned} "
                     f"frames{unusable}. `station resume` with that folder finishes it."

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from capture_station.acquisition.devices import simulation_of
 from capture_station.acquisition.kinds.base import current_calibration
 from capture_station.config.bench import SIMULATED, Bench, DeviceChoice
-from capture_station.config.validation import validate
 from station_drivers.simulated.options import Simulation
 
 _REFERENCE_PHOTO, _REFERENCE_FRAME = (3888, 2592), (800, 600)
@@ -17,12 +17,16 @@ class PictureSize(NamedTuple):
     size: tuple[int, int]
     """Width and height."""
     bytes: float
+    channels: int = 3
+    """Once demosaiced."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.size[1], self.size[0], self.channels
 
 
 def _simulation(bench: Bench, camera: DeviceChoice | None) -> Simulation | None:
-    if camera and camera.driver == SIMULATED:
-        return validate(Simulation, bench.simulation, f"{bench.path} [simulation]")
-    return None
+    return simulation_of(bench) if camera and camera.driver == SIMULATED else None
 
 
 def photo_size(bench: Bench, file_format: str) -> PictureSize:
@@ -43,4 +47,5 @@ def frame_size(bench: Bench, region: tuple[int, int, int, int] | None) -> Pictur
         rig = current_calibration(bench).rig
         size, each = rig.region[2:] if rig else _REFERENCE_FRAME, 2
     size = region[2:] if region else size
-    return PictureSize(size, size[0] * size[1] * each)
+    mono = simulation and simulation.video.sensor == "mono"
+    return PictureSize(size, size[0] * size[1] * each, 1 if mono else 3)

@@ -1,14 +1,14 @@
-"""`capture`, `resume` and `inspect`."""
+"""`capture` and `resume`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from capture_station.cli import takes as _takes  # noqa: F401
 from capture_station.cli.options import BENCH_FILE, Config, Remote, client_for
 from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
 from capture_station.cli.tree import app
-from capture_station.errors import DamageError
 
 if TYPE_CHECKING:
     from capture_station.client import Client, Event, Job
@@ -42,7 +42,7 @@ def run_plan(client: "Client", plan: "Plan", out: Path | None) -> "Job":
     return follow(client, client.submit(plan, out, kept=False))
 
 
-@app.command()
+@app.command(epilog="Example: station capture plan.toml --out take")
 def capture(
     plan_file: PlanFile,
     out: Out = None,
@@ -56,7 +56,7 @@ def capture(
     """Run a plan, through the running daemon or else a private one."""
     from capture_station.config.plan import load_plan
 
-    plan = load_plan(plan_file)
+    plan = load_plan(plan_file, locate=not remote)
     if dry_run:
         estimate = _estimate(plan, config, remote)
         say_json(estimate) if as_json else _say_estimate(estimate)
@@ -69,21 +69,24 @@ def _estimate(plan: "Plan", config: Path, remote: Path | None) -> dict[str, Any]
     if remote:
         with client_for(config, remote) as client:
             return client.estimate(plan)
-    from capture_station.acquisition.estimate import estimate
     from capture_station.config.bench import load_bench
     from capture_station.daemon.devices import build_devices
+    from capture_station.dry_run import dry_run
 
     bench = load_bench(config)
     build_devices(bench)  # validates their options, and opens nothing
-    return estimate(bench, plan)
+    return dry_run(bench, plan)
 
 
 def _say_estimate(estimate: dict[str, Any]) -> None:
     from capture_station.acquisition.burst.exposure import shutter
 
-    if estimate["shots"]:
+    listed = [] if estimate.get("auto") else estimate["shots"]
+    if estimate.get("auto"):
+        say(f"At most {estimate['planned']} shots: the station chooses them from the scene.")
+    if listed:
         say("shot  focus  count  aperture  exposure    ISO")
-    for number, shot in enumerate(estimate["shots"]):
+    for number, shot in enumerate(listed):
         aperture = f"f/{shot['f_number']:g}"
         say(
             f"{number:4}  {shot['focus']:5}  {shot['count']:5}  {aperture:>8}  "
@@ -98,9 +101,17 @@ def _say_estimate(estimate: dict[str, Any]) -> None:
     parts = ", ".join(f"{name[:-2]} {_duration(s)}" for name, s in estimate["parts"].items())
     say(f"{takes}{estimate['planned']} {unit}" + " on a SIMULATED bench" * estimate["simulated"])
     say(f"Time: about {_duration(estimate['seconds'])} (each take: {parts})")
-    say(f"Disk: about {estimate['bytes'] / 1e6:,.0f} MB")
+    say(f"Disk: about {_size(estimate['bytes'])}")
+    if cost := estimate["reconstruction"]:
+        say(f"Reconstruction: about {_duration(cost['seconds'])} and {_size(cost['bytes'])} more")
     if not estimate["learned"]:
         say("These figures improve once the bench has made a take of this kind.")
+
+
+def _size(size: float) -> str:
+    if size >= 1e10:
+        return f"{size / 1e9:,.0f} GB"
+    return f"{size / 1e6:,.{0 if size >= 1e7 else 1}f} MB"
 
 
 def _duration(seconds: float) -> str:
@@ -120,14 +131,17 @@ def _say_outcome(client: "Client", job: "Job", as_json: bool) -> None:
         say(f"Saved {job.frames} of {job.planned} frames{simulated} in {job.out}")
     else:
         say(f"{job.out} is complete.")
+    if job.unusable:
+        say(f"{job.unusable} frames were lost or have no proven label, and cannot be used.")
     for result in job.results:
         say(f"Reconstructed into {result}")
 
 
-@app.command()
+@app.command(epilog="Example: station resume take")
 def resume(
     take: Annotated[
-        Path | None, typer.Argument(help="An interrupted take. Leave it out to end a pause.")
+        Path | None,
+        typer.Argument(help="An interrupted take or time-lapse. Leave it out to end a pause."),
     ] = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The bench file; by default the take's.")
@@ -136,7 +150,8 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Finish an interrupted take, or go on after `pause`."""
-    from capture_station.storage.take import Take
+    from capture_station.storage.take import Take, is_take
+    from capture_station.storage.timelapse import read_timelapse
 
     if take is None:
         with client_for(config or BENCH_FILE, remote) as client:
@@ -144,45 +159,8 @@ def resume(
         say("Going on.")
         return
     if not (remote or config):
-        made_on = Path(Take(take).manifest.bench_file)
+        lapse = None if is_take(take) else read_timelapse(take)
+        made_on = Path((lapse or Take(take).manifest).bench_file)
         config = made_on if made_on.is_file() else None
     with client_for(config or BENCH_FILE, remote, start=True) as client:
         _say_outcome(client, follow(client, client.submit_resume(take, kept=False)), as_json)
-
-
-@app.command()
-def inspect(
-    path: Annotated[Path, typer.Argument(metavar="TAKE", help="A take's folder.")],
-    as_json: AsJson = False,
-) -> None:
-    """Verify every picture of a take against its checksum. Fails only on damage."""
-    from capture_station.storage.take import Take
-
-    take = Take(path)
-    summary, damage = take.summary(), list(take.damage())
-    if as_json:
-        say_json({**summary, "damage": damage})
-    else:
-        _say_summary(path, summary)
-    if damage:
-        raise DamageError(damage[0] + f" ({len(damage)} faults in all)" * (len(damage) > 1))
-
-
-def _say_summary(path: Path, summary: dict[str, Any]) -> None:
-    traits = [trait for trait in ("simulated", "calibrated") if summary[trait]]
-    say(f"{path}: {', '.join([summary['state'], *traits])} {summary['kind']} take")
-    say(f"Frames: {summary['frames']}" + f" of {summary['planned']}" * bool(summary["planned"]))
-    for gap in summary.get("gaps", [])[:20]:
-        say(f"Gap: frames {gap['first']} to {gap['stop'] - 1}, {gap['cause']}")
-    if (more := len(summary.get("gaps", [])) - 20) > 0:
-        say(f"...and {more} more gaps, which --json lists.")
-    if summary.get("unlabelled"):
-        say(f"Frames whose code is not proven, and which go unused: {summary['unlabelled']}")
-    for key in ("name", "notes"):
-        if summary[key]:
-            say(f"{key.capitalize()}: {summary[key]}")
-    for text in summary["remarks"]:
-        say(f"Remark: {text}")
-    if summary["state"] == "partial" and summary["planned"]:
-        say(f"Stopped: {summary['stopped_by'] or 'still running, or the daemon was killed.'}")
-        say("`station resume` with this folder finishes it.")

@@ -13,7 +13,7 @@ from capture_station.cli.tree import app
 from capture_station.errors import InputError, NoDaemon
 
 
-@app.command()
+@app.command(epilog="Example: station init bench")
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path(),
 ) -> None:
@@ -28,7 +28,7 @@ def init(
     say(f"Wrote {path}. Its devices are simulated until you name real drivers.")
 
 
-@app.command()
+@app.command(epilog="Example: station serve --config station.toml")
 def serve(config: Config = BENCH_FILE) -> None:
     """Own the devices and run the queue, until Ctrl-C."""
     from capture_station.client.address import Home
@@ -46,7 +46,7 @@ def serve(config: Config = BENCH_FILE) -> None:
     server.serve(bench, announce)
 
 
-@app.command()
+@app.command(epilog="Example: station status --json")
 def status(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJson = False) -> None:
     """Show what the daemon is doing. Fails if none runs."""
     with client_for(config, remote) as client:
@@ -59,6 +59,8 @@ def _say_status(report: dict[str, Any]) -> None:
     say(f"State: {report['state']}, {report['queued']} queued")
     if job := report["job"]:
         say(f"Job {job['id']}: {job['frames']} of {job['planned']} frames in {job['out']}")
+        if job["unusable"]:
+            say(f"Frames that cannot be used: {job['unusable']}")
     if report["waiting_until"]:
         say(f"Next take: {time.ctime(report['waiting_until'])}")
     for role, device in report["devices"].items():
@@ -66,7 +68,7 @@ def _say_status(report: dict[str, Any]) -> None:
         say(f"{role}: {device['state']} ({name}) {device['problem'] or ''}".rstrip())
 
 
-@app.command()
+@app.command(epilog="Example: station pause")
 def pause(config: Config = BENCH_FILE, remote: Remote = None) -> None:
     """Hold the running plan after its current frame. `station resume` goes on."""
     with client_for(config, remote) as client:
@@ -76,7 +78,7 @@ def pause(config: Config = BENCH_FILE, remote: Remote = None) -> None:
     say("Paused." if state == "paused" else f"The bench is now {state}.")
 
 
-@app.command()
+@app.command(epilog="Example: station abort")
 def abort(config: Config = BENCH_FILE, remote: Remote = None) -> None:
     """Stop the running plan, keeping its take, or end a script's hold."""
     with client_for(config, remote) as client:
@@ -84,10 +86,10 @@ def abort(config: Config = BENCH_FILE, remote: Remote = None) -> None:
         with suppress(NoDaemon):  # a private daemon ends with its job
             while client.status()["state"] == "aborting":
                 time.sleep(0.1)
-    say(f"Aborted the job for {job.out}" if job else "Ended the hold.")
+    say(f"Aborted the job for {job.out}" if job else "Ended the hold or the check.")
 
 
-@app.command()
+@app.command(epilog="Example: station fetch take --out copy --remote laptop.key")
 def fetch(
     folder: Annotated[str, typer.Argument(help="A take or result in the bench's data folder.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder here.")],

@@ -23,7 +23,7 @@ def _keys(config: Path) -> "Keys":
     return Keys.of(load_bench(config))
 
 
-@keys.command()
+@keys.command(epilog="Example: station keys add laptop")
 def add(
     name: Name,
     out: Annotated[Path | None, typer.Option(help="The key file; NAME.key by default.")] = None,
@@ -36,14 +36,14 @@ def add(
     say(f"Move {out} to that machine, keep it secret, and pass it there as --remote.")
 
 
-@keys.command("list")
+@keys.command("list", epilog="Example: station keys list")
 def list_keys(config: Config = BENCH_FILE, as_json: AsJson = False) -> None:
     """Show the admitted clients."""
     names = _keys(config).names()
     say_json(names) if as_json else say("\n".join(names) or "No client has a key.")
 
 
-@keys.command()
+@keys.command(epilog="Example: station keys remove laptop")
 def remove(name: Name, config: Config = BENCH_FILE) -> None:
     """Refuse a client's future connections."""
     _keys(config).remove(name)

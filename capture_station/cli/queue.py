@@ -12,7 +12,7 @@ from capture_station.cli.tree import group
 queue = group("queue", "Line up plans for a running daemon. The queue survives a restart.")
 
 
-@queue.command()
+@queue.command(epilog="Example: station queue add night.toml")
 def add(
     plan_file: PlanFile,
     out: Out = None,
@@ -26,7 +26,7 @@ def add(
     say_json(job.model_dump(mode="json")) if as_json else say(f"Queued {job.id} for {job.out}")
 
 
-@queue.command("list")
+@queue.command("list", epilog="Example: station queue list")
 def list_jobs(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJson = False) -> None:
     """Show the waiting, running and lately ended jobs."""
     with client_for(config, remote) as client:
@@ -36,14 +36,16 @@ def list_jobs(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJso
         return
     for job in jobs:
         frames = f"{job.frames}/{job.planned}" if job.planned else ""
-        say(f"{job.id}  {job.state:14}  {job.plan.kind:10}  {frames:>11}  {job.out}")
+        state = "paused" if job.paused else job.state
+        unusable = f"  ({job.unusable} unusable)" * bool(job.unusable)
+        say(f"{job.id}  {state:14}  {job.plan.kind:10}  {frames:>11}  {job.out}{unusable}")
         if job.state == "failed" and job.error:
             say(f"          {job.error['message']}")
     if not jobs:
         say("The queue is empty.")
 
 
-@queue.command()
+@queue.command(epilog="Example: station queue cancel 784a71ca")
 def cancel(
     job: Annotated[str, typer.Argument(help="Its id, from `station queue list`.")],
     config: Config = BENCH_FILE,
@@ -52,4 +54,5 @@ def cancel(
     """Take a job off the queue, aborting it if it runs."""
     with client_for(config, remote) as client:
         state = client.cancel(job).state
-    say(f"{job} had already {state}." if state in ("finished", "failed") else f"Cancelled {job}.")
+    ended = state in ("finished", "failed", "aborted")
+    say(f"{job} had already ended: it is {state}." if ended else f"Cancelled {job}.")

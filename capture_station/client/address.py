@@ -3,15 +3,21 @@
 import hashlib
 import os
 import stat
+import sys
+import time
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
+import numpy as np
 import platformdirs
 import zmq
 from pydantic import BaseModel
 
 from capture_station.errors import Denied
+
+_ARRAYS_KEPT_S = 30 * 86_400
 
 
 class Endpoint(BaseModel):
@@ -57,13 +63,25 @@ class Home:
     def log_file(self) -> Path:
         return self.state / "daemon.log"
 
+    def keep_array(self, array: np.ndarray) -> Path:
+        """A .npy file for a plan to name. It stays for a month, so that a queued plan finds it."""
+        for old in self.state.glob("array-*.npy"):
+            if time.time() - old.stat().st_mtime > _ARRAYS_KEPT_S:
+                old.unlink(missing_ok=True)
+        np.save(file := self.state / f"array-{uuid.uuid4().hex}.npy", array, allow_pickle=False)
+        return file
+
+    def owner_lock(self, owner: str) -> filelock.BaseFileLock:
+        """Held by the client of a private daemon, which ends once it can take the lock itself."""
+        return filelock.FileLock(self.state / f"owner-{owner}.lock", timeout=0, thread_local=False)
+
     def runtime(self, suffix: str) -> Path:
         """For sockets and the lock.
 
         The place ignores the environment: a service, a cron job and a shell must all agree on it,
         or two daemons would share one bench.
         """
-        if os.name != "posix":
+        if sys.platform == "win32":
             return self.state / f"daemon{suffix}"
         folder = Path(f"/tmp/station-{os.getuid()}")
         folder.mkdir(mode=0o700, exist_ok=True)

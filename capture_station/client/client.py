@@ -8,18 +8,21 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zmq
 
 from capture_station.client.address import Endpoint, Home
 from capture_station.client.connection import LONG_TIMEOUT_S, TIMEOUT_S, Connection, Reply
 from capture_station.client.hold import Camera, Hold
 from capture_station.client.job import ENDED, Job
+from capture_station.client.picture import Picture
 from capture_station.client.private import PrivateDaemon
-from capture_station.client.protocol import EVENT_TOPIC, FRAME_TOPIC, Picture
+from capture_station.client.protocol import EVENT_TOPIC, FRAME_TOPIC
 from capture_station.config.bench import DEFAULT_PATH, load_bench
 from capture_station.config.plan import BasePlan, Plan, load_plan, parse_plan
+from capture_station.config.validation import require_utf8
 from capture_station.errors import Busy, InputError, NoDaemon
-from capture_station.storage.files import filling, replacing
+from capture_station.storage.files import staging
 
 AnyPlan = Plan | Mapping[str, Any] | Path | str
 """A plan, its keys as a dict, or its file."""
@@ -61,7 +64,7 @@ class Client:
             time.sleep(0.1)
         raise Busy("The bench's last daemon is still closing its devices. Try again shortly.")
 
-    def request(self, method: str, **params: Any) -> Reply:
+    def request(self, method: str, *, once: str | None = None, **params: Any) -> Reply:
         """Any method of docs/protocol.md."""
         timeout_s = LONG_TIMEOUT_S if method in _SLOW_METHODS else TIMEOUT_S
         try:
@@ -69,21 +72,32 @@ class Client:
         except IndexError:
             connection = Connection(self._find, self._id)
         try:
-            return connection.request(method, params, timeout_s)
+            return connection.request(method, params, timeout_s, once=once)
         finally:
             self._idle.append(connection)
 
     def _path(self, path: Path | str) -> str:
-        return str(path if self.remote else Path(path).absolute())
+        return str(path if self.remote else require_utf8(Path(path).absolute()))
 
     def _plan(self, plan: AnyPlan) -> dict[str, Any]:
         """A remote plan's paths count from the bench's data folder."""
         if isinstance(plan, Path | str):
             plan = load_plan(plan, locate=not self.remote)
         elif not isinstance(plan, BasePlan):
-            plan = parse_plan(plan)
+            arrays = {
+                key: self._file_of(value) for key, value in plan.items() if _are_pictures(value)
+            }
+            plan = parse_plan({**plan, **arrays})
         plan = plan.located(lambda path: Path(self._path(path)))
         return plan.as_keys()
+
+    def _file_of(self, pictures: Any) -> Path:
+        if isinstance(self._daemon, Endpoint):
+            raise InputError(
+                "An array of patterns cannot be sent to another machine. Save it in that bench's "
+                "data folder with numpy.save, and give the file's name."
+            )
+        return self._daemon.keep_array(np.asarray(pictures))
 
     def status(self) -> dict[str, Any]:
         return self.request("status").result
@@ -96,10 +110,20 @@ class Client:
         """The plan's shots, time and disk space. Nothing moves."""
         return self.request("estimate", plan=self._plan(plan)).result
 
-    def submit(self, plan: AnyPlan, out: Path | str | None = None, *, kept: bool = True) -> Job:
-        """Queue a plan and return at once. Without `out` it goes into the data folder."""
-        folder = self._path(out) if out else None
-        return Job(**self.request("submit", plan=self._plan(plan), out=folder, kept=kept).result)
+    def submit(
+        self,
+        plan: AnyPlan,
+        out: Path | str | None = None,
+        *,
+        kept: bool = True,
+        once: str | None = None,
+    ) -> Job:
+        """Queue a plan and return at once. Without `out` it goes into the data folder.
+
+        Calls with the same `once` queue one job between them.
+        """
+        params = {"plan": self._plan(plan), "out": self._path(out) if out else None, "kept": kept}
+        return Job(**self.request("submit", once=once, **params).result)
 
     def submit_resume(self, take: Path | str, *, kept: bool = True) -> Job:
         """Queue what a take still lacks. A job that is already on that take goes on instead."""
@@ -149,9 +173,16 @@ class Client:
         self.request("resume")
 
     def abort(self) -> Job | None:
-        """Stop the running job, whose take stays and can be resumed, or else end a hold."""
+        """Stop the running job, whose take stays and can be resumed, or end a hold or a check."""
         job = self.request("abort").result
         return job and Job(**job)
+
+    def simulate(self, *faults: str, **changes: Any) -> dict[str, Any]:
+        """Cause faults on a simulated bench, or change its `[simulation]` keys, even mid-run.
+
+        Returns the value of every key that can be changed.
+        """
+        return self.request("simulate", faults=faults, changes=changes).result
 
     def hold(self) -> Hold:
         """Have the bench to yourself until the hold is released or this process ends."""
@@ -206,14 +237,13 @@ class Client:
 
     def fetch(self, folder: Path | str, out: Path | str) -> None:
         """Copy a take or a result from the bench's data folder to a new folder here."""
-        out = Path(out)
-        with filling(out):
+        with staging(Path(out)) as copy:
             for name in self.request("files", folder=str(folder)).result:
-                target = out / name
-                if not target.resolve().is_relative_to(out.resolve()):
+                target = copy / name
+                if not target.resolve().is_relative_to(copy.resolve()):
                     raise InputError(f"The daemon listed {name!r}, which is outside {folder}.")
                 target.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(target) as temporary, temporary.open("wb") as file:
+                with target.open("wb") as file:
                     path = f"{folder}/{name}"
                     while data := self.request("read", file=path, offset=file.tell()).parts[0]:
                         file.write(data)
@@ -233,6 +263,12 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _are_pictures(value: object) -> bool:
+    """Whether it is an array or a list of pictures."""
+    first = value[0] if isinstance(value, list | tuple) and value else None
+    return getattr(value, "ndim", 0) == 3 or getattr(first, "ndim", 0) == 2
 
 
 def connect(bench_file: Path | str = DEFAULT_PATH, *, start: bool = True) -> Client:

@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import zmq
@@ -35,32 +35,40 @@ class Connection:
         self._instance = ""
         self._clock_offset_s: float | None = None
 
-    def request(self, method: str, params: dict[str, Any], timeout_s: float = TIMEOUT_S) -> Reply:
+    def request(
+        self,
+        method: str,
+        params: dict[str, Any],
+        timeout_s: float = TIMEOUT_S,
+        parts: Sequence[bytes] = (),
+        once: str | None = None,
+    ) -> Reply:
+        """Requests that agree in `once` count as copies of one."""
         if self._clock_offset_s is None and method != "status":
             self.request("status", {}, min(timeout_s, TIMEOUT_S))
-        message = {"v": VERSION, "id": uuid.uuid4().hex, "client": self._client_id}
+        message = {"v": VERSION, "id": once or uuid.uuid4().hex, "client": self._client_id}
         request: dict[str, Any] = {**message, "method": method, "params": params}
         if self._clock_offset_s is not None:
             request["deadline"] = time.time() + self._clock_offset_s + timeout_s
         try:
-            reply, parts = self._exchange(request, timeout_s)
+            reply, data = self._exchange(request, parts, timeout_s)
         except NoDaemon:
             self.close()  # so that nothing still queued reaches a later daemon
             raise
         self._instance, self._clock_offset_s = reply["instance"], reply["time"] - time.time()
         if "error" in reply:
             raise error_with_code(**reply["error"])
-        return Reply(reply["result"], parts)
+        return Reply(reply["result"], data)
 
     def _exchange(
-        self, request: dict[str, Any], timeout_s: float
+        self, request: dict[str, Any], pixels: Sequence[bytes], timeout_s: float
     ) -> tuple[dict[str, Any], list[bytes]]:
         try:
             data = encode(request)
         except (TypeError, ValueError) as error:
             raise InputError(f"Only plain JSON values can be sent: {error}.") from None
         socket = self._socket = self._socket or self._find().connect(zmq.DEALER)
-        socket.send(data)
+        socket.send_multipart([data, *pixels])
         started = sent = time.monotonic()
         while True:
             while socket.poll(250):
@@ -73,7 +81,7 @@ class Connection:
                 remedy = "Check that it runs" + (" and lists your key" * bool(endpoint.server_key))
                 raise NoDaemon(f"The daemon did not answer within {timeout_s:g} s. {remedy}.")
             if now - sent > RETRY_S and self._instance:
-                socket.send(encode({**request, "sent_to": self._instance}))
+                socket.send_multipart([encode({**request, "sent_to": self._instance}), *pixels])
                 sent = now
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from capture_station.client.connection import LONG_TIMEOUT_S, Connection, Reply
-from capture_station.client.protocol import Picture
+from capture_station.client.picture import Picture
 
 Camera = Literal["still_camera", "video_camera"]
 

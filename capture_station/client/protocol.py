@@ -2,13 +2,11 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
-from capture_station.config.validation import Table, validate
+from capture_station.config.validation import Table, plain, validate
 from capture_station.errors import InputError
 
 VERSION = 1
@@ -29,11 +27,17 @@ class Request(Table):
 
 
 def encode(message: dict[str, Any]) -> bytes:
-    return json.dumps(message, allow_nan=False).encode()
+    return json.dumps(message, allow_nan=False, default=_plain).encode()
+
+
+def _plain(value: object) -> Any:
+    if (converted := plain(value)) is value:
+        raise TypeError(f"{type(value).__name__} is no text, number, date, list or dict")
+    return converted
 
 
 def _json_object(parts: list[bytes]) -> dict[str, Any]:
-    if len(parts) != 1 or len(parts[0]) > MAX_REQUEST_BYTES:
+    if not 1 <= len(parts) <= 2 or len(parts[0]) > MAX_REQUEST_BYTES:
         raise InputError("A request is one message part of at most 1 MB.")
     with suppress(ValueError, RecursionError):
         message = json.loads(parts[0])
@@ -48,7 +52,10 @@ def decode_request(parts: list[bytes]) -> Request:
     message = _json_object(parts)
     if message.get("v") != VERSION:
         raise InputError(f'This daemon speaks protocol {VERSION}. Send "v": {VERSION}.')
-    return validate(Request, message, "request")
+    request = validate(Request, message, "request")
+    if (len(parts) == 2) != (request.method == "show"):
+        raise InputError("A request is one message part. Only `show` has pixels as a second.")
+    return request
 
 
 def id_of(parts: list[bytes]) -> str | None:
@@ -57,36 +64,3 @@ def id_of(parts: list[bytes]) -> str | None:
         if isinstance(found := _json_object(parts).get("id"), str):
             return found[:100]
     return None
-
-
-@dataclass(frozen=True)
-class Picture:
-    """Sensor pixels or a camera's file, with what is known about it."""
-
-    content: np.ndarray | bytes
-    facts: dict[str, Any]
-
-    @property
-    def pixels(self) -> np.ndarray:
-        """A video frame as the sensor's uint8 or uint16 (y, x) or (y, x, RGB).
-
-        A photo is decoded to float32 (y, x, channel) in 0..1: linear if RAW, or else sRGB.
-        """
-        if isinstance(self.content, np.ndarray):
-            return self.content
-        from capture_station.images.read import read_picture
-
-        return read_picture(self.content).as_float()
-
-    def to_wire(self) -> tuple[dict[str, Any], bytes | memoryview]:
-        if isinstance(self.content, bytes):
-            return self.facts, self.content
-        pixels = np.ascontiguousarray(self.content)
-        return {**self.facts, "dtype": pixels.dtype.name, "shape": pixels.shape}, pixels.data
-
-    @classmethod
-    def from_wire(cls, header: dict[str, Any], data: bytes) -> "Picture":
-        facts = dict(header)
-        if "dtype" not in facts:
-            return cls(data, facts)
-        return cls(np.frombuffer(data, facts.pop("dtype")).reshape(facts.pop("shape")), facts)

@@ -10,8 +10,16 @@ import tomlkit
 from pydantic import Field, field_validator, model_validator
 
 from capture_station.config.panel import Panel
-from capture_station.config.validation import AnyCase, FNumber, Table, read_toml, validate
+from capture_station.config.validation import (
+    AnyCase,
+    FNumber,
+    Table,
+    read_toml,
+    require_utf8,
+    validate,
+)
 from capture_station.errors import InputError
+from station_reconstruction.stack.burst import REFERENCE_F_NUMBERS, REFERENCE_FOCUS_STEPS
 
 DEFAULT_PATH = Path("station.toml")
 MAX_FOCUS_STEPS = 1000
@@ -27,7 +35,7 @@ class DeviceChoice(Table):
 class Lens(Table):
     """Focus is in drive counts from the near stop, where the lens is homed."""
 
-    focus_steps: int = Field(45, ge=2, le=MAX_FOCUS_STEPS)
+    focus_steps: int = Field(REFERENCE_FOCUS_STEPS, ge=2, le=MAX_FOCUS_STEPS)
     near_count: int = Field(40, ge=0)
     far_count: int = Field(480, ge=1)
     travel_counts: int = Field(700, ge=1, le=100_000)
@@ -35,7 +43,7 @@ class Lens(Table):
     backlash_counts: int = Field(20, ge=0)
     """At least the gears' play. Moves towards near overshoot by this, to arrive from one side."""
     f_numbers: tuple[FNumber, ...] = Field(
-        (2.2, 2.5, 2.8, 3.2, 3.5, 4, 4.5, 5, 5.6, 6.3, 7.1, 8, 9, 10, 11, 13, 14, 16),
+        REFERENCE_F_NUMBERS,
         min_length=1,
         max_length=64,
         validate_default=True,
@@ -75,7 +83,7 @@ class Bench(Table):
 
     def locate(self, path: Path) -> Path:
         """A path in the bench file counts from that file's folder."""
-        return (self.path.parent / path.expanduser()).resolve()
+        return require_utf8((self.path.parent / path.expanduser()).resolve())
 
     @field_validator("data", "calibration", mode="before")
     @classmethod
@@ -113,7 +121,7 @@ def load_bench(path: Path = DEFAULT_PATH) -> Bench:
     tables = read_toml(path)
     if "path" in tables:
         raise InputError(f"{path}: unknown key 'path'. Did you mean 'data'?")
-    return validate(Bench, {**tables, "path": path.resolve()}, path)
+    return validate(Bench, {**tables, "path": require_utf8(path.resolve())}, path)
 
 
 def example_bench(**simulation: Any) -> str:

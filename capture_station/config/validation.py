@@ -1,7 +1,8 @@
 """From a TOML file to a validated model, or to one message that lists every mistake."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, time, timedelta
 from pathlib import Path, PurePath
 from typing import Annotated, Any, TypeVar, get_args
@@ -20,6 +21,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 from tomlkit.exceptions import TOMLKitError
 
+from capture_station.config.numbers import parse_f_number, parse_seconds
 from capture_station.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
@@ -42,19 +44,20 @@ class Table(BaseModel):
         return value
 
 
-def _as_photographers_write(value: object) -> object:
-    if not isinstance(value, str):
+def _written_as(parse: Callable[[str], float | None], example: str) -> BeforeValidator:
+    def read(value: object) -> object:
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        if isinstance(value, str) and (value := parse(value)) is None:
+            raise ValueError(f"write a number such as {example}")
         return value
-    text = value.strip().lower().removeprefix("f").removeprefix("/").removesuffix("s").strip()
-    try:
-        over, _, under = text.partition("/")
-        return float(over) / float(under or 1)
-    except (ValueError, ZeroDivisionError):
-        raise ValueError('write a number such as 2.8, "f/2.8", 0.02 or "1/50"') from None
+
+    return BeforeValidator(read)
 
 
-FNumber = Annotated[float, BeforeValidator(_as_photographers_write), Field(ge=0.5, le=128)]
-Seconds = Annotated[float, BeforeValidator(_as_photographers_write), Field(gt=0, le=86_400)]
+FNumber = Annotated[float, _written_as(parse_f_number, '2.8 or "f/2.8"'), Field(ge=0.5, le=128)]
+Duration = Annotated[float, _written_as(parse_seconds, '0.02, "20 ms" or "1/50"')]
+Seconds = Annotated[Duration, Field(ge=1e-7, le=86_400)]
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
@@ -74,7 +77,24 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, PurePath) else value
 
 
-Metadata = Annotated[dict[str, JsonValue], BeforeValidator(plain)]
+def _storable(metadata: Any) -> Any:
+    try:
+        json.dumps(metadata := plain(metadata), allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError):
+        raise ValueError("give only text, finite numbers, dates, lists and tables") from None
+    return metadata
+
+
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_storable)]
+
+
+def require_utf8(path: Path) -> Path:
+    """Paths are stored and sent as text."""
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{path} has a name that is not UTF-8. Rename that folder.") from None
+    return path
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -85,7 +105,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         return _fold_keys(tomlkit.parse(path.read_text(encoding="utf-8-sig")).unwrap(), path)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-    except TOMLKitError as error:
+    except (TOMLKitError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Write key = value, text in "straight quotes", '
             "decimals with a point, paths with / and comments after #."

@@ -8,7 +8,8 @@ from typing import Any
 
 import zmq
 
-from capture_station.client.protocol import EVENT_TOPIC, FRAME_TOPIC, Picture, encode
+from capture_station.client.picture import Picture
+from capture_station.client.protocol import EVENT_TOPIC, FRAME_TOPIC, encode
 
 KEPT_EVENTS = 10_000
 MAX_LIVE_RATE_HZ = 60
@@ -23,7 +24,7 @@ class Publisher:
         self._sockets: list[zmq.Socket] = []
         self._kept: deque[dict[str, Any]] = deque(maxlen=KEPT_EVENTS)
         self._lock = threading.Lock()
-        self._shown_at = 0.0
+        self._shown_at: dict[str, float] = {}
 
     def use(self, sockets: list[zmq.Socket]) -> None:
         with self._lock:
@@ -42,8 +43,9 @@ class Publisher:
 
     def show(self, picture: Picture) -> None:
         with self._lock:
-            if time.monotonic() - self._shown_at >= 1 / MAX_LIVE_RATE_HZ:
-                self._shown_at = time.monotonic()
+            camera = picture.facts["camera"]
+            if time.monotonic() - self._shown_at.get(camera, 0) >= 1 / MAX_LIVE_RATE_HZ:
+                self._shown_at[camera] = time.monotonic()
                 header, data = picture.to_wire()
                 self._send([FRAME_TOPIC, encode(header), data])
 

@@ -10,6 +10,7 @@ from zmq.auth.thread import ThreadAuthenticator
 from capture_station.client.address import Endpoint, Home
 from capture_station.daemon.keys import Keys, new_pair, write_secret
 from capture_station.errors import InputError
+from capture_station.storage.files import replacing
 
 _HANG_UP_BYTES = 16_000_000
 """A longer message is not even read. Shorter ones that are too long get an error."""
@@ -90,7 +91,7 @@ def _local_listener(binder: _Binder, home: Home) -> tuple[Listener, Endpoint]:
 def open_listeners(home: Home, network: Keys | None) -> Iterator[list[Listener]]:
     """The caller holds the bench's lock, so whatever it finds here is a dead daemon's."""
     with ExitStack() as stack:
-        for suffix in (".json", ".new", ".req", ".pub"):
+        for suffix in (".json", ".req", ".pub"):
             home.runtime(suffix).unlink(missing_ok=True)
             stack.callback(home.runtime(suffix).unlink, missing_ok=True)
         binder = _Binder(stack)
@@ -100,6 +101,6 @@ def open_listeners(home: Home, network: Keys | None) -> Iterator[list[Listener]]
             _, secret = network.server_pair()
             binder.admit("network", network.admits)
             listeners.append(binder.listener(network.addresses(), "network", secret))
-        write_secret(home.runtime(".new"), endpoint.model_dump_json())
-        home.runtime(".new").replace(home.runtime(".json"))
+        with replacing(home.runtime(".json")) as unfinished:
+            write_secret(unfinished, endpoint.model_dump_json())
         yield listeners

@@ -13,7 +13,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from capture_station.acquisition.estimate import estimate
 from capture_station.acquisition.kinds import kind_for
 from capture_station.acquisition.manual import Manual
 from capture_station.acquisition.runner import Runner
@@ -24,15 +23,17 @@ from capture_station.client.job import Job
 from capture_station.config.bench import Bench, load_bench
 from capture_station.config.plan import Plan, parse_plan
 from capture_station.config.plan.stack import Iso
-from capture_station.config.validation import FNumber, Seconds
+from capture_station.config.validation import FNumber, Seconds, require_utf8
 from capture_station.daemon.events import Publisher
 from capture_station.daemon.jobs import Queue
 from capture_station.daemon.worker import Worker
+from capture_station.dry_run import dry_run
 from capture_station.errors import Aborted, Busy, InputError, NoDaemon
 from capture_station.storage import data_folder
 from capture_station.storage.files import require_unused
 from capture_station.storage.take import Take, is_take
 from capture_station.storage.timelapse import numbered_takes, read_timelapse
+from station_drivers.errors import Unsupported
 from station_drivers.interfaces import FileFormat
 
 READ_CHUNK_BYTES = 4_000_000
@@ -69,6 +70,8 @@ class Methods:
     station: Station
     client: str
     remote: bool
+    parts: list[bytes]
+    """Those that followed the request's JSON."""
 
     # Looking
 
@@ -85,6 +88,7 @@ class Methods:
             "waiting_until": capture and capture.waiting_until,
             "queued": sum(job.state == "queued" for job in station.queue.all()),
             "hold": hold and hold.state(),
+            "step_s": station.worker.step_s,
             "private": station.owner is not None,
             "has_guests": station.has_guests,
             "closing": station.closing,
@@ -105,7 +109,7 @@ class Methods:
         return _as_json(self.station.queue.find(job))
 
     def estimate(self, plan: Json) -> Future[Json]:
-        return self.station.errands.submit(estimate, self.station.bench, self._plan(plan))
+        return self.station.errands.submit(dry_run, self.station.bench, self._plan(plan))
 
     def takes(self) -> Future[list[str]]:
         data = self.station.bench.data_folder
@@ -195,6 +199,8 @@ class Methods:
         if job is None and self.station.worker.hold:
             self.station.worker.revoke_hold()
             return None
+        if job is None and not self.station.worker.capture and self.station.worker.abort_step():
+            return None
         found = self.station.queue.find(job) if job else self._running().job
         self.station.worker.abort(found)
         return _as_json(found)
@@ -206,6 +212,17 @@ class Methods:
     def check(self) -> Future[Json]:
         self._require_current()
         return self.station.worker.check()
+
+    def simulate(self, faults: tuple[str, ...] = (), changes: Json | None = None) -> Json:
+        if (simulation := self.station.worker.instruments.devices.simulation) is None:
+            raise InputError(f"{self.station.bench.path} has no simulated device to change.")
+        try:
+            values = simulation.adjust(changes or {}, faults)
+        except Unsupported as error:
+            raise InputError(str(error)) from None
+        if faults or changes:
+            self.station.publisher.report("simulated", faults=faults, changes=changes or {})
+        return values
 
     # Holding the bench
 
@@ -288,7 +305,7 @@ class Methods:
     def _path(self, path: str) -> Path:
         if self.remote:
             return self._in_data(path)
-        return (self.station.bench.data_folder / path).resolve()
+        return require_utf8((self.station.bench.data_folder / path).resolve())
 
 
 def _activity(capture: Runner) -> str:

@@ -60,16 +60,16 @@ class Dispatcher:
             return Pending(id_of(parts), "", _failed(error))
         key = _Key(remote, request.client, request.method, request.id)
         if (outcome := self._acted_on.get(key)) is None:
-            outcome = self._act(request, remote)
+            outcome = self._act(request, remote, parts[1:])
             if request.method in PARAMETERS.keys() - _HARMLESS:
                 self._remember(key, outcome)
         return Pending(request.id, request.method, outcome)
 
-    def _act(self, request: Request, remote: bool) -> Future[Any]:
+    def _act(self, request: Request, remote: bool, parts: list[bytes]) -> Future[Any]:
         try:
             self._check(request)
             params = validate(PARAMETERS[request.method], request.params, request.method)
-            methods = Methods(self._station, request.client, remote)
+            methods = Methods(self._station, request.client, remote, parts)
             result = getattr(methods, request.method)(**dict(params))
         except Exception as error:
             return _failed(as_station_error(error))

@@ -29,6 +29,7 @@ from capture_station.errors import Busy
 log = logging.getLogger(__name__)
 
 _PING_S = 0.5
+_OWNER_POLL_S = 0.05
 _FAREWELL_S = 1.5
 """For other clients to hear how their jobs ended."""
 
@@ -38,7 +39,7 @@ class Owner:
     """The client of a private daemon."""
 
     client: str
-    gone: threading.Event
+    gone: Callable[[], bool]
     keeps_queue: bool
 
 
@@ -116,7 +117,8 @@ class _Loop:
         self._owed: dict[tuple[_Peer, str | None], Pending] = {}
         self._holder: _Peer | None = None
         self._pinged_at = 0.0
-        self._had_guests = False
+        self._had_guests = self._owner_gone = False
+        self._owner_asked_at = 0.0
 
     def run(self) -> None:
         station = self._station
@@ -136,7 +138,9 @@ class _Loop:
         if self._owner is None:
             return False
         self._had_guests |= station.has_guests
-        if not self._owner.gone.is_set():
+        if not self._owner_gone and time.monotonic() - self._owner_asked_at > _OWNER_POLL_S:
+            self._owner_gone, self._owner_asked_at = self._owner.gone(), time.monotonic()
+        if not self._owner_gone:
             return False
         for job in station.queue.unfinished():
             if job.client == station.owner and not job.kept:

@@ -7,9 +7,9 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -17,10 +17,10 @@ from capture_station.acquisition.check import check_bench
 from capture_station.acquisition.failures import as_station_error
 from capture_station.acquisition.film import watch
 from capture_station.acquisition.instruments import Instruments
-from capture_station.acquisition.manual import DEFAULT_VIDEO, Manual, roles_for
+from capture_station.acquisition.manual import Manual, default_video, roles_for
 from capture_station.acquisition.runner import Runner
 from capture_station.client.job import Job
-from capture_station.client.protocol import Picture
+from capture_station.client.picture import Picture
 from capture_station.config.bench import Bench
 from capture_station.daemon.devices import build_devices
 from capture_station.daemon.events import Publisher
@@ -32,7 +32,9 @@ log = logging.getLogger(__name__)
 
 KEEP_ALIVE_S = 3.0
 WATCH_LEASE_S = 4.0
-_PREVIEW_PERIOD_S = 0.1
+_PREVIEW_PERIOD_S, _SHARED_PREVIEW_PERIOD_S = 0.1, 0.5
+"""Of the still camera's live view: alone, and between the frames of the video camera's."""
+_CAMERAS = ("video_camera", "still_camera")
 
 
 class Worker:
@@ -45,7 +47,10 @@ class Worker:
         self.hold: Manual | None = None
         self._handover = Handover(queue)
         self._steps: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
-        self._watched, self._watch_until = "", 0.0
+        self._watch_until: dict[str, float] = {}
+        self._previewed_at = 0.0
+        self._step_began: float | None = None
+        self._step_aborted = False
         self._stopping = False
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._work, name="bench", daemon=True)
@@ -74,6 +79,18 @@ class Worker:
         self._steps.append((step, outcome))
         self.wake()
         return outcome
+
+    @property
+    def step_s(self) -> float | None:
+        """For how long the step in progress has run."""
+        began = self._step_began
+        return None if began is None else time.monotonic() - began
+
+    def abort_step(self) -> bool:
+        """Give up the step in progress if its device does not answer. False if there is none."""
+        with self._queue.lock:
+            self._step_aborted = self._step_began is not None
+            return self._step_aborted
 
     def open_devices(self) -> None:
         """Try every device, for `status` to report."""
@@ -119,7 +136,7 @@ class Worker:
         with self._queue.lock:
             self._require_idle()
             self.hold = Manual(self._bench, self.instruments, client)
-            self._watch_until = 0
+            self._watch_until = {}
             self._publisher.report("held")
             return self.hold
 
@@ -129,7 +146,7 @@ class Worker:
             try:
                 hold.close()
             finally:
-                self.hold, self._watch_until = None, 0
+                self.hold, self._watch_until = None, {}
                 self._publisher.report("released")
 
     def revoke_hold(self) -> None:
@@ -139,13 +156,16 @@ class Worker:
 
     def watch(self, camera: str) -> None:
         roles_for(self._bench, camera)
-        self._watched, self._watch_until = camera, time.monotonic() + WATCH_LEASE_S
+        self._watch_until[camera] = time.monotonic() + WATCH_LEASE_S
         self.wake()
 
     def _aborting(self) -> bool:
         capture, hold = self.capture, self.hold
         return bool(
-            self._stopping or (capture and capture.control.aborting) or (hold and hold.revoked)
+            self._stopping
+            or self._step_aborted
+            or (capture and capture.control.aborting)
+            or (hold and hold.revoked)
         )
 
     def _work(self) -> None:
@@ -156,8 +176,8 @@ class Worker:
                     self._step(*self._steps.popleft())
                 elif capture := self._claim_job():
                     self._carry_out(capture)
-                elif self._watching(self._watched):
-                    self._stream(self._watched)
+                elif camera := next(filter(self._watching, _CAMERAS), None):
+                    self._stream(camera)
                 elif not (self._stopping or self._wake.wait(KEEP_ALIVE_S)):
                     self.instruments.keep_alive()
         finally:
@@ -165,18 +185,23 @@ class Worker:
             self.instruments.shut_down()
 
     def _step(self, step: Callable[[], Any], outcome: Future[Any]) -> None:
+        self._step_began, result, error = time.monotonic(), None, None
         try:
-            outcome.set_result(step())
+            result = step()
         except Exception as cause:
             error = as_station_error(cause)
             if isinstance(error, BenchError | Aborted):
-                self._start_afresh(list(self._bench.devices))
-            outcome.set_exception(error)
+                self._start_afresh(
+                    [error.device] if error.device else list(self._bench.devices), error
+                )
+        with self._queue.lock:
+            self._step_began, self._step_aborted = None, False
+        outcome.set_exception(error) if error else outcome.set_result(result)
 
-    def _start_afresh(self, roles: list[str]) -> None:
-        self.instruments.close(roles)
+    def _start_afresh(self, roles: list[str], error: StationError) -> None:
+        self.instruments.fail(roles, error)
         if self.hold:
-            self.hold.forget_focus()
+            self.hold.forget(roles)
 
     def _claim_job(self) -> Runner | None:
         with self._queue.lock:
@@ -207,25 +232,46 @@ class Worker:
 
     def _watching(self, camera: str) -> bool:
         displaced = self._steps or self._stopping or (not self.hold and self._queue.next())
-        return camera == self._watched and time.monotonic() < self._watch_until and not displaced
+        return time.monotonic() < self._watch_until.get(camera, 0) and not displaced
 
     def _stream(self, camera: str) -> None:
-        roles, devices = roles_for(self._bench, camera), self.instruments.devices
+        """Both cameras can be watched at once: previews then come between the video's frames."""
 
-        def show(content: Any, facts: dict[str, Any]) -> None:
-            self._publisher.show(Picture(content, {**facts, "camera": camera}))
+        def show(pixels: Any, facts: dict[str, Any]) -> None:
+            self._publisher.show(Picture(pixels, {**facts, "camera": camera}))
 
+        def is_over() -> bool:
+            due = time.monotonic() - self._previewed_at > _SHARED_PREVIEW_PERIOD_S
+            if due and self._watching("still_camera"):
+                self._preview()
+            return not self._watching(camera)
+
+        if camera == "still_camera":
+            self._preview()
+            self._wake.wait(_PREVIEW_PERIOD_S)
+            return
+        with self._showing(camera):
+            self.instruments.open(roles_for(self._bench, camera))
+            plan = self.hold.video if self.hold else default_video(self._bench)
+            watch(self._bench, self.instruments.devices, plan, show, is_over)
+
+    def _preview(self) -> None:
+        with self._showing("still_camera"):
+            if self.instruments.states()["still_camera"]["state"] != "ready":
+                self.instruments.open(["still_camera"])
+            assert self.instruments.devices.still_camera
+            jpeg = self.instruments.devices.still_camera.preview()
+            self._publisher.show(Picture(jpeg, {"camera": "still_camera"}))
+            self._previewed_at = time.monotonic()
+
+    @contextmanager
+    def _showing(self, camera: str) -> Iterator[None]:
         try:
-            self.instruments.open(roles)
-            if camera == "video_camera":
-                plan = self.hold.video if self.hold else DEFAULT_VIDEO
-                watch(self._bench, devices, plan, show, lambda: not self._watching(camera))
-            while camera == "still_camera" and devices.still_camera and self._watching(camera):
-                show(devices.still_camera.preview(), {})
-                time.sleep(_PREVIEW_PERIOD_S)
+            yield
         except Exception as cause:
-            error: StationError = as_station_error(cause)
-            self.instruments.fail(roles, error)
-            self._start_afresh(roles)
-            self._watch_until = 0
-            self._publisher.report("watch_failed", camera=camera, text=str(error))
+            error = as_station_error(cause)
+            self._start_afresh(roles_for(self._bench, camera), error)
+            self._watch_until.pop(camera, None)
+            self._publisher.report(
+                "watch_failed", camera=camera, text=str(error), device=error.device
+            )

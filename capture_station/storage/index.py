@@ -70,16 +70,20 @@ def read_index(path: Path, manifest_path: Path, manifest: TakeManifest) -> Index
 
 def _require_possible(record: Record, manifest: TakeManifest) -> None:
     """Lines of format 1 have only this to show that they are damaged."""
-    most = 10 * manifest.planned + 10_000  # markers and refilmed frames add to those planned
+    most = 10 * manifest.planned + 10_000  # marker frames may add to those planned
     match record:
         case Frame():
-            possible = 0 <= record.number < most
+            possible = record.number < most
         case Shot():
-            possible = 0 <= record.number < manifest.planned
+            possible = record.number < manifest.planned and (
+                record.focus < len(manifest.focus_counts)
+            )
         case Gap() | Phase():
-            possible = 0 <= record.first <= record.stop <= most
-        case Segment() | Retake():
-            possible = 0 <= record.first <= most
+            possible = record.first <= record.stop <= most
+        case Segment():
+            possible = record.first <= most and record.black < record.white
+        case Retake():
+            possible = record.first <= most
         case _:
             possible = True
     if not possible:

@@ -4,22 +4,45 @@ import time
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    model_validator,
+)
 
 from capture_station import __version__
 from capture_station.config.plan import TakePlan
 
 FORMAT = 2
-FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=120)]
+MAX_NUMBER = 20_000_000
+"""Beyond any frame's number, so that a damaged one cannot ask for all the memory."""
+Number = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
+Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
+Time = Annotated[float, Field(ge=0, le=9e9)]
+Share = Annotated[int | float, Field(ge=0, le=1)]
+
+
+def _is_grid(codes: list[list[list[float]]]) -> list[list[list[float]]]:
+    shapes = {(len(code), len(row)) for code in codes for row in code or [[]]}
+    if len(shapes) > 1 or any(0 in shape for shape in shapes):
+        raise ValueError("the codes differ in their grids")
+    return codes
+
+
+CodeSet = Annotated[list[list[list[Share]]], AfterValidator(_is_grid)]
 
 
 @dataclass(frozen=True, slots=True)
 class PlannedShot:
-    focus: int
+    focus: Number
     count: int
     """Drive counts from the near stop."""
-    f_number: float
-    exposure_s: float | None = None
+    f_number: Positive
+    exposure_s: Positive | None = None
     """With `iso`, given only for a bracket."""
     iso: int | None = None
 
@@ -32,7 +55,7 @@ class StoredFile:
 
 
 class TakeManifest(BaseModel):
-    format: int = FORMAT
+    format: int = Field(FORMAT, ge=1)
     kind: str
     plan: TakePlan
     bench: dict[str, Any]
@@ -41,11 +64,11 @@ class TakeManifest(BaseModel):
     """Each device's identity, by role."""
     simulated: bool
     calibration: FileName | None = None
-    planned: int
+    planned: Number
     shots: list[PlannedShot] = []
     focus_counts: list[int] = []
     """The drive count of every focus step."""
-    codes: list[list[list[int | float]]] = []
+    codes: CodeSet = []
     """(code, row, column), from 0 where closed to 1 where open."""
     patterns: list[str] = []
     """The names of the patterns that are shown in turn."""
@@ -54,14 +77,35 @@ class TakeManifest(BaseModel):
     attachments: list[StoredFile] = []
     """Files that the take was begun with, such as its patterns."""
     version: str = __version__
-    created: float = Field(default_factory=time.time)
+    created: Time = Field(default_factory=time.time)
+
+    @model_validator(mode="after")
+    def _describes_its_devices(self) -> "TakeManifest":
+        """The bench is kept as it was written, so only what readers rely on is checked."""
+        for role, identity in self.devices.items():
+            _has_keys(identity, "model", "serial", "simulated")
+            _has_keys(identity.get("details"))
+            _has_keys(self.bench.get(role), "driver")
+            _has_keys(self.bench.get("panel"), "grid")
+            _has_keys(self.bench.get("lens"), "f_numbers")
+        _has_keys(lens := self.bench.get("lens", {}))
+        _F_NUMBERS.validate_python(lens.get("f_numbers", []), strict=True)
+        return self
+
+
+_F_NUMBERS = TypeAdapter(list[Positive])
+
+
+def _has_keys(table: object, *keys: str) -> None:
+    if not (isinstance(table, dict) and table.keys() >= set(keys)):
+        raise ValueError(f"a table with {keys} is missing")
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    f_number: float
-    exposure_s: float
-    iso: int
+    f_number: Positive
+    exposure_s: Positive
+    iso: Annotated[int, Field(ge=1, le=MAX_NUMBER)]
 
     @property
     def brightness(self) -> float:
@@ -88,24 +132,24 @@ class Choice:
     files: tuple[StoredFile, ...]
     """The sweep's live-view JPEGs."""
     sweep_counts: tuple[int, ...]
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["choice"] = "choice"
 
 
 @dataclass(frozen=True, slots=True)
 class Shot:
-    number: int
+    number: Number
     """Its place among the manifest's shots."""
-    focus: int
+    focus: Number
     count: int
     asked: Settings
     reported: Settings
     """From EXIF."""
-    gain: float
+    gain: Positive
     """Brightness relative to the base exposure as planned: exactly 1 unless a bracket."""
-    files: tuple[StoredFile, ...]
+    files: Annotated[tuple[StoredFile, ...], Field(min_length=1)]
     """RAW first, where there are two."""
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["shot"] = "shot"
 
 
@@ -118,7 +162,7 @@ class Reference:
     shift_px: float
     sharpness_ratio: float
     brightness_ratio: float
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["reference"] = "reference"
 
 
@@ -126,10 +170,10 @@ class Reference:
 class Snap:
     """A picture that a script took by hand."""
 
-    files: tuple[StoredFile, ...]
+    files: Annotated[tuple[StoredFile, ...], Field(min_length=1)]
     settings: dict[str, Any]
     metadata: dict[str, Any]
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["snap"] = "snap"
 
 
@@ -137,32 +181,32 @@ class Snap:
 class Segment:
     """Unbroken filming starts at frame `first`, with these settings as read back."""
 
-    first: int
-    rate_hz: float
-    exposure_s: float
+    first: Number
+    rate_hz: Positive
+    exposure_s: Positive
     gain_db: float
     region: tuple[int, int, int, int]
     pixel_format: str
-    bayer: str | None
-    black: int
-    white: int
-    time: float = field(default_factory=time.time)
+    bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
+    black: Number
+    white: Number
+    time: Time = field(default_factory=time.time)
     type: Literal["segment"] = "segment"
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    number: int
+    number: Number
     """Its place in the take, from 0. Lost frames keep their numbers."""
     camera_id: int
     timestamp_s: float
     file: FileName
-    offset: int
+    offset: Annotated[int, Field(ge=0)]
     """Of its pixels in the file, in bytes."""
-    shape: tuple[int, ...]
+    shape: Annotated[tuple[Annotated[int, Field(ge=1)], ...], Field(min_length=2, max_length=3)]
     dtype: Literal["uint8", "uint16", "float32"]
     crc32: int
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["frame"] = "frame"
 
 
@@ -170,8 +214,8 @@ class Frame:
 class Gap:
     """Frames `first` up to but not including `stop` were exposed and not saved."""
 
-    first: int
-    stop: int
+    first: Number
+    stop: Number
     cause: str
     type: Literal["gap"] = "gap"
 
@@ -183,9 +227,9 @@ class Phase:
     With no code, those frames cannot be labelled. A later record overrules an earlier one.
     """
 
-    first: int
-    stop: int
-    code: int | None
+    first: Number
+    stop: Number
+    code: Number | None
     proof: Literal["window", "frame", "markers", "delay"] = "window"
     """The kind of evidence for these labels. `markers` with no code means marker frames."""
     type: Literal["phase"] = "phase"
@@ -195,7 +239,7 @@ class Phase:
 class Codes:
     """The pictures show that the board holds this set, which stands for the manifest's."""
 
-    codes: list[list[list[int | float]]]
+    codes: CodeSet
     type: Literal["codes"] = "codes"
 
 
@@ -203,8 +247,8 @@ class Codes:
 class Retake:
     """The frames from `first` on are void, and are filmed again under the same numbers."""
 
-    first: int
-    time: float = field(default_factory=time.time)
+    first: Number
+    time: Time = field(default_factory=time.time)
     type: Literal["retake"] = "retake"
 
 
@@ -213,7 +257,7 @@ class Remark:
     """Something that the operator should know."""
 
     text: str
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["remark"] = "remark"
 
 
@@ -221,7 +265,7 @@ class Remark:
 class End:
     reason: Literal["finished", "aborted", "failed"]
     message: str = ""
-    time: float = field(default_factory=time.time)
+    time: Time = field(default_factory=time.time)
     type: Literal["end"] = "end"
 
 

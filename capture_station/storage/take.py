@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from capture_station.errors import DamageError, InputError
+from capture_station.storage import overview
 from capture_station.storage.files import read_versioned
 from capture_station.storage.index import Index, read_index
 from capture_station.storage.records import (
@@ -32,6 +33,9 @@ from capture_station.storage.records import (
     StoredFile,
     TakeManifest,
 )
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MANIFEST = "take.json"
 INDEX = "index.jsonl"
@@ -56,6 +60,28 @@ class Take:
         if self.manifest.focus_counts and not self.manifest.shots:
             for choice in self.all(Choice):
                 self.adopt(choice)
+
+    def describe(self) -> str:
+        """One line."""
+        manifest = self.manifest
+        state = ("complete" if self.complete else "partial") + ", simulated" * manifest.simulated
+        frames = f"{self.saved}{f' of {manifest.planned}' * bool(manifest.planned)} frames"
+        unusable = f", {self.unusable} unusable" * bool(self.unusable)
+        return f"{self.path}: {state} {manifest.kind} take, {frames}{unusable}"
+
+    def __repr__(self) -> str:
+        try:
+            return f"<Take {self.describe()}>"
+        except DamageError:
+            return f"<Take {self.path}: damaged>"
+
+    def _repr_html_(self) -> str:
+        """For Jupyter."""
+        return overview.card(self)
+
+    def table(self, record_type: str | None = None) -> "pd.DataFrame":
+        """A row for each picture, or for each record of one `type`. Nested keys are dotted."""
+        return overview.table(self, record_type)
 
     def adopt(self, choice: Choice) -> None:
         """Present the shots that the run chose as the manifest's."""

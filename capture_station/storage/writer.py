@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 import numpy as np
 
-from capture_station.errors import Busy
+from capture_station.errors import Busy, InputError
 from capture_station.storage.files import (
     remove_own,
     staging,
@@ -24,6 +24,7 @@ from capture_station.storage.records import (
     Frame,
     Record,
     Retake,
+    Segment,
     Shot,
     Snap,
     StoredFile,
@@ -108,6 +109,8 @@ class TakeWriter:
         self.add(Frame(number, camera_id, timestamp_s, *place, zlib.crc32(pixels.data)))  # type: ignore[arg-type]
 
     def add(self, record: Record) -> None:
+        if isinstance(record, Segment):
+            self._require_alike(record)
         self._waiting.append(record)
 
     def commit_if_due(self) -> bool:
@@ -117,7 +120,8 @@ class TakeWriter:
         return due
 
     def commit(self, *records: Record) -> None:
-        self._waiting.extend(records)
+        for record in records:
+            self.add(record)
         self._committed_at = time.monotonic()
         if not self._waiting:
             return
@@ -154,6 +158,17 @@ class TakeWriter:
             manifest = self.take.manifest
             given = [manifest.calibration, *(file.name for file in manifest.attachments)]
             remove_own(self.take.path, [MANIFEST, INDEX, _LOCK, *filter(None, given), *self._made])
+
+    def _require_alike(self, segment: Segment) -> None:
+        then, now = (
+            f"{s.region[2]}x{s.region[3]} at {s.region[:2]} in {s.pixel_format}"
+            for s in ([*self.take.all(Segment), segment][0], segment)
+        )
+        if then != now:
+            raise InputError(
+                f"The take's frames are {then}, and the camera now gives {now}. "
+                "Put the camera's settings back as they were, or capture a new take."
+            )
 
     def _close_video(self) -> None:
         video, self._video = self._video, None

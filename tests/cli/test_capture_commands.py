@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -27,10 +28,18 @@ def test_capture_inspect_and_damage(tmp_path, station):
     assert refused.returncode == 2 and "take is not empty" in refused.stderr
     report = json.loads(station("inspect", tmp_path / "take", "--json").stdout)
     assert (report["state"], report["planned"], report["frames"]) == ("complete", 6, 6)
+    (listed,) = json.loads(station("list", tmp_path, "--json").stdout)
+    assert listed["bytes"] == sum(file.stat().st_size for file in (tmp_path / "take").iterdir())
     (tmp_path / "take" / "shot_0003.dng").write_bytes(b"other")
     damaged = station("inspect", tmp_path / "take", fails=True)
     assert damaged.returncode == 5 and "shot_0003.dng" in damaged.stderr
     assert "a\\x1b[2Jb" in damaged.stdout
+
+
+def test_a_folder_name_that_is_not_utf_8_is_refused(tmp_path, station):
+    write_bench(tmp_path)
+    words = "capture", write_plan(tmp_path, FEW_SHOTS), "--out", os.fsdecode(b"caf\xe9")
+    assert "not UTF-8" in station(*words, cwd=tmp_path, fails=True).stderr
 
 
 def test_a_mistake_in_a_devices_options_reaches_the_user(tmp_path, station):
@@ -55,7 +64,8 @@ def test_queue_pause_and_abort_from_the_command_line(tmp_path, station):
         assert client.status()["state"] == "running"
         run("abort")
         assert [job["state"] for job in json.loads(run("queue", "list", "--json"))] == [
-            "aborted"
-        ] * 2
+            "aborted",
+            "cancelled",
+        ]
     assert client.process.returncode == 0
     assert 0 < Take(tmp_path / "first").saved < 15_000

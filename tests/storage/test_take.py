@@ -1,5 +1,8 @@
 import json
 import os
+import shutil
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +12,17 @@ from PIL import Image
 from capture_station.errors import Busy, DamageError, Denied, InputError
 from capture_station.storage import tiff_pages
 from capture_station.storage.data_folder import inside
-from capture_station.storage.records import FORMAT, End, Gap, Phase, TakeManifest
+from capture_station.storage.files import staging
+from capture_station.storage.records import (
+    FORMAT,
+    End,
+    Gap,
+    Phase,
+    Remark,
+    Retake,
+    Segment,
+    TakeManifest,
+)
 from capture_station.storage.take import INDEX, MANIFEST, Take
 from capture_station.storage.writer import TakeWriter, create_take
 
@@ -23,6 +36,7 @@ EMPTY = TakeManifest(
     planned=6,
     codes=[[[0, 1]], [[1, 0]], [[1, 1]]],
 )
+SEGMENT = Segment(0, 25, 0.01, 0, (0, 0, 7, 5), "Mono16", None, 0, 255)
 
 
 def pixels(number, shape=(5, 7), dtype=np.uint16):
@@ -31,6 +45,7 @@ def pixels(number, shape=(5, 7), dtype=np.uint16):
 
 def film(folder, numbers, *records, **form):
     writer = TakeWriter(folder)
+    writer.add(replace(SEGMENT, first=numbers[0]))
     for number in numbers:
         writer.add_frame(number, number + 100, number / 25, pixels(number, **form))
     writer.commit(*records)
@@ -45,15 +60,16 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(5, 7), (5, 7, 3)])
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 def test_video_is_an_ordinary_tiff(folder, shape, dtype):
     take = film(folder, range(3), shape=shape, dtype=dtype)
     expected = [pixels(number, shape, dtype) for number in range(3)]
     path = folder / take.frames[0].file
     np.testing.assert_array_equal(tifffile.imread(path), expected)
     np.testing.assert_array_equal(take.read_frame(2), expected[2])
-    with Image.open(path) as image:
-        assert image.n_frames == 3
+    if (dtype, len(shape)) != (np.float32, 3):  # which Pillow has no mode for
+        with Image.open(path) as image:
+            assert image.n_frames == 3
 
 
 def test_a_full_tiff_is_followed_by_another(folder, monkeypatch):
@@ -80,7 +96,7 @@ def test_an_index_torn_at_any_byte_opens_as_partial_and_goes_on(folder):
     for length in range(len(whole)):
         (folder / INDEX).write_bytes(whole[:length])
         take = Take(folder)
-        assert (take.saved, take.complete) == (whole[:length].count(b"\n"), False)
+        assert (take.saved, take.complete) == (max(whole[:length].count(b"\n") - 1, 0), False)
     take = film(folder, range(1, 6), End("finished"))
     assert list(take.frames) == list(range(6))
     assert not list(take.damage())
@@ -107,10 +123,78 @@ def test_missing_or_doubled_lines_are_damage(folder, edit):
         Take(folder).summary()
 
 
+def test_every_changed_digit_of_an_index_is_damage(folder):
+    film(folder, range(2), Phase(0, 2, 1), End("finished"))
+    whole = (folder / INDEX).read_bytes()
+    for place in (n for n, byte in enumerate(whole) if chr(byte).isdigit()):
+        changed = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        (folder / INDEX).write_bytes(changed)
+        with pytest.raises(DamageError):
+            Take(folder).summary()
+
+
+def test_a_changed_code_in_the_manifest_is_damage(folder):
+    film(folder, range(2), Phase(0, 2, 1))
+    manifest = json.loads((folder / MANIFEST).read_text())
+    manifest["codes"][0][0][0] = 1
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    with pytest.raises(DamageError, match=MANIFEST):
+        Take(folder).summary()
+
+
+def test_an_unproven_tail_is_not_complete_until_it_is_filmed_again(folder):
+    take = film(folder, [0, 2, 3, 4, 5], Gap(1, 2, "lost"), Phase(0, 3, 0), End("finished"))
+    assert (take.complete, take.unproven_tail, take.summary()["unusable"]) == (False, 3, 4)
+    with closing(TakeWriter(folder)) as writer:
+        writer.commit(Retake(3))
+        assert writer.saved == 2
+    again = film(folder, range(3, 6), Phase(3, 6, 2), End("finished"))
+    assert again.complete and again.unusable == 1 and not list(again.damage())
+    assert again.labels.tolist() == [0, -1, 2, 2, 0, 1]
+    assert again.identity != take.identity
+
+
+def test_a_takes_identity_is_its_content(folder, tmp_path):
+    take = film(folder, range(3))
+    assert Take(shutil.copytree(folder, tmp_path / "copy")).identity == take.identity
+    create_take(tmp_path / "other", EMPTY)
+    assert film(tmp_path / "other", range(3), dtype=np.uint8).identity != take.identity
+
+
+def test_a_writer_removes_only_what_it_made(folder):
+    writer = TakeWriter(folder)
+    writer.store("shot_0000", [(".jpg", b"never named by the index")])
+    (folder / "notes.txt").write_text("mine")
+    writer.discard()
+    assert [path.name for path in folder.iterdir()] == ["notes.txt"]
+
+
+def test_a_failed_filling_leaves_other_files_alone(tmp_path):
+    with pytest.raises(KeyError), staging(tmp_path / "out") as unfinished:
+        (unfinished / "ours.txt").touch()
+        (tmp_path / "out" / "notes.txt").touch()
+        raise KeyError
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["notes.txt"]
+
+
+def test_frames_of_another_size_are_not_added(folder):
+    film(folder, range(2))
+    with closing(TakeWriter(folder)) as writer, pytest.raises(InputError, match=r"7x5.*8x5"):
+        writer.add(replace(SEGMENT, first=2, region=(0, 0, 8, 5)))
+
+
+def test_a_take_is_a_table_and_shows_itself(folder):
+    take = film(folder, range(3), Phase(0, 3, 1), Remark("<b>lamp</b>"))
+    assert take.table()["label"].tolist() == [1, 2, 0]
+    assert take.table("segment")["rate_hz"].tolist() == [25]
+    assert repr(take) == f"<Take {folder}: partial, simulated lightfield take, 3 of 6 frames>"
+    assert "<img" in take._repr_html_() and "<b>" not in take._repr_html_()
+
+
 def test_an_index_cannot_name_a_file_elsewhere(folder):
     film(folder, range(2))
     (folder / INDEX).write_text((folder / INDEX).read_text().replace("video_", "../video_"))
-    with pytest.raises(DamageError, match="Line 1"):
+    with pytest.raises(DamageError, match="Line 2"):
         Take(folder).summary()
 
 

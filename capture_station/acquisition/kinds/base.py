@@ -110,7 +110,7 @@ class Kind(ABC, Generic[AnyKind]):
     def changes_in(self, take: Take, table: str, ignored: tuple[str, ...] = ()) -> Iterator[str]:
         """For `resume`: the keys of one table of the bench file that have changed."""
         now = self.bench.model_dump(mode="json")[table]
-        for key, then in take.manifest.bench[table].items():
+        for key, then in take.manifest.bench.get(table, {}).items():
             if key not in ignored and then != now.get(key):
                 yield f"[{table}] {key} was {then} and is {now.get(key)}"
 

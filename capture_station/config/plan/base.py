@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field
 
 from capture_station.config.target import Target
-from capture_station.config.validation import Metadata, Table
+from capture_station.config.validation import Duration, Metadata, Table, require_utf8
 
 WEEK_S = 7 * 86_400
 _Plan = TypeVar("_Plan", bound="BasePlan")
@@ -18,10 +18,10 @@ class BasePlan(Table):
     notes: str = Field("", max_length=20_000)
     metadata: Metadata = Field(default_factory=dict)
     """The user's own keys, which become coordinates of the take's array."""
-    wait_s: float = Field(0, ge=0, le=WEEK_S)
+    wait_s: Duration = Field(0, ge=0, le=WEEK_S)
     """Before the first take."""
     repeat: int = Field(1, ge=1, le=10_000)
-    interval_s: float = Field(0, ge=0, le=WEEK_S)
+    interval_s: Duration = Field(0, ge=0, le=WEEK_S)
     """From the start of one take to the start of the next."""
     reconstruct: bool = False
     target: Target | None = None
@@ -37,7 +37,9 @@ class BasePlan(Table):
 
     def located(self: _Plan, locate: Callable[[Path], Path]) -> _Plan:
         """The plan with `locate` applied to each key that is a path."""
-        return self.model_copy(update={k: locate(v) for k, v in self if isinstance(v, Path)})
+        return self.model_copy(
+            update={k: require_utf8(locate(v)) for k, v in self if isinstance(v, Path)}
+        )
 
     def __getitem__(self, key: str) -> Any:  # TEMPORARY
         return self.model_dump(mode="json", exclude_none=True)[key]
