@@ -14,6 +14,7 @@ _BUILT_IN = {
     "pointgrey": "station_drivers.genicam.pointgrey:PointGreyCamera",
     "aravis": "station_drivers.genicam.aravis:AravisCamera",
     "forthdd": "station_drivers.forthdd.modulator:ForthDDModulator",
+    "display": "station_drivers.display.monitor:MonitorDisplay",
     "arduino": "station_drivers.arduino:ArduinoSequencer",
 }
 

@@ -1,0 +1,1 @@
+"""Panels on a video cable, which the computer takes for a monitor."""

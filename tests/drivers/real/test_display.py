@@ -1,0 +1,110 @@
+"""The display driver over the real SDL and a real X server."""
+
+import importlib.util
+import os
+import shutil
+import signal
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pytest
+
+from station_drivers import testing
+from station_drivers.display import monitor
+from station_drivers.display.monitor import MonitorDisplay, MonitorOptions
+from station_drivers.errors import LibraryMissing, LinkLost, NotConnected, WrongState
+from tests.fakes.xvfb import PANEL_PX, Xvfb, read_screen
+
+
+@pytest.fixture
+def xvfb(request, needs, tmp_path, monkeypatch):
+    needs(shutil.which("Xvfb") and importlib.util.find_spec("pygame"), "Xvfb and pygame-ce")
+    with closing(Xvfb(tmp_path, getattr(request, "param", 24))) as server:
+        monkeypatch.setenv("DISPLAY", server.display)
+        monkeypatch.setenv("SDL_VIDEODRIVER", "x11")  # Never the developer's own desktop.
+        yield server
+
+
+def display(**options):
+    return MonitorDisplay(
+        MonitorOptions(**{"size_px": PANEL_PX, "monitor": 0, "timeout_s": 60} | options)
+    )
+
+
+class TestConformance(testing.UnpluggingSuite, testing.DisplaySuite):
+    size_px = PANEL_PX
+
+    @pytest.fixture
+    def device(self, xvfb):
+        return display()
+
+    @pytest.fixture
+    def on_screen(self, xvfb):
+        def read():
+            screen = read_screen(xvfb.panel_file)
+            assert not np.ptp(screen, axis=2).any()
+            return screen[..., 0]
+
+        return read
+
+    @pytest.fixture
+    def unplugged(self, xvfb, monkeypatch):
+        @contextmanager
+        def unplugged():
+            xvfb.unplug()
+            yield
+            xvfb.plug_in()
+            monkeypatch.setenv("DISPLAY", xvfb.display)
+
+        return unplugged
+
+
+def test_covers_the_main_monitor_only_when_told_to(xvfb):
+    assert MonitorDisplay.discover() == []
+    with pytest.raises(NotConnected, match=r"0 is 150x90. Set `monitor`"):
+        display(monitor=None).open()
+
+
+def test_finds_the_panel_among_monitors_and_never_guesses(xvfb, monkeypatch):
+    monitors = [(1920, 1080), (800, 600), (1920, 1080), (800, 600)]
+    assert monitor._choose(monitors, None, (1920, 1080)) == 2
+    assert monitor._choose(monitors, 3, (800, 600)) == 3
+    for wanted in (None, 2, 4):
+        with pytest.raises(NotConnected, match="Set `monitor`"):
+            monitor._choose(monitors, wanted, (800, 600))
+    monkeypatch.setattr(monitor._WindowProcess, "monitors", lambda self: monitors[:2])
+    (found,) = MonitorDisplay.discover()
+    assert ("size_px = [800, 600]" in found.description, found.options) == (True, {"monitor": "1"})
+
+
+def test_never_scales(xvfb):
+    with pytest.raises(NotConnected, match=r"panel is 1280x1024.*100% scale"):
+        display(size_px=(1280, 1024)).open()
+
+
+@pytest.mark.parametrize("xvfb", [16], indirect=True)
+def test_refuses_a_desktop_with_too_few_greys(xvfb):
+    with pytest.raises(WrongState, match="16 bits"):
+        display().open()
+
+
+@pytest.mark.parametrize("backend", ["offscreen", "x11"])
+def test_never_draws_where_nobody_can_see(xvfb, monkeypatch, backend):
+    monkeypatch.delenv("DISPLAY")
+    monkeypatch.setenv("SDL_VIDEODRIVER", backend)
+    with pytest.raises(NotConnected, match="no desktop"):
+        display().open()
+
+
+def test_a_window_that_hangs_has_a_deadline(xvfb):
+    with closing(display(timeout_s=0.2)) as panel:
+        panel.open()
+        os.kill(panel._window._process.pid, signal.SIGSTOP)
+        with pytest.raises(LinkLost, match="does not answer"):
+            panel.stop()
+
+
+def test_says_how_to_install_the_library(monkeypatch):
+    monkeypatch.setattr(monitor.importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(LibraryMissing, match=r"\[display\]"):
+        display().open()
