@@ -11,7 +11,7 @@ from capture_station.cli.output import progress_bar, say
 from capture_station.cli.tree import app
 
 _PLANS = {
-    "stack": 'kind = "stack"\nshots = 16\n',
+    "stack": 'kind = "stack"\nshots = "auto"\n',
     "lightfield": 'kind = "lightfield"\nframes = 50\n',
 }
 _FRAMES = slice(19, 31)
@@ -22,12 +22,13 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")] = Path("demo"),
 ) -> None:
     """Capture and reconstruct with both instruments, on a simulated bench."""
-    from capture_station.storage.files import filling
+    from capture_station.storage.files import require_unused
 
-    with filling(out):
-        _capture(out)
-        _show_stack(out)
-        _show_light_field(out)
+    require_unused(out)
+    out.mkdir(parents=True, exist_ok=True)
+    _capture(out)
+    _show_stack(out)
+    _show_light_field(out)
     say("\nRefocus them yourself, in a browser:")
     for kind in _PLANS:
         say(f"  station view {shlex.quote(str(out / 'data' / f'{kind}-result'))}")
@@ -39,7 +40,7 @@ def _capture(out: Path) -> None:
     from capture_station.config.plan import load_plan
 
     (out / "station.toml").write_text(example_bench(light=1.5), encoding="utf-8")
-    say("Capturing 16 photos and 50 frames of coded video on a SIMULATED bench...")
+    say("Capturing a burst of photos and 50 frames of coded video on a SIMULATED bench...")
     with connect(out / "station.toml") as client:
         for kind, text in _PLANS.items():
             (out / f"{kind}.toml").write_text(text, encoding="utf-8")

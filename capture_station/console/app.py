@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from capture_station.console.guard import Guard
+from capture_station.console.wording import for_page
 from capture_station.errors import InputError, StationError, explain
 from station_reconstruction.errors import ReconstructionError
 
@@ -40,4 +41,4 @@ def _as_response(_: Request, cause: Exception) -> JSONResponse:
     error = explain(cause)
     assert error
     status = _HTTP_STATUS.get(error.code, 409)
-    return JSONResponse({"code": error.code, "message": str(error)}, status)
+    return JSONResponse({"code": error.code, "message": for_page(str(error))}, status)

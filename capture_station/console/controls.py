@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from capture_station.client import Client, Hold
 from capture_station.client.hold import Camera
-from capture_station.errors import Aborted, StationError
+from capture_station.errors import StationError
 
 UNWATCHED_S = 8.0
 """Long enough to outlast a reload of the page."""
@@ -36,11 +36,9 @@ class Controls:
     def use(self, step: Callable[[Hold], Outcome]) -> Outcome:
         with self._lock:
             try:
-                if self._hold:
-                    with suppress(Aborted):  # the daemon restarted, or `station abort` ended it
-                        return step(self._hold)
-                    self.release()
-                self._hold = self._client.hold()
+                if self._hold and not self._client.status()["hold"]:
+                    self.release()  # the daemon restarted, or `station abort` ended it
+                self._hold = self._hold or self._client.hold()
                 return step(self._hold)
             finally:
                 self._touched = self._watched = time.monotonic()
@@ -55,6 +53,11 @@ class Controls:
                 self._hold = None
                 with suppress(StationError):  # then it has ended already
                     hold.release()
+
+    def abort(self) -> None:
+        """End the step that is under way, which `use` may be waiting for in vain."""
+        if self._hold and self._client.status()["hold"]:
+            self._client.abort()
 
     def close(self) -> None:
         self._closed.set()

@@ -14,11 +14,11 @@ import numpy as np
 
 from capture_station.client import Client, Picture
 from capture_station.client.hold import Camera
-from capture_station.config.bench import Bench
 from capture_station.config.codes import RunningOrder, repertoire
 from capture_station.console.controls import Controls
 from capture_station.console.pictures import for_screen, jpeg, sensor_light
-from capture_station.errors import NoDaemon
+from capture_station.console.served_bench import ServedBench
+from capture_station.errors import Busy, NoDaemon
 from capture_station.processing.calibration.apply import film_codes
 from capture_station.storage import calibration
 from station_reconstruction.lightfield.preview import live_picture
@@ -45,21 +45,24 @@ class Arrival:
 
 
 class LiveView:
-    def __init__(self, bench: Bench, client: Client, controls: Controls) -> None:
+    def __init__(self, bench: ServedBench, client: Client, controls: Controls) -> None:
         self._bench, self._client, self._controls = bench, client, controls
         self._arrivals: deque[Arrival] = deque(maxlen=_LONGEST_CYCLE)
         self._serials = count(1)
         self._changed = threading.Condition()
         self._listening = False
         self._asked: dict[Camera, float] = {}
+        self._streams: dict[str, tuple[Camera, float]] = {}
+        """Each window's camera and latest request, in the order that they began."""
 
     def next(
-        self, camera: Camera, after: int, disparity: float | None
+        self, camera: Camera, stream: str, after: int, disparity: float | None
     ) -> tuple[bytes, dict[str, Any]] | None:
         """A JPEG newer than the serial `after`, with its facts; None if none comes soon.
 
         With a `disparity` (px per view), video is refocused there as soon as its codes are proven.
         """
+        self._claim(camera, stream)
         if time.monotonic() - self._asked.get(camera, -np.inf) > PATIENCE_S:
             self._asked[camera] = time.monotonic()
             self._controls.watch(camera)
@@ -80,6 +83,18 @@ class LiveView:
             return newest.picture.content, {"serial": newest.serial}
         return self._video(arrivals, disparity)
 
+    def _claim(self, camera: Camera, stream: str) -> None:
+        """The bench shows one camera, and taking turns would keep a rig from ever being proven."""
+        with self._changed:
+            now = time.monotonic()
+            self._streams[stream] = camera, now
+            self._streams = {k: v for k, v in self._streams.items() if now - v[1] < _LINGER_S}
+            newest, _ = next(reversed(self._streams.values()))
+        if newest != camera:
+            raise Busy(
+                f"Another window shows the {newest.replace('_', ' ')}. Close it to look here."
+            )
+
     def _listen(self) -> None:
         try:
             with suppress(NoDaemon):
@@ -98,7 +113,12 @@ class LiveView:
         self, arrivals: list[Arrival], disparity: float | None
     ) -> tuple[bytes, dict[str, Any]]:
         newest = arrivals[-1]
-        order, code = self._orders[newest.facts["order"]], newest.facts["code"]
+        order, code = (
+            _orders(self._bench, self._bench.edition).get(newest.facts.get("order")),
+            newest.facts.get("code"),
+        )
+        if order is None:
+            return jpeg(for_screen(newest.light)), {"serial": newest.serial}
         facts = {"serial": newest.serial, "order": order.name, "length": len(order.codes)}
         light = newest.light
         if code is not None:
@@ -117,15 +137,16 @@ class LiveView:
             and arrival.facts["code"] is not None
             and arrival.light.shape == arrivals[-1].light.shape
         ]
-        file = self._bench.locate(self._bench.calibration)
+        file = self._bench().locate(self._bench().calibration)
         rig = _rig(file, file.stat().st_mtime_ns) if file.exists() else None
         codes = film_codes(rig, order.codes) if rig else order.codes.astype(np.float32)
         shown = codes[[arrival.facts["code"] for arrival in cycle]]
         return live_picture([arrival.light for arrival in cycle], shown, disparity)
 
-    @cached_property
-    def _orders(self) -> dict[str, RunningOrder]:
-        return {order.name: order for order in repertoire(self._bench)}
+
+@lru_cache(maxsize=1)
+def _orders(bench: ServedBench, edition: int) -> dict[str | None, RunningOrder]:
+    return {order.name: order for order in repertoire(bench())}
 
 
 @lru_cache(maxsize=1)

@@ -215,6 +215,8 @@ class Rig(_Record):
     parallax_px: list[list[tuple[float, float]]]
     """(row, column) of the code: how far the near target moved, in x and y."""
     metric: DisparityScale | None = None
+    white_card: tuple[Positive, Positive, Positive] | None = None
+    """Its red, green and blue over their mean. None for a mono camera."""
 
     @model_validator(mode="after")
     def _has_one_grid(self) -> "Rig":

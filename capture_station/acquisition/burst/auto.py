@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from capture_station.acquisition.burst import exposure
+from capture_station.acquisition.burst.samples import working_shrink
 from capture_station.acquisition.burst.shots import f_numbers_of, focus_counts
 from capture_station.acquisition.burst.sweep import SceneDepths
 from capture_station.config.bench import Bench
@@ -103,7 +104,7 @@ def find_highlights(
     def clipped(stops: int) -> np.ndarray:
         time_s = exposure.closest(trial.exposure_s / 2**stops, choices.exposures_s)
         photo = shoot(exposure.offered(replace(trial, exposure_s=time_s), choices))
-        return exposure.light_of(photo) > exposure.CLIPPED
+        return exposure.light_of(photo, working_shrink(photo)) > exposure.CLIPPED
 
     mask = clipped(0)
     if mask.mean() <= _MOST_CLIPPED:

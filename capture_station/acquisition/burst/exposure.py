@@ -112,9 +112,9 @@ def mismatch(asked: Settings, reported: Settings) -> str | None:
     return None
 
 
-def light_of(photo: bytes) -> np.ndarray:
+def light_of(photo: bytes, shrink: int = 4) -> np.ndarray:
     """The brightest channel of a small copy, linear in 0..1."""
-    picture = read_picture(photo, shrink=4)
+    picture = read_picture(photo, shrink=shrink)
     brightest = picture.as_float().max(axis=2)
     return to_linear(brightest) if picture.transfer == "srgb" else brightest
 

@@ -12,6 +12,11 @@ _WIDTH = 1200
 _BLOCKS = (12, 8)
 
 
+def working_shrink(file: bytes) -> int:
+    """By how much to shrink a picture that is searched for fine things."""
+    return 1 << (read_header(file).width // _WIDTH).bit_length()
+
+
 class Sample(NamedTuple):
     """A picture in grey, (y, x), divided by its mean so that lamp flicker does not count."""
 
@@ -21,7 +26,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, file: bytes) -> "Sample":
-        shrink = 1 << (read_header(file).width // _WIDTH).bit_length()
+        shrink = working_shrink(file)
         grey = read_picture(file, shrink=shrink).as_float().mean(axis=2)
         mean = float(grey.mean()) + 1e-6
         return cls(grey / mean, mean, shrink)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from capture_station.acquisition.burst import exposure, shots
-from capture_station.acquisition.burst.shooting import FIRST_GUESS_S, Burst, base_f_number
+from capture_station.acquisition.burst.shooting import Burst
+from capture_station.acquisition.burst.sweep import SAMPLES
 from capture_station.acquisition.devices import Devices
 from capture_station.acquisition.kinds.base import Estimate, Expansion, Experience, Identities, Kind
 from capture_station.acquisition.run import Run
@@ -16,6 +17,7 @@ from capture_station.storage.take import Take
 
 _REAL_PACE_S, _SIMULATED_PACE_S = (0.1, 1.5), (0.002, 0.6)
 """For each drive count and each download: a Canon lens's small steps, and 10 MP over USB 2."""
+_LIVE_VIEW_S = 0.1
 _METERING_RELEASES, _DRIFT_RELEASES = 2, 1
 
 
@@ -28,31 +30,40 @@ class StackKind(Kind[StackPlan]):
         counts = shots.focus_counts(self.bench, self.plan, lens)
         listed = shots.expand(self.bench, self.plan, counts)
         # Shots that the run chooses are recorded by it. Until then `listed` is their upper bound.
-        known = [] if str(self.plan.shots) == "auto" else listed
+        known = [] if self.plan.auto else listed
         return Expansion(len(listed), lens is not None, known, counts)
 
     def estimate(self, expansion: Expansion, experience: Experience) -> Estimate:
         plan, lens = self.plan, self.bench.lens
         listed = expansion.shots or shots.expand(self.bench, plan, expansion.focus_counts)
-        f_number = base_f_number(plan, lens.f_numbers)
+        f_number = shots.f_numbers_of(self.bench, plan)[0]
         as_last_metered = (experience.metered_brightness or 0) * f_number**2 / plan.iso
-        base = Settings(f_number, plan.exposure_s or as_last_metered or FIRST_GUESS_S, plan.iso)
+        base = Settings(
+            f_number, plan.exposure_s or as_last_metered or exposure.FIRST_GUESS_S, plan.iso
+        )
         exposed = [asdict(shot) | asdict(exposure.ideal(shot, base)) for shot in listed]
         simulated = self.bench.devices["still_camera"].driver == SIMULATED
         count_s, download_s = _SIMULATED_PACE_S if simulated else _REAL_PACE_S
-        counts = lens.travel_counts / 4 + listed[-1].count  # homing uses the large steps
+        # To the last shot, and again to measure drift. Homing uses the large steps.
+        counts = 2 * (lens.travel_counts / 4 + listed[-1].count)
+        sweep_s = 1.25 * lens.travel_counts * count_s + SAMPLES * _LIVE_VIEW_S
         kept = len(listed) + _DRIFT_RELEASES
-        releases = kept + (0 if plan.exposure_s else _METERING_RELEASES)
+        releases = kept + (0 if plan.exposure_s else _METERING_RELEASES) + plan.auto
         photo = photo_size(self.bench, plan.format)
         return Estimate(
             fixed_s={"exposure_s": sum(shot["exposure_s"] for shot in exposed)},
-            overheads_s={"travel_s": counts * count_s, "download_s": releases * download_s},
+            overheads_s={
+                **({"sweep_s": sweep_s} if plan.auto else {}),
+                "travel_s": counts * count_s,
+                "download_s": releases * download_s,
+            },
             bytes_each=photo.bytes,
             size=photo.size,
             details={
                 "shots": exposed,
                 "focus_steps": len(expansion.focus_counts),
                 "metered": not plan.exposure_s,
+                "auto": plan.auto,
             },
         )
 

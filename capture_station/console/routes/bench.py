@@ -7,13 +7,13 @@ from fastapi import APIRouter, Body, Query, Response
 
 from capture_station.client import Client
 from capture_station.client.hold import Camera
-from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan
 from capture_station.config.validation import Table
 from capture_station.console.controls import Controls
 from capture_station.console.live import LiveView
 from capture_station.console.pictures import develop
 from capture_station.console.routes.replies import Json, screen_picture
+from capture_station.console.served_bench import ServedBench
 
 
 class Exposure(Table):
@@ -22,16 +22,19 @@ class Exposure(Table):
     iso: int | None = None
 
 
-def routes(bench: Bench, client: Client, controls: Controls, live: LiveView) -> APIRouter:
+def routes(served: ServedBench, client: Client, controls: Controls, live: LiveView) -> APIRouter:
     router = APIRouter()
 
     @router.get("/about")
     def about() -> Json:
+        bench = served()
         return {
             "bench": str(bench.path),
             "data": str(bench.data_folder),
             "simulated": bench.simulated,
             "cameras": [role for role in bench.devices if role.endswith("camera")],
+            "modulator": "modulator" in bench.devices,
+            "edition": served.edition,
             "lens": bench.lens.model_dump(),
             "grid": bench.panel.grid,
             "code_sets": list(dict.fromkeys(["default", *bench.panel.codes])),
@@ -40,9 +43,8 @@ def routes(bench: Bench, client: Client, controls: Controls, live: LiveView) -> 
             ),
         }
 
-    @router.post("/daemon/start")
-    def start_daemon() -> None:
-        client.start_daemon(keeps_queue=True)
+    router.add_api_route("/daemon/start", served.start_daemon, methods=["POST"])
+    router.add_api_route("/daemon/restart", served.restart_daemon, methods=["POST"])
 
     @router.post("/devices/open")
     def open_devices() -> None:
@@ -51,10 +53,11 @@ def routes(bench: Bench, client: Client, controls: Controls, live: LiveView) -> 
     @router.get("/live")
     def live_picture(
         camera: Camera,
+        stream: str = "",
         after: int = 0,
         disparity: Annotated[float | None, Query(ge=-20, le=20)] = None,
     ) -> Response:
-        if (found := live.next(camera, after, disparity)) is None:
+        if (found := live.next(camera, stream, after, disparity)) is None:
             return Response(status_code=204)
         picture, facts = found
         return Response(picture, headers={"Facts": json.dumps(facts)}, media_type="image/jpeg")
@@ -78,4 +81,5 @@ def routes(bench: Bench, client: Client, controls: Controls, live: LiveView) -> 
         return screen_picture(develop(file))
 
     router.add_api_route("/controls/release", controls.release, methods=["POST"])
+    router.add_api_route("/controls/abort", controls.abort, methods=["POST"])
     return router

@@ -5,23 +5,18 @@ import zipfile
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Response
-from fastapi.responses import FileResponse
 
 from capture_station.config.validation import validate
 from capture_station.console.calibrator import Calibrator
-from capture_station.console.library import Library
 from capture_station.console.routes.replies import Json, Text
-from capture_station.errors import InputError
 from capture_station.processing.calibration.steps import Request
 from station_targets.printing import pages
 
 
-def routes(calibrator: Calibrator, library: Library) -> APIRouter:
+def routes(calibrator: Calibrator) -> APIRouter:
     router = APIRouter(prefix="/calibration")
     router.add_api_route("", calibrator.overview)
     router.add_api_route("/run", calibrator.run_state)
-    router.add_api_route("/finish", calibrator.finish, methods=["POST"])
-    router.add_api_route("/leave", calibrator.leave, methods=["POST"])
 
     @router.post("/start")
     def start(request: Json) -> None:
@@ -29,17 +24,27 @@ def routes(calibrator: Calibrator, library: Library) -> APIRouter:
 
     @router.post("/resume")
     def resume(run: Text) -> None:
-        calibrator.resume(library.path(f"calibrations/{run}"))
+        calibrator.resume(run)
+
+    @router.post("/discard")
+    def discard(run: Text) -> None:
+        calibrator.discard(run)
 
     @router.post("/shoot")
-    def shoot(step: Text, distance_m: Annotated[float | None, Body()] = None) -> None:
-        calibrator.shoot(step, distance_m)
+    def shoot(run: Text, step: Text, distance_m: Annotated[float | None, Body()] = None) -> None:
+        calibrator.shoot(run, step, distance_m)
+
+    @router.post("/finish")
+    def finish(run: Text, replace_newer: Annotated[bool, Body()] = False) -> None:
+        calibrator.finish(run, replace_newer)
+
+    @router.post("/leave")
+    def leave(run: Text) -> None:
+        calibrator.leave(run)
 
     @router.get("/report")
-    def report() -> FileResponse:
-        if (latest := calibrator.latest_report()) is None:
-            raise InputError("There is no report yet. Calibrate first.")
-        return FileResponse(library.path(str(latest)))
+    def report() -> Response:
+        return Response(calibrator.report(), media_type="image/png")
 
     @router.get("/charts")
     def charts(paper: Literal["a4", "letter"]) -> Response:

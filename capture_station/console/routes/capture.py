@@ -1,67 +1,60 @@
-"""Plans and the queue, and the state that the page polls."""
+"""Plans and the queue."""
 
 import shutil
-from dataclasses import asdict
 from typing import Literal
 
 import tomlkit
 from fastapi import APIRouter, Response
 
-from capture_station.client import Client, Job
-from capture_station.config.plan import parse_plan
+from capture_station.acquisition.estimate import estimate as dry_run
+from capture_station.client import Client
+from capture_station.config.plan import BasePlan, Plan, parse_plan
 from capture_station.console.controls import Controls
-from capture_station.console.library import Library
-from capture_station.console.reconstructions import Reconstructions
 from capture_station.console.routes.replies import Json, Text
-from capture_station.errors import NoDaemon
+from capture_station.console.served_bench import ServedBench
+from capture_station.processing.stack import StackResult
+from capture_station.processing.stack.next_shot import begin_longer_take
 
-_ENDED_JOBS_SHOWN = 6
 
+def routes(bench: ServedBench, client: Client, controls: Controls) -> APIRouter:
+    router, library = APIRouter(), bench.library
 
-def routes(
-    client: Client, controls: Controls, library: Library, reconstructions: Reconstructions
-) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/state")
-    def state() -> Json:
-        """All that changes. The page holds none of it, so a reload loses nothing."""
-        try:
-            daemon, jobs = client.status(), client.jobs()
-            daemon["job"] = daemon["job"] and daemon["job"]["id"]
-        except NoDaemon:
-            daemon, jobs = None, []
-        ended = [job for job in jobs if job.ended][-_ENDED_JOBS_SHOWN:]
-        shown = [*(job for job in jobs if not job.ended), *reversed(ended)]
-        return {
-            "daemon": daemon,
-            "holding": controls.held,
-            "jobs": [_describe(job, library) for job in shown],
-            "reconstructions": [
-                asdict(work) | {"take": library.name(work.take)} for work in reconstructions.all()
-            ],
-        }
+    def planned(keys: Json) -> Plan:
+        return parse_plan(keys).located(lambda path: library.path(str(path)))
 
     @router.post("/plans/estimate")
     def estimate(plan: Json) -> Json:
         existing = next(path for path in (library.root, *library.root.parents) if path.exists())
-        return {**client.estimate(plan), "free_bytes": shutil.disk_usage(existing).free}
+        return {**client.estimate(planned(plan)), "free_bytes": shutil.disk_usage(existing).free}
 
     @router.post("/plans/file")
-    def plan_file(plan: Json) -> Response:
-        checked = parse_plan(plan)
-        keys = {"kind": checked.kind, **checked.model_dump(mode="json", exclude_defaults=True)}
-        return Response(tomlkit.dumps(keys), media_type="application/toml")
+    def new_plan_file(plan: Json) -> Response:
+        checked = planned(plan)
+        dry_run(bench(), checked)
+        return _plan_file(checked)
+
+    @router.get("/plans/of-take")
+    def takes_plan_file(take: str) -> Response:
+        return _plan_file(library.take(take).manifest.plan)
 
     @router.post("/jobs/submit")
     def submit(plan: Json) -> None:
-        client.submit(plan)
+        client.submit(planned(plan))
         controls.release()
 
     @router.post("/jobs/resume")
     def resume(take: Text) -> None:
         client.submit_resume(library.take(take).path)
         controls.release()
+
+    @router.post("/jobs/add-shot")
+    def add_shot(result: Text) -> str | None:
+        first = library.result(result, StackResult)
+        library.path(str(first.source))  # refuses a take outside the data folder
+        take = begin_longer_take(first, reconstruct=True)
+        client.submit_resume(take.path)
+        controls.release()
+        return library.name(take.path)
 
     @router.post("/jobs/cancel")
     def cancel(job: Text) -> None:
@@ -74,15 +67,9 @@ def routes(
     return router
 
 
-def _describe(job: Job, library: Library) -> Json:
-    return {
-        **job.model_dump(
-            include={"id", "state", "frames", "planned", "unusable", "paused", "error"}
-        ),
-        "kind": job.plan.kind,
-        "title": job.plan.name or job.out.name,
-        "repeat": job.plan.repeat,
-        "begun": len(job.takes),
-        "take": library.name(job.takes[-1]) if job.takes else None,
-        "result": library.name(job.results[-1]) if job.results else None,
+def _plan_file(plan: BasePlan) -> Response:
+    keys = {
+        **plan.model_dump(include={"kind"}),
+        **plan.model_dump(mode="json", exclude_defaults=True),
     }
+    return Response(tomlkit.dumps(keys), media_type="application/toml")

@@ -11,8 +11,8 @@ export function address(path, query = {}) {
 
 /** The response, or else an Error with the console's message and code. */
 export async function request(path, { query, body, signal } = {}) {
-  const headers = { "Content-Type": "application/json" };
-  const sending = body && { method: "POST", headers, body: JSON.stringify(body) };
+  const asJson = { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const sending = body && { method: "POST", ...(body instanceof Blob ? { body } : asJson) };
   const response = await fetch(address(path, query), { signal, ...sending }).catch((error) => {
     if (signal?.aborted) throw error;
     throw new Error("The console does not answer. Start it again, and open the new address.");
@@ -25,6 +25,19 @@ export async function request(path, { query, body, signal } = {}) {
 
 export const get = async (path, query, signal) => (await request(path, { query, signal })).json();
 export const post = async (path, body = {}) => (await request(path, { body })).json();
+
+/** Copies the files of a folder that the user chose into the data folder, and gives its path. */
+export async function upload(files, purpose, onProgress) {
+  const name = files[0].webkitRelativePath.split("/")[0] || purpose;
+  const inFolder = files.filter((file) => file.webkitRelativePath.split("/").length <= 2);
+  const size = inFolder.reduce((sum, file) => sum + file.size, 0);
+  const folder = await post("takes/import", { purpose, name, size });
+  for (const [done, file] of inFolder.entries()) {
+    onProgress(done, inFolder.length);
+    await request("takes/import/file", { query: { folder, name: file.name }, body: file });
+  }
+  return folder;
+}
 
 export async function download(name, path, options) {
   const href = URL.createObjectURL(await (await request(path, options)).blob());

@@ -1,7 +1,14 @@
 // Numbers and names as people write them.
 
-export const KINDS = { stack: "Stack", lightfield: "Light field", manual: "Snaps" };
-export const CAMERA_OF = { stack: "still_camera", lightfield: "video_camera" };
+export const KINDS = {
+  stack: "Stack",
+  lightfield: "Light field",
+  video: "Video",
+  patterns: "Patterns",
+  manual: "Snaps",
+  folder: "Imported",
+};
+export const cameraOf = (kind) => (kind === "stack" ? "still_camera" : "video_camera");
 
 export const rounded = (value, places = 1) => Number(value.toFixed(places));
 export const aperture = (fNumber) => `f/${rounded(fNumber)}`;

@@ -66,16 +66,22 @@ function themeSwitch() {
 function activity({ daemon, holding, jobs }) {
   if (!daemon) return pill("No daemon", "bad");
   const job = jobs.find((job) => job.id === daemon.job);
+  const faulty = Object.values(daemon.devices).some((d) => d.problem || d.state === "hung");
+  if (faulty && !job) return pill("Device fault", "bad");
   if (daemon.state === "running" && job)
     return pill(`Capturing ${job.frames}/${job.planned}`, "busy");
   if (daemon.state === "held") return pill(holding ? "In your hands" : "Held by a script", "busy");
-  if (daemon.state !== "idle") return pill(daemon.state, "warn");
-  const faulty = Object.values(daemon.devices).some((d) => d.problem || d.state === "hung");
-  return faulty ? pill("Device fault", "bad") : pill("Idle", "good");
+  return daemon.state === "idle" ? pill("Idle", "good") : pill(daemon.state, "warn");
 }
+
+const isHung = (daemon) => Object.values(daemon?.devices ?? {}).some((d) => d.state === "hung");
 
 function trouble({ daemon, unreachable }) {
   if (unreachable) return h("span", unreachable);
+  const restart = button("Restart the daemon", () => command("daemon/restart"));
+  if (daemon?.bench_changed) return [h("span", "The bench file has changed."), restart];
+  if (isHung(daemon))
+    return [h("span", "A device does not answer. Switch it off and on first."), restart];
   if (daemon) return null;
   return [
     h(
@@ -104,7 +110,10 @@ async function startConsole() {
   await refresh();
   follow((state) => {
     put(status, activity(state));
-    redraw(banner, [!state.daemon, state.unreachable], () => trouble(state));
+    const { daemon, unreachable, edition } = state;
+    const facts = [!daemon, unreachable, daemon?.bench_changed, isHung(daemon)];
+    redraw(banner, facts, () => trouble(state));
+    if (edition > about.edition) location.reload();
   });
   addEventListener("hashchange", route);
   route();

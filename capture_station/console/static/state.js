@@ -37,5 +37,3 @@ export async function command(path, body) {
   await post(path, body);
   await refresh();
 }
-
-export const hasEnded = (job) => ["finished", "failed", "aborted"].includes(job.state);

@@ -30,12 +30,13 @@ def chart_takes(places: Iterable[Path]) -> list[Take]:
         inside = (manifest.parent for manifest in place.glob(f"*/{MANIFEST}"))
         paths += [place] if is_take(place) else inside
     takes = sorted(map(Take, paths), key=lambda take: take.manifest.created)
-    usable = (take for take in takes if take.complete and take.manifest.plan.get("target"))
-    return list({take.manifest.plan.get("name") or take.path: take for take in usable}.values())
+    usable = (take for take in takes if take.complete and take.manifest.plan.target)
+    return list({take.manifest.plan.name or take.path: take for take in usable}.values())
 
 
 def target_of(take: Take) -> Target:
-    return Target.model_validate(take.manifest.plan["target"])
+    assert take.manifest.plan.target
+    return take.manifest.plan.target
 
 
 def showing(takes: Sequence[Take], chart: str, codes: str | None = None) -> list[Take]:
@@ -43,7 +44,7 @@ def showing(takes: Sequence[Take], chart: str, codes: str | None = None) -> list
     found = [
         take
         for take in takes
-        if target_of(take).kind == chart and take.manifest.plan.get("codes") == codes
+        if target_of(take).kind == chart and getattr(take.manifest.plan, "codes", None) == codes
     ]
     if not found:
         through = f' and codes = "{codes}"' if codes else ""

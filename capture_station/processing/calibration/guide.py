@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from capture_station.config.bench import SIMULATED, Bench
 from capture_station.errors import InputError
 from capture_station.processing.calibration import charts, report
-from capture_station.processing.calibration.install import Installed, dated_path, install, unused
+from capture_station.processing.calibration.install import Installed, dated_path, install
 from capture_station.processing.calibration.lens import LensFitter
 from capture_station.processing.calibration.rig import (
     fit_rig,
@@ -34,7 +34,7 @@ from capture_station.processing.calibration.steps import (
     rig_steps,
 )
 from capture_station.storage.calibration import Calibration
-from capture_station.storage.files import read_versioned, write_durably
+from capture_station.storage.files import read_versioned, unused_path, write_durably
 from capture_station.storage.take import Take
 from station_reconstruction.calibration.defocus import FocusFit
 from station_reconstruction.common import Progress, silent
@@ -72,6 +72,8 @@ class Guide:
     def start(cls, bench: Bench, request: Request) -> "Guide":
         if request.instrument not in instruments(bench):
             raise InputError(f"{bench.path} names no camera for the {request.instrument}. Add one.")
+        if request.instrument == "lens":
+            request.require_range(bench)
         folder = dated_path(bench, request.instrument)
         folder.mkdir(parents=True)
         write_durably(folder / FILE_NAME, _Stored(request=request).model_dump_json().encode())
@@ -79,7 +81,7 @@ class Guide:
 
     def takes(self) -> dict[str, Take]:
         """The last complete take of each step, by the step's name."""
-        return {take.manifest.plan["name"]: take for take in charts.chart_takes([self.folder])}
+        return {take.manifest.plan.name: take for take in charts.chart_takes([self.folder])}
 
     def steps(self) -> list[Step]:
         """All of them. Ask again after each: the dot chart's pitch follows from earlier ones."""
@@ -91,6 +93,12 @@ class Guide:
             focus = None
         return lens_steps(self.bench, self.request, focus)
 
+    def progress(self) -> tuple[int, int]:
+        """How many steps have a take, and how many there are. This measures nothing."""
+        lens = self.request.instrument == "lens"
+        steps = lens_steps(self.bench, self.request, None) if lens else self.steps()
+        return len(self.takes().keys() & {step.name for step in steps}), len(steps)
+
     def next_step(self) -> Step | None:
         """The first that has no take yet."""
         shot = self.takes()
@@ -98,7 +106,7 @@ class Guide:
 
     def new_take(self, step: Step) -> Path:
         """Where to capture the step's plan. Doing a step again overrules its earlier takes."""
-        return unused(self.folder, step.name)
+        return unused_path(self.folder / step.name, folder=True)
 
     def review(self, step: Step, progress: Progress = silent) -> str:
         """What the step's take shows, in a sentence. Raises the remedy if it cannot be used."""

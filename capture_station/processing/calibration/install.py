@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from capture_station.config.bench import Bench
@@ -14,7 +13,7 @@ from capture_station.processing.calibration.plots import draw_report
 from capture_station.processing.calibration.report import differences
 from capture_station.processing.calibration.rig import fit_rig
 from capture_station.storage.calibration import Calibration, load, save
-from capture_station.storage.files import write_durably
+from capture_station.storage.files import unused_path, write_durably
 from station_reconstruction.common import Progress, silent
 
 REPORT = "report.png"
@@ -33,14 +32,8 @@ class Installed:
 
 def dated_path(bench: Bench, label: str, suffix: str = "") -> Path:
     """An unused name among the bench's calibrations."""
-    return unused(
-        bench.data_folder / "calibrations", time.strftime(f"%Y%m%d-%H%M%S-{label}"), suffix
-    )
-
-
-def unused(folder: Path, stem: str, suffix: str = "") -> Path:
-    paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
-    return next(path for path in paths if not path.exists())
+    name = time.strftime(f"%Y%m%d-%H%M%S-{label}{suffix}")
+    return unused_path(bench.data_folder / "calibrations" / name)
 
 
 def applied(bench: Bench) -> Calibration:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -40,6 +42,8 @@ class _Probed:
     parts: np.ndarray
     """(part, y, x), with one cell or strip switched."""
     factor: int
+    colour: np.ndarray
+    """(channel,), the mean of all frames."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,7 @@ def fit_rig(takes: Sequence[Take]) -> Rig:
     with charts.naming(near.take.path):
         nearness = near.parallax_px - far[0].parallax_px if far else near.parallax_px
         mirrored, quarter_turns = fit_orientation(nearness)
+    colour = _average(card).colour
     rig = Rig(
         camera=_camera(card),
         region=_region(card),
@@ -117,6 +122,7 @@ def fit_rig(takes: Sequence[Take]) -> Rig:
         transmission=cells.transmission.tolist(),
         vignetting=cells.vignetting.round(6).tolist(),
         parallax_px=near.parallax_px.round(3).tolist(),
+        white_card=colour.round(5).tolist() if len(colour) == 3 else None,
     )
     return rig.model_copy(update={"metric": _scale(rig, near, far[0]) if far else None})
 
@@ -164,9 +170,17 @@ def _average_card(take: Take) -> _Probed:
 
 
 def _average(take: Take) -> _Probed:
+    return _averaged(take.path, take.identity)
+
+
+@lru_cache(maxsize=4)
+def _averaged(path: Path, identity: str) -> _Probed:
+    """Each step's review reads the takes of the steps before it again."""
+    take = Take(path)
     _, _, width, height = _region(take)
     factor = -(-max(width, height) // _WORKING_SIDE_PX)
     sums = np.zeros((len(take.codes), height // factor, width // factor), np.float32)
+    colour = np.zeros(1)
     for segment, numbers in take.segments:
         for number in (number for number in numbers if take.labels[number] >= 0):
             light = counts_to_light(take.read_frame(number), segment.black, segment.white)
@@ -175,6 +189,7 @@ def _average(take: Take) -> _Probed:
                 charts.require_unclipped(
                     light, "Dim the lamp, or start again with a shorter exposure."
                 )
+            colour = colour + light[::2, ::2].mean(axis=(0, 1))
             cv2.accumulate(shrunk(charts.grey(light), factor), sums[take.labels[number]])
     frames = np.bincount(take.labels[take.labels >= 0], minlength=len(sums))
     if not frames.all():
@@ -183,4 +198,5 @@ def _average(take: Take) -> _Probed:
         )
     marker, parts = np.split(sums / frames[:, None, None].astype(np.float32), [len(MARKER)])
     switched = np.array(MARKER, bool)
-    return _Probed(marker[~switched].mean(axis=0), marker[switched].mean(axis=0), parts, factor)
+    none, every = marker[~switched].mean(axis=0), marker[switched].mean(axis=0)
+    return _Probed(none, every, parts, factor, colour / colour.mean())

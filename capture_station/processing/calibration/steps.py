@@ -50,6 +50,14 @@ class Request(Table):
             raise ValueError(f"give {LEAST_DISTANCES} or more different distances")
         return distances
 
+    def require_range(self, bench: Bench) -> None:
+        near = bench.lens.near_count if self.near_count is None else self.near_count
+        if not near < (self.far_count or bench.lens.far_count) <= bench.lens.travel_counts:
+            raise InputError(
+                "The near count and the far count must rise, and stay within the lens's "
+                f"travel_counts, {bench.lens.travel_counts}."
+            )
+
 
 @dataclass(frozen=True)
 class Step:

@@ -1,5 +1,3 @@
-"""Stack runs in this process, where the simulated camera's truth can be read."""
-
 import shutil
 from dataclasses import asdict
 
@@ -8,54 +6,14 @@ import pytest
 
 from capture_station.acquisition.burst import shooting
 from capture_station.acquisition.burst.focus import Focus
-from capture_station.client.job import Job
-from capture_station.config.bench import load_bench
+from capture_station.acquisition.estimate import estimate
 from capture_station.config.plan import parse_plan
-from capture_station.daemon import instruments
-from capture_station.daemon.capture import Capture
-from capture_station.daemon.devices import build_devices
-from capture_station.daemon.estimate import estimate
-from capture_station.daemon.events import Publisher
-from capture_station.daemon.jobs import Queue
 from capture_station.errors import BenchError, DiskError, InputError
 from capture_station.processing.sources import read_photo
 from capture_station.storage import files
 from capture_station.storage.records import Reference, Remark
 from capture_station.storage.take import Take
-from tests.benches import FEW_SHOTS, write_bench
-
-
-class Lab:
-    def __init__(self, folder, monkeypatch, tables=None, **simulation):
-        self.bench = load_bench(write_bench(folder, tables, **simulation))
-        self.out, devices = folder / "take", build_devices(self.bench)
-        self.camera = devices.still_camera
-        self.true_counts, self.after_release = [], lambda: None
-        shoot = self.camera.shoot
-
-        def watched_shoot():
-            photo = shoot()
-            self.true_counts.append(self.camera.drive.count)
-            self.after_release()
-            return photo
-
-        self.camera.shoot = watched_shoot
-        monkeypatch.setattr(instruments, "build_devices", lambda bench: devices)
-        monkeypatch.setattr(shooting, "RECONNECT_PAUSES_S", (0, 0))
-
-    def capture(self, resume=False, **plan):
-        job = Job(id="job", plan=FEW_SHOTS | plan, out=self.out, takes=[self.out] * resume)
-        held, publisher = instruments.Instruments(self.bench, lambda: False), Publisher()
-        try:
-            Capture(job, self.bench, held, Queue(None, publisher), publisher).run()
-        finally:
-            held.shut_down()
-        return Take(self.out)
-
-
-@pytest.fixture
-def lab(tmp_path, monkeypatch):
-    return lambda tables=None, **simulation: Lab(tmp_path, monkeypatch, tables, **simulation)
+from tests.benches import FEW_SHOTS
 
 
 def test_every_shot_has_its_focus_despite_backlash_and_the_same_brightness(lab):
@@ -207,6 +165,12 @@ def test_resuming_on_another_bench_is_refused(lab):
         lab({"lens": {"far_count": 400}}).capture(resume=True)
 
 
+def test_resuming_after_the_picture_size_has_changed_is_refused(lab):
+    unplugged_after_three_shots(lab)
+    with pytest.raises(InputError, match="192x128, and the camera now gives 96x64"):
+        lab(still={"size": [96, 64]}).capture(resume=True)
+
+
 def test_a_take_that_cannot_fit_stops_at_its_first_frame(lab, monkeypatch):
     usage = files.shutil.disk_usage(".")._replace(free=100_000)
     monkeypatch.setattr(files.shutil, "disk_usage", lambda path: usage)
@@ -240,6 +204,5 @@ def test_the_dry_run_lists_the_takes_shots_and_learns_from_it(lab):
         )
     assert learned["learned"] and not guessed["learned"]
     assert learned["bytes"] == pytest.approx(files.size_on_disk(take.path), rel=0.01)
-    overhead_s = learned["seconds"] - learned["parts"]["exposure_s"]
-    exposing_s = sum(shot.asked.exposure_s for shot in take.shots)
-    assert overhead_s == pytest.approx(max(ended - take.manifest.created - exposing_s, 0))
+    exposing_s = learned["parts"]["exposure_s"]
+    assert learned["seconds"] == pytest.approx(max(ended - take.manifest.created, exposing_s))

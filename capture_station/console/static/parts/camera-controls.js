@@ -4,7 +4,7 @@ import { request } from "../api.js";
 import { h, latestOnly } from "../dom.js";
 import { aperture, shutter } from "../format.js";
 import { command, follow, refresh, state } from "../state.js";
-import { button, field, select, slider } from "./widgets.js";
+import { button, field, numberInput, select, slider } from "./widgets.js";
 
 const FRACTIONS = [4000, 2000, 1000, 500, 250, 160, 125, 100, 80, 60, 50, 40, 30, 20, 15, 10, 8, 4];
 const TIMES_S = [...FRACTIONS.map((fraction) => 1 / fraction), 0.5, 1, 2, 4, 8, 15, 30];
@@ -39,7 +39,9 @@ export function stillControls(lens, live, signal) {
     iso: setting("iso", ISOS, String),
   };
   async function testShot() {
-    const response = await request("controls/test-shot", { body: {} });
+    stop.hidden = false;
+    const shot = request("controls/test-shot", { body: {} });
+    const response = await shot.finally(() => (stop.hidden = true));
     await refresh();
     const { f_number, exposure_s, iso } = held().exposure;
     const label = `Test shot: ${aperture(f_number)}, ${shutter(exposure_s)}, ISO ${iso}`;
@@ -50,6 +52,7 @@ export function stillControls(lens, live, signal) {
     live.thaw();
     back.hidden = true;
   }
+  const stop = button("Stop", () => command("controls/abort"), { kind: "danger", hidden: true });
   const back = button("Back to live", backToLive, { hidden: true });
   const focus = focusSlider(lens, signal);
   focus.addEventListener("input", backToLive);
@@ -62,7 +65,7 @@ export function stillControls(lens, live, signal) {
       field("Shutter", selects.exposure_s),
       field("ISO", selects.iso),
     ),
-    h(".row", button("Test shot", testShot), back),
+    h(".row", button("Test shot", testShot), stop, back),
   );
   follow((state) => {
     element.disabled = isLocked(state);
@@ -90,11 +93,10 @@ function setting(name, values, describe) {
 
 export function videoControls(about, signal) {
   const applied = () => held()?.video ?? about.video;
-  const number = (attributes) => h("input", { type: "number", min: 0, step: "any", ...attributes });
   const inputs = {
-    exposure_s: number({ step: 0.001 }),
-    gain_db: number({ step: 1 }),
-    rate_hz: number(),
+    exposure_s: numberInput(),
+    gain_db: numberInput(),
+    rate_hz: numberInput(),
     codes: select(
       about.code_sets.map((name) => [name, name]),
       "default",

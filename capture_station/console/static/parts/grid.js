@@ -7,9 +7,10 @@ const MARGIN = { left: 40, right: 8, top: 8, bottom: 22 };
 
 /**
  * `shots` and `current` are {focus, f_number}.
+ * `depths` lists [focus, share of the scene that is sharp there].
  * `colours` has a `grid` (aperture, focus) and one of `shots` each. `onPick` is told a clicked setting.
  */
-export function settingsGrid({ size, steps, fNumbers, shots, current, colours, onPick }) {
+export function settingsGrid({ size, steps, fNumbers, shots, current, colours, depths, onPick }) {
   const width = size[0] - MARGIN.left - MARGIN.right;
   const height = size[1] - MARGIN.top - MARGIN.bottom;
   const all = [...fNumbers, ...shots.map((shot) => shot.f_number)];
@@ -26,6 +27,7 @@ export function settingsGrid({ size, steps, fNumbers, shots, current, colours, o
     "svg.grid",
     { viewBox: `0 0 ${size.join(" ")}`, role: "img", "aria-label": "Focus by aperture" },
     colours ? cells(colours.grid, width, height) : rules(fNumbers.map(y), steps, x, width, height),
+    depths && profile(depths, x, MARGIN.top + height, height),
     labelled.map((f) => svg("text.end", { x: MARGIN.left - 8, y: y(f) + 4 }, aperture(f))),
     svg("text", { x: x(0), y: size[1] - 3 }, "0, near"),
     svg("text.middle", { x: x((steps - 1) / 2), y: size[1] - 3 }, "focus step"),
@@ -48,6 +50,14 @@ export function settingsGrid({ size, steps, fNumbers, shots, current, colours, o
 function spaced(values, place, gap) {
   let last = -Infinity;
   return values.filter((value) => place(value) - last >= gap && (last = place(value)));
+}
+
+/** By the square root, so that a small subject shows beside a large backdrop. */
+function profile(depths, x, floor, height) {
+  const most = Math.max(...depths.map(([, share]) => share));
+  const top = depths.map(([at, share]) => `${x(at)},${floor - height * Math.sqrt(share / most)}`);
+  const points = [`${x(depths[0][0])},${floor}`, ...top, `${x(depths.at(-1)[0])},${floor}`];
+  return svg("polygon.depths", { points: points.join(" ") });
 }
 
 function rules(rows, steps, x, width, height) {

@@ -2,7 +2,7 @@
 
 import { request } from "../api.js";
 import { ARROWS, clamp, h, remembered, shortcuts, sleep } from "../dom.js";
-import { rounded } from "../format.js";
+import { cameraOf, rounded } from "../format.js";
 import { state } from "../state.js";
 import { drawHistogram, marked, measure } from "./scopes.js";
 import { toggle } from "./widgets.js";
@@ -11,12 +11,17 @@ const WIDEST_PX = 1024;
 const LOUPE_PX = 200;
 const PERIOD_MS = 66;
 const STALE_MS = 2500;
+const LEAST_REGION = 0.05;
 
 export class LiveView {
   /** In px per view. Set, it has video refocused there. */
   disparity = null;
   /** Told each picture's facts, or null once pictures stop coming. */
   onFacts = () => {};
+  /** x, y, width and height as shares of the picture, to outline. */
+  region = null;
+  /** Set, it is told a region that is dragged out. */
+  onRegion = null;
 
   #aids = remembered("live", { clipping: true, peaking: false, loupe: false, at: [0.5, 0.5] });
   #canvas = h("canvas.picture", {
@@ -32,6 +37,7 @@ export class LiveView {
   #scope = h("figure.histogram", { hidden: true }, this.#histogram, this.#clipped);
   #message = h("p.message", "Starting live view…");
   #label = h("span.tag", { hidden: true });
+  #id = Math.random().toString(36);
   #bitmap = null;
   #frozen = false;
 
@@ -47,7 +53,12 @@ export class LiveView {
     this.aids = h(".row", aids);
     const [c, p, l] = aids.map((aid) => () => aid.input.click());
     shortcuts({ c, p, l }, signal);
+    let pressed;
+    this.#canvas.addEventListener("pointerdown", (event) => (pressed = this.#shareAt(event)));
     this.#canvas.addEventListener("click", (event) => {
+      const region = between(pressed ?? this.#shareAt(event), this.#shareAt(event));
+      if (this.onRegion && Math.min(region[2], region[3]) >= LEAST_REGION)
+        return this.onRegion(region);
       this.#pointLoupe(this.#shareAt(event));
       if (!this.#aids.loupe) l();
     });
@@ -96,7 +107,7 @@ export class LiveView {
   }
 
   async #fetch(after, signal) {
-    const query = { camera: this.camera, after, disparity: this.disparity };
+    const query = { camera: this.camera, stream: this.#id, after, disparity: this.disparity };
     const response = await request("live", { query, signal });
     if (response.status === 204) return null;
     const facts = JSON.parse(response.headers.get("Facts"));
@@ -138,6 +149,9 @@ export class LiveView {
     this.#clipped.textContent = `${rounded(100 * clipped)}% clipped`;
     this.#clipped.classList.toggle("bad", clipped > 0.01);
     context.putImageData(marked(pixels, this.#aids), 0, 0);
+    Object.assign(context, { strokeStyle: "#4cc2dd", lineWidth: 2 / this.#shownScale });
+    const sides = [canvas.width, canvas.height];
+    if (this.region) context.strokeRect(...this.region.map((share, i) => share * sides[i % 2]));
     this.#loupeFrame.hidden = !this.#aids.loupe;
     if (this.#aids.loupe) this.#drawLoupe(context, canvas.width / bitmap.width);
   }
@@ -179,12 +193,19 @@ export class LiveView {
   }
 }
 
+/** The part of the picture between two corners. */
+function between(...corners) {
+  const [xs, ys] = [0, 1].map((axis) => corners.map((at) => rounded(clamp(at[axis], 0, 1), 2)));
+  const sides = [xs, ys].map(([a, b]) => rounded(Math.abs(a - b), 2));
+  return [Math.min(...xs), Math.min(...ys), ...sides];
+}
+
 /** Empty while a run shows a picture now and then. */
 function whyNoPicture(camera) {
   const { daemon, holding, jobs } = state;
   if (!daemon) return "No live view without the daemon.";
   const job = jobs.find((job) => job.id === daemon.job);
-  const ours = job && (job.kind === "stack") === (camera === "still_camera");
+  const ours = job && cameraOf(job.kind) === camera;
   if (job) return ours && daemon.state === "running" ? "" : "Live view is back after this run.";
   if (daemon.hold && !holding)
     return "A script holds the bench. Live view is back when it lets go.";

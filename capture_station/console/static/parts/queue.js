@@ -3,7 +3,7 @@
 import { address } from "../api.js";
 import { h, put, redraw } from "../dom.js";
 import { KINDS, counted } from "../format.js";
-import { command, follow, hasEnded } from "../state.js";
+import { command, follow } from "../state.js";
 import { button, hint, notice, pill, progressBar } from "./widgets.js";
 
 const TONES = { finished: "good", failed: "bad", aborted: "warn", running: "busy", paused: "warn" };
@@ -17,11 +17,11 @@ export function queue(signal) {
       if (!cards.has(job.id)) cards.set(job.id, jobCard());
       cards.get(job.id).show(job, daemon.job === job.id ? daemon : {});
     }
-    redraw(
-      list,
-      jobs.map((job) => job.id),
-      () =>
-        jobs.length ? jobs.map((job) => cards.get(job.id)) : hint("Nothing has been started yet."),
+    const empty = daemon
+      ? "Nothing has been started yet."
+      : "Unknown while no daemon runs. What was queued is safe.";
+    redraw(list, [empty, jobs.map((job) => job.id)], () =>
+      jobs.length ? jobs.map((job) => cards.get(job.id)) : hint(empty),
     );
   }, signal);
   return list;
@@ -34,13 +34,14 @@ function jobCard() {
   );
   const card = h("article.card.job", head, progress, strip, actions);
   card.show = (job, { state = job.state, waiting_until }) => {
-    redraw(head, state, () => [
+    const flawed = state === "finished" && job.unusable > 0;
+    redraw(head, [state, flawed], () => [
       h("strong", { title: job.title }, job.title),
-      pill(state, TONES[state]),
+      flawed ? pill("Has gaps", "warn") : pill(state, TONES[state]),
     ]);
     put(progress, progressOf(job, waiting_until));
     showThumbnails(strip, job);
-    redraw(actions, [state, job.take], () => actionsOf(job, state));
+    redraw(actions, [state, job.take, job.result], () => actionsOf(job, state));
   };
   return card;
 }
@@ -49,20 +50,23 @@ function progressOf(job, waitingUntil) {
   const kind = KINDS[job.kind] + (job.repeat > 1 ? `, take ${job.begun} of ${job.repeat}` : "");
   if (waitingUntil)
     return hint(`${kind}. Goes on at ${new Date(waitingUntil * 1000).toLocaleTimeString()}`);
+  if (job.state === "running" && job.auto && !job.frames) return progressBar("Finding the scene");
   if (job.state === "running") return progressBar(kind, job.frames, job.planned);
   if (job.state === "reconstructing") return progressBar("Reconstructing", 0, 0);
   const noun = job.kind === "stack" ? "shot" : "frame";
-  return hint(job.planned ? `${kind}: ${job.frames} of ${counted(job.planned, noun)}` : kind);
+  if (!job.planned || (job.ended && !job.frames)) return hint(kind);
+  const unusable = job.unusable ? `; ${job.unusable} cannot be used` : "";
+  return hint(`${kind}: ${job.frames} of ${counted(job.planned, noun)}${unusable}`);
 }
 
 /** The latest shots of a stack, or frames from all along a film. */
-function showThumbnails(strip, { state, take, kind, frames, planned }) {
+function showThumbnails(strip, { id, state, take, kind, frames, planned }) {
   if (strip.take !== take || state !== "running") put(Object.assign(strip, { take, next: 0 }));
   if (state !== "running" || !take) return;
   const stride = kind === "stack" ? 1 : Math.ceil(planned / THUMBNAILS) || 1;
   strip.next = Math.max(strip.next, frames - THUMBNAILS * stride);
   for (; strip.next < frames; strip.next += stride) {
-    const src = address("takes/thumbnail", { path: take, index: strip.next });
+    const src = address("takes/thumbnail", { path: take, index: strip.next, job: id });
     strip.append(
       h("img", { src, alt: `Picture ${strip.next}`, onerror: (e) => e.target.remove() }),
     );
@@ -71,11 +75,11 @@ function showThumbnails(strip, { state, take, kind, frames, planned }) {
 }
 
 function actionsOf(job, state) {
-  if (hasEnded(job)) {
+  if (job.ended) {
     const link = (label, hash, path) =>
       path && h("a", { href: `#${hash}/${encodeURIComponent(path)}` }, label);
     return [
-      job.state === "failed" && notice(job.error.message, "bad"),
+      job.state === "failed" && notice(job.problem, "bad"),
       h(
         ".row.links",
         link("Show take", "takes", job.take),

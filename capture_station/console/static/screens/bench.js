@@ -2,6 +2,7 @@
 
 import { h, put, redraw, remembered, reopen } from "../dom.js";
 import { stillControls, videoControls } from "../parts/camera-controls.js";
+import { code } from "../parts/code.js";
 import { LiveView } from "../parts/live.js";
 import * as widgets from "../parts/widgets.js";
 import { command, follow } from "../state.js";
@@ -41,13 +42,14 @@ export function bench({ about, signal }) {
       section("Devices", devices(signal)),
       section("Controls", controls, holdNote(signal)),
       camera === "video_camera" &&
+        about.modulator &&
         section("Aperture code", code(about, live), preview(live, choice)),
     ),
   );
 }
 
 const STILL_HINT =
-  "Live view may ignore aperture and shutter. A test shot shows them, and is not saved.";
+  "Live view keeps the aperture open. A test shot shows the real picture, and is not saved.";
 
 function devices(signal) {
   const list = h(".stacked");
@@ -77,33 +79,6 @@ function holdNote(signal) {
   put(element, hint("You hold the bench, so scripts cannot."), release);
   follow(({ holding }) => (element.hidden = !holding), signal);
   return element;
-}
-
-/** The code of the newest frame, as its own brightness and its neighbours' prove it. */
-function code(about, live) {
-  const [cells, words] = [h(".code", { role: "img", "aria-label": "Code" }), h(".stacked")];
-  const blank = Array(about.grid[0]).fill(Array(about.grid[1]).fill(0));
-  live.onFacts = (facts) => {
-    const rows = facts?.cells ?? blank;
-    cells.style.setProperty("--columns", rows[0].length);
-    put(
-      cells,
-      rows.flat().map((open) => h(open ? "i.open" : "i")),
-    );
-    put(words, verdict(facts));
-  };
-  live.onFacts(null);
-  return h(".beside", cells, words);
-}
-
-function verdict(facts) {
-  if (!facts) return [pill("No pictures"), hint("The code shows once the camera runs.")];
-  if (!facts.cells)
-    return [pill("Not proven", "warn"), hint("If this lasts, check light and cables.")];
-  return [
-    pill("In step", "good"),
-    hint(`Code ${facts.code} of ${facts.length}, set “${facts.order}”`),
-  ];
 }
 
 function preview(live, choice) {

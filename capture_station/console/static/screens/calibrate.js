@@ -2,12 +2,12 @@
 
 import { address, download, get, post } from "../api.js";
 import { h, put, redraw, reopen, sleep } from "../dom.js";
-import { CAMERA_OF } from "../format.js";
+import { moment } from "../format.js";
 import { LiveView } from "../parts/live.js";
 import * as widgets from "../parts/widgets.js";
-import { command, state } from "../state.js";
+import { command } from "../state.js";
 
-const { button, field, hint, notice, pill, progressBar, section, select } = widgets;
+const { button, field, hint, notice, numberInput, pill, progressBar, section, select } = widgets;
 
 const POLL_MS = 400;
 const INSTRUMENTS = {
@@ -15,38 +15,43 @@ const INSTRUMENTS = {
   rig: ["Light-field rig", "Where the pupil lies, what each cell passes, and which way up it is."],
 };
 
-export async function calibrate({ signal }) {
+export async function calibrate({ about, signal }) {
   const run = await get("calibration/run");
-  return run ? guided(run, signal) : overview(await get("calibration"));
+  return run ? guided(run, signal) : overview(await get("calibration"), about);
 }
 
-function overview({ instruments, summary, advice, report, unfinished }) {
-  const resume = (run) =>
-    h(
-      ".row.apart",
-      h("span", run),
-      button("Go on", () => post("calibration/resume", { run }).then(reopen)),
-    );
+function overview({ instruments, problem, summary, advice, report, unfinished }, about) {
   const charts = (paper, label) =>
     button(label, () =>
       download(`charts-${paper}.zip`, "calibration/charts", { query: { paper } }),
     );
+  const misfits = Object.values(instruments).filter((each) => each.misfit);
+  const heading = misfits.length
+    ? "This calibration does not fit the bench"
+    : "Every new take uses this calibration";
+  const nothing = problem
+    ? widgets.emptyState("The calibration cannot be read", `${problem} Or calibrate again.`)
+    : widgets.emptyState("This bench is not calibrated", UNCALIBRATED);
   const findings = summary.length
     ? h(
         ".column.report",
-        h("h1", "Every new take uses this calibration"),
+        h("h1", heading),
+        misfits.map(({ misfit }) => notice(misfit, "bad")),
         advice.map((text) => notice(text, "warn")),
         h("p.notes", summary.join("\n")),
         report && h("img", { src: address("calibration/report", { report }), alt: "Report" }),
       )
-    : widgets.emptyState("This bench is not calibrated", UNCALIBRATED);
+    : nothing;
   return h(
     ".screen.with-side",
     findings,
     h(
       "aside",
-      section("Calibrate", Object.entries(instruments).map(instrumentCard)),
-      unfinished.length > 0 && section("Unfinished", unfinished.map(resume)),
+      section(
+        "Calibrate",
+        Object.entries(instruments).map((entry) => instrumentCard(entry, about.lens)),
+      ),
+      unfinished.length > 0 && section("Unfinished", unfinished.map(unfinishedCard)),
       section(
         "Charts",
         hint("Print them at 100%."),
@@ -59,79 +64,109 @@ function overview({ instruments, summary, advice, report, unfinished }) {
 const UNCALIBRATED =
   "Takes work without it. With it, depth comes in metres and the flaws of lens and panel are corrected.";
 
-function instrumentCard([instrument, calibrated]) {
+function unfinishedCard({ name: run, problem, instrument, begun, shot, total }) {
+  const act = (action) => post(`calibration/${action}`, { run }).then(reopen);
+  const discard = () => confirm("Delete this run, and the takes that it made?") && act("discard");
+  return h(
+    ".card.stacked",
+    h("strong", problem ? run : INSTRUMENTS[instrument][0]),
+    problem ? notice(problem, "bad") : hint(`${shot} of ${total} steps, begun ${moment(begun)}`),
+    h(
+      ".row",
+      !problem && button("Go on", () => act("resume")),
+      button("Discard", discard, { kind: "danger" }),
+    ),
+  );
+}
+
+function instrumentCard([instrument, { calibrated, misfit }], lens) {
   const [name, purpose] = INSTRUMENTS[instrument];
   const request = { instrument };
+  const typed = (label, key, placeholder) => {
+    const input = numberInput({ placeholder });
+    input.oninput = () => (request[key] = input.value.trim() || undefined);
+    return field(label, input);
+  };
   const formats = [
     ["raw", "RAW"],
     ["jpeg", "JPEG"],
   ];
-  const exposure = h("input", { type: "text", placeholder: "0.007" });
-  exposure.oninput = () => (request.exposure_s = exposure.value || undefined);
-  const option =
+  const format = select(formats, "raw", (chosen) => (request.file_format = chosen));
+  const options =
     instrument === "lens"
-      ? field(
-          "Files, as in your takes",
-          select(formats, "raw", (format) => (request.file_format = format)),
-        )
-      : field("Exposure, s", exposure);
+      ? [
+          typed("Near count", "near_count", lens.near_count),
+          typed("Far count", "far_count", lens.far_count),
+          field("Files", format),
+        ]
+      : typed("Exposure, s", "exposure_s", 0.007);
   const start = () => post("calibration/start", request).then(reopen);
   const label = { kind: "primary", "aria-label": `Calibrate the ${name.toLowerCase()}` };
+  const fitting = misfit ? pill("Does not fit", "bad") : pill("Calibrated", "good");
   return h(
     ".card.stacked",
-    h(
-      ".row.apart",
-      h("strong", name),
-      calibrated ? pill("Calibrated", "good") : pill("Not calibrated"),
-    ),
+    h(".row.apart", h("strong", name), calibrated ? fitting : pill("Not calibrated")),
     hint(purpose),
-    h(".fields.wide-first", option, button("Calibrate", start, label)),
+    h(".fields.three", options),
+    h(".row", button("Calibrate", start, label)),
   );
 }
 
 function guided(run, signal) {
-  const live = new LiveView(CAMERA_OF[run.instrument === "lens" ? "stack" : "lightfield"], signal);
+  const live = new LiveView(run.instrument === "lens" ? "still_camera" : "video_camera", signal);
   const [steps, progress] = [h(".stacked"), h("div")];
-  let redoing = null;
+  let [redoing, finishing, gone] = [null, false, false];
 
   function draw() {
     const { stage, done, total } = run.progress ?? {};
     put(progress, stage && progressBar(stage, done, total));
-    const current = run.steps.find((step) => (redoing ? step.name === redoing : !step.finding));
     const busy = Boolean(run.progress);
-    redraw(steps, [run.steps, run.problem, busy, stage === "Capturing", redoing], () => {
-      const status = [run.problem && notice(run.problem, "bad"), progress];
-      const abort = stage === "Capturing" && button("Abort", abortCapture, { kind: "danger" });
-      const redo = !busy && ((step) => ((redoing = step.name), draw()));
-      const item = (step) =>
-        step === current
-          ? currentStep(
-              step,
-              run.attended,
-              status,
-              busy ? abort : shootControls(step, run.attended, act),
-            )
-          : otherStep(step, redo);
-      const finish = button("Finish and apply", () => act("finish"), { kind: "primary" });
-      const leave = button("Leave for now", () => post("calibration/leave").then(reopen));
-      return [
-        h("ol.steps", run.steps.map(item)),
-        !current && status,
-        !busy && h(".row", !current && finish, leave),
-      ];
-    });
+    const facts = [run.steps, run.problem, run.outcome, run.job, busy, redoing, gone];
+    redraw(steps, facts, () => (gone ? elsewhere() : stepList(busy)));
+  }
+
+  function stepList(busy) {
+    const current = run.steps.find((step) => (redoing ? step.name === redoing : !step.finding));
+    const status = [run.problem && notice(run.problem, "bad"), progress];
+    const stop = () => command("jobs/cancel", { job: run.job });
+    const cancel = run.job && h(".row", button("Cancel", stop, { kind: "danger" }));
+    const choose = (name) => ((redoing = name), draw());
+    const keep = redoing && button("Keep the earlier one", () => choose(null));
+    const controls = () => (busy ? cancel : shootControls(current, run.attended, act, keep));
+    const item = (step) =>
+      step === current
+        ? currentStep(step, run.attended, status, controls())
+        : otherStep(step, !busy && choose);
+    const leave = () => post("calibration/leave", { run: run.name }).then(reopen);
+    const ready = !current && run.outcome;
+    return [
+      h("ol.steps", run.steps.map(item)),
+      !current && status,
+      !busy && ready && changes(run.outcome),
+      !busy && h(".row", ready && finishButton(run.outcome), button("Leave for now", leave)),
+    ];
+  }
+
+  function finishButton({ newer }) {
+    const replace_newer = newer.length > 0;
+    const finish = () => ((finishing = true), act("finish", { replace_newer }));
+    return replace_newer
+      ? button("Replace the newer calibration", finish, { kind: "danger" })
+      : button("Finish and apply", finish, { kind: "primary" });
   }
 
   async function act(action, body) {
-    await post(`calibration/${action}`, body);
-    redoing = null;
+    await post(`calibration/${action}`, { run: run.name, ...body });
     await update();
+    redoing = run.progress && redoing;
   }
 
   async function update() {
     const found = await get("calibration/run", {}, signal);
-    if (!found) return reopen();
-    run = found;
+    if (!found && finishing) return reopen();
+    gone = found?.name !== run.name;
+    if (!gone && run.progress && !found.progress) redoing = null;
+    if (!gone) run = found;
     draw();
   }
 
@@ -146,7 +181,22 @@ function guided(run, signal) {
   );
 }
 
-const abortCapture = () => command("jobs/cancel", { job: state.daemon?.job ?? "" });
+function elsewhere() {
+  return [
+    notice("This calibration was left or finished in another window.", "warn"),
+    h(".row", button("Show the present state", reopen)),
+  ];
+}
+
+function changes({ differences, newer }) {
+  return [
+    newer.map((text) => notice(text, "warn")),
+    differences.length > 0 && [
+      h("strong", "Against the present calibration"),
+      h("p.notes", differences.join("\n")),
+    ],
+  ];
+}
 
 function currentStep(step, attended, status, controls) {
   const simulated = !attended && hint("The simulated bench puts up its own charts.");
@@ -162,19 +212,17 @@ function currentStep(step, attended, status, controls) {
 }
 
 function otherStep(step, redo) {
-  const again = step.finding && redo && button("Redo", () => redo(step), { kind: "quiet" });
+  const again = step.finding && redo && button("Redo", () => redo(step.name), { kind: "quiet" });
   const words = h("div", h("strong", step.title), step.finding && hint(step.finding));
   return h(step.finding ? "li.done" : "li", words, again);
 }
 
 /** A real distance starts empty, so that the suggestion cannot pass for a measurement. */
-function shootControls(step, attended, act) {
-  const value = attended ? "" : step.distance_m;
-  const distance = step.distance_m && h("input", { type: "number", step: 0.001, value });
-  const shoot = () =>
-    act("shoot", { step: step.name, distance_m: distance ? Number(distance.value) : null });
-  const go = button("Shoot", shoot, { kind: "primary" });
-  return distance
-    ? h(".fields.wide-first", field("Measured distance, m", distance), go)
-    : h(".row", go);
+function shootControls(step, attended, act, keep) {
+  const distance = step.distance_m && numberInput({ value: attended ? "" : step.distance_m });
+  const shoot = () => act("shoot", { step: step.name, distance_m: distance?.value.trim() || null });
+  return [
+    distance && field("Measured distance, m", distance),
+    h(".row", button("Shoot", shoot, { kind: "primary" }), keep),
+  ];
 }
