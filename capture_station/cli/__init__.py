@@ -13,7 +13,16 @@ from capture_station.errors import explain
 
 _MODULES = (
     *("demo", "console", "capture", "add_shot", "daemon", "queue", "keys"),
-    *("bench", "targets", "calibrate", "stack", "export", "lightfield", "lightfield_design"),
+    *(
+        "bench",
+        "targets",
+        "calibrate",
+        "stack",
+        "export",
+        "evaluate",
+        "lightfield",
+        "lightfield_design",
+    ),
 )
 """Those with commands, in the order of the help text."""
 

@@ -3,6 +3,7 @@
 import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -16,6 +17,8 @@ from capture_station.errors import InputError, StationError, explain
 from station_reconstruction.errors import ReconstructionError
 
 STATIC = Path(__file__).with_name("static")
+_NO_TELEMETRY: Any = dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)
+"""FastAPI would export traces to wherever another program's environment variables say."""
 _HTTP_STATUS = {"bad_input": 400, "denied": 403, "no_daemon": 503}
 
 # Windows' registry may call them plain text, which browsers refuse to run.
@@ -23,7 +26,7 @@ mimetypes.add_type("text/javascript", ".js")
 
 
 def make_app(routers: Sequence[APIRouter], token: str) -> ASGIApp:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, telemetry=_NO_TELEMETRY)
     page = (STATIC / "index.html").read_text(encoding="utf-8").replace("TOKEN", token)
     app.add_api_route("/", lambda: HTMLResponse(page))
     app.mount(f"/{token}/static", StaticFiles(directory=STATIC))

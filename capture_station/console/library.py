@@ -78,7 +78,7 @@ class Library:
         return sorted(listed, key=lambda entry: -entry["created"])
 
     def _imported(self) -> list[Path]:
-        folders = (path for path in (self.root / IMPORTS).glob("*") if path.is_dir())
+        folders = (path for path in (self.root / IMPORTS).glob("[!.]*") if path.is_dir())
         return [folder for folder in folders if not (is_take(folder) or results.is_result(folder))]
 
     def _is_of_calibration(self, folder: Path) -> bool:

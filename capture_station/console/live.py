@@ -16,10 +16,11 @@ from capture_station.client import Client, Picture
 from capture_station.client.hold import Camera
 from capture_station.config.codes import RunningOrder, repertoire
 from capture_station.console.controls import Controls
-from capture_station.console.pictures import for_screen, jpeg, sensor_light
+from capture_station.console.pictures import jpeg, sensor_light
 from capture_station.console.served_bench import ServedBench
 from capture_station.errors import Busy, NoDaemon
 from capture_station.processing.calibration.apply import film_codes
+from capture_station.processing.output_transform import for_screen
 from capture_station.storage import calibration
 from station_reconstruction.lightfield.preview import live_picture
 

@@ -79,7 +79,7 @@ def test_a_stack_from_marking_its_range_to_refocusing_it(page, address, bench_fi
     expect(page.locator(".strip img").first).to_have_js_property("naturalWidth", 192)
 
     result = reconstruct_and_open(page, bench_file, "flowers")
-    assert Take(result.manifest.source).manifest.focus_counts[::44] == [50, 470]
+    assert Take(result.source).manifest.focus_counts[::44] == [50, 470]
     viewer = Viewer(page, result.size)
     viewer.picture()
     wide, _, far = assert_clicks_refocus(viewer, result.depth(), gain=1.3)
@@ -178,7 +178,7 @@ def test_a_guided_calibration_ends_in_its_report(page, tmp_path):
         page.goto(f"{address}#calibrate")
         expect(page.get_by_text("This bench is not calibrated")).to_be_visible()
         press(page, "Calibrate the light-field rig")
-        for done in (1, 2, 3):
+        for done in (1, 2, 3, 4):
             press(page, "Shoot")
             page.reload()
             expect(page.locator(".steps .done")).to_have_count(done)

@@ -48,6 +48,10 @@ def routes(library: Library, reconstructions: Reconstructions) -> APIRouter:
     async def import_file(folder: str, name: str, request: Request) -> None:
         await imports.receive(library, folder, name, request.stream())
 
+    @router.post("/import/finish")
+    def finish_import(folder: Text) -> str | None:
+        return library.name(imports.finish(library, folder))
+
     @router.post("/reconstruct")
     def reconstruct(take: Text) -> None:
         reconstructions.add(library.source(take))

@@ -36,7 +36,7 @@ export async function upload(files, purpose, onProgress) {
     onProgress(done, inFolder.length);
     await request("takes/import/file", { query: { folder, name: file.name }, body: file });
   }
-  return folder;
+  return post("takes/import/finish", { folder });
 }
 
 export async function download(name, path, options) {
@@ -44,5 +44,3 @@ export async function download(name, path, options) {
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
-
-export { latestOnly } from "./dom.js";

@@ -47,9 +47,10 @@ function choices({ path: take, state, kind, frames, files, damage, results }) {
   const resumable = state === "partial" && kind !== "manual" && !damage;
   const usable = RECONSTRUCTED.includes(kind) && state !== "result" && (frames || files) && !damage;
   const current = latest && !latest.outdated;
-  const label = !current ? "Reconstruct" : latest.whole ? "Reconstruct again" : "Continue";
-  const emphasis = { kind: (current && latest.whole) || resumable ? "" : "primary" };
-  const open = `a.button.${current && latest.whole ? "primary" : ""}`;
+  const done = current && latest.whole;
+  const reconstruct = () => command("takes/reconstruct", { take });
+  const emphasis = { kind: resumable ? "" : "primary" };
+  const open = `a.button.${done ? "primary" : ""}`;
   async function addShot() {
     const longer = await post("jobs/add-shot", { result: latest.path });
     location.hash = `takes/${encodeURIComponent(longer)}`;
@@ -60,7 +61,7 @@ function choices({ path: take, state, kind, frames, files, damage, results }) {
       ".row",
       latest && h(open, { href: linkTo(latest), title: lastPart(latest.path) }, "Open result"),
       resumable && button("Resume", () => command("jobs/resume", { take }), { kind: "primary" }),
-      Boolean(usable) && button(label, () => command("takes/reconstruct", { take }), emphasis),
+      !done && !!usable && button(current ? "Continue" : "Reconstruct", reconstruct, emphasis),
       current && kind === "stack" && state === "complete" && button("One more shot", addShot),
     ),
   ];
