@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from capture_station.images.pixels import as_integers
@@ -38,7 +39,9 @@ FEW_FRAMES, MOST_FRAMES = 8, 75
 MOST_APERTURES = 4
 FOCUS_PLACES = (17, 45)
 """The least and the most at the widest aperture. Narrower ones need fewer, in proportion."""
-_LOSSLESS, _QUALITIES = 101, (88, 78, 65, 50, 30)
+_QUALITIES = (88, 78, 65, 50, 30)
+_WEBP_EFFORT = 2
+"""Of 6. The usual 4 takes three times as long to save 5%."""
 _LONGEST_WEBP_PX = 16_383
 _CLICK_MAP_PX = 320
 
@@ -149,14 +152,14 @@ def _page(
 
 def _webp(pixels: np.ndarray, most_bytes: float) -> str:
     """uint8 (y, x, channel) as an address. It gets coarser, and then smaller, until it fits."""
-    blue_first = np.ascontiguousarray(pixels[..., ::-1])
+    pixels = np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+    is_small = pixels.nbytes < most_bytes  # Then it loses nothing, since it will be enlarged.
     while True:
-        if max(blue_first.shape) <= _LONGEST_WEBP_PX:
-            for quality in [_LOSSLESS] if pixels.nbytes < most_bytes / 1.1 else _QUALITIES:
-                file = cv2.imencode(".webp", blue_first, [cv2.IMWRITE_WEBP_QUALITY, quality])[1]
-                if len(file) <= most_bytes:
-                    return _address("webp", file)
-        blue_first = cv2.resize(blue_first, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA)
+        for quality in _QUALITIES if max(pixels.shape) <= _LONGEST_WEBP_PX else ():
+            file = imagecodecs.webp_encode(pixels, quality, lossless=is_small, method=_WEBP_EFFORT)
+            if len(file) <= most_bytes:
+                return _address("webp", bytes(file))
+        pixels = cv2.resize(pixels, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA)
 
 
 def _click_map(depth: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
@@ -168,8 +171,8 @@ def _click_map(depth: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
     levels = as_integers(np.dstack([0 * depth, confidence, (depth - low) / (high - low)]), 8)
     levels[..., 1] &= 0xF8  # Finer steps would only take room.
     file = cv2.imencode(".png", cv2.medianBlur(levels, 3), [cv2.IMWRITE_PNG_COMPRESSION, 9])[1]
-    return {"picture": _address("png", file), "range": (low, high)}
+    return {"picture": _address("png", file.tobytes()), "range": (low, high)}
 
 
-def _address(kind: str, file: np.ndarray) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(file.data).decode()}"
+def _address(kind: str, file: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(file).decode()}"

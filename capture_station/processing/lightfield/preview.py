@@ -1,5 +1,7 @@
 """One sheet that shows whether a reconstruction worked. It is drawn small, to cost little."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,7 @@ _LONGEST_WINDOW = 25
 
 def write_preview(result: LightFieldResult) -> None:
     frame, (rows, columns) = result.middle, result.grid
-    shrink = max(round(result.shape[1] * _COLUMNS / WIDTH), 1)
+    shrink = 1 << max(round(math.log2(result.shape[1] * _COLUMNS / WIDTH)), 0)
     corners = {
         "Top left": (0, 0),
         "Middle": (rows // 2, columns // 2),
@@ -25,7 +27,7 @@ def write_preview(result: LightFieldResult) -> None:
         Cell(to_srgb(result.photo(frame, focus, shrink=shrink)), f"{end}, {focus:+.2f} px per view")
         for end, focus in zip(("Near", "Far"), result.disparity_range, strict=True)
     ]
-    slices = _epipolar_slices(result, frame, views[0].pixels.shape)
+    slices = _epipolar_slices(result, frame, shrink)
     groups = {
         "Views": views,
         "Refocused": [*photos, Cell(to_srgb(slices), "Epipolar slices: slope is disparity")],
@@ -52,12 +54,16 @@ def _maps(result: LightFieldResult, frame: int, shrink: int) -> list[Cell]:
     return cells
 
 
-def _epipolar_slices(result: LightFieldResult, frame: int, shape: tuple[int, ...]) -> np.ndarray:
-    """Some pixel rows as each view of the middle row shows them, stretched to `shape`."""
-    height, width, channels = result.shape
+def _epipolar_slices(result: LightFieldResult, frame: int, shrink: int) -> np.ndarray:
+    """Some pixel rows as each view of the middle row shows them, stretched to a view's size."""
     rows, columns = result.grid
-    ys = ((np.arange(_SLICES) + 0.5) * height / _SLICES).astype(int)
-    xs = slice(max(width - _SLICE_WIDTH_PX, 0) // 2, (width + _SLICE_WIDTH_PX) // 2)
-    slices = np.stack([result.view(frame, rows // 2, c)[ys, xs] for c in range(columns)], 1)
+    views = [result.view(frame, rows // 2, column, shrink) for column in range(columns)]
+    height, width, channels = views[0].shape
+    ys, length = (
+        ((np.arange(_SLICES) + 0.5) * height / _SLICES).astype(int),
+        _SLICE_WIDTH_PX // shrink + 8,
+    )
+    xs = slice(max(width - length, 0) // 2, (width + length) // 2)
+    slices = np.stack([view[ys, xs] for view in views], 1)
     spaced = np.pad(slices, [(0, 0), (0, 1), (0, 0), (0, 0)]).reshape(-1, slices.shape[2], channels)
-    return cv2.resize(spaced[:-1], shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(spaced[:-1], (width, height), interpolation=cv2.INTER_LINEAR)
