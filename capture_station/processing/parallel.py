@@ -146,6 +146,11 @@ def _connect(scheduler: str) -> Iterator["Client"]:
                 f"No Dask scheduler answers at {scheduler} ({error}). Give the address that "
                 "`dask scheduler` printed, or leave out --scheduler to work on this machine."
             ) from error
+        except (TypeError, RuntimeError) as error:
+            raise InputError(
+                f"Dask's TLS settings do not fit {scheduler} ({error}). A tls:// address needs "
+                "the keys that DASK_CONFIG names, and with those keys the address must be tls://."
+            ) from error
         yield undo.enter_context(client)
 
 

@@ -50,6 +50,8 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"):
             list(on_cluster(operator.neg, [1], address))
+        with pytest.raises(InputError, match="needs the keys"):
+            list(on_cluster(operator.neg, [1], address.replace("tcp", "tls")))
 
 
 @pytest.mark.slow
