@@ -28,13 +28,14 @@ from capture_station import api
 from capture_station.console.one_result import routers
 
 FRAMES = "12:24"
+RECONSTRUCT = f"reconstruct lightfield take --frames {FRAMES}"
 COMMANDS = {
-    "reconstruct, 12 frames": f"reconstruct lightfield take --frames {FRAMES} --out NEW",
-    "... --exact": f"reconstruct lightfield take --frames {FRAMES} --exact --out NEW",
-    "... --method preview": f"reconstruct lightfield take --frames {FRAMES} --method preview --out NEW",
-    "... --region, a quarter": f"reconstruct lightfield take --frames {FRAMES} --region PART --out NEW",
-    "... every 4th frame": f"reconstruct lightfield take --frames {FRAMES}:4 --out NEW",
-    "... again, with nothing to do": f"reconstruct lightfield take --frames {FRAMES} --out result",
+    "reconstruct, 12 frames": f"{RECONSTRUCT} --out NEW",
+    "... --exact": f"{RECONSTRUCT} --exact --out NEW",
+    "... --method preview": f"{RECONSTRUCT} --method preview --out NEW",
+    "... --region, a quarter": f"{RECONSTRUCT} --region PART --out NEW",
+    "... every 4th frame": f"{RECONSTRUCT}:4 --out NEW",
+    "... again, with nothing to do": f"{RECONSTRUCT} --out result",
     "inspect": "inspect result",
     "export photo": "export photo result --frame 17 --focus 0.5 --out NEW.png",
     "export depth": "export depth result --frame 17 --out NEW.tif",
@@ -44,8 +45,8 @@ COMMANDS = {
     "export quilt": "export quilt result --frame 17 --out NEW.png",
     "export page, 12 frames": "export page result --out NEW.html",
     "export video, 12 frames": "export video result --out NEW.mp4",
-    "export video --move focus, 12 frames": "export video result --move focus --out NEW.mp4",
-    "export video --move orbit, one frame": "export video result --move orbit --frame 17 --out NEW.mp4",
+    "... focus pull": "export video result --move focus --out NEW.mp4",
+    "... orbit of one frame": "export video result --move orbit --frame 17 --out NEW.mp4",
     "export video of the take, 12 frames": f"export video take --frames {FRAMES} --out NEW.mp4",
 }
 _names = (f"out{number}" for number in itertools.count())
@@ -71,7 +72,7 @@ def timed(operation: Callable[[], object], times: int = 1) -> str:
 
 def operations(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
     film(Path("take"), Case(frames=36, speed=1), 0, size)
-    run(f"reconstruct lightfield take --frames {FRAMES} --out result")
+    run(f"{RECONSTRUCT} --out result")
     part = " ".join(str(side // share) for share in (4, 2) for side in size)
     for name, line in COMMANDS.items():
         yield f"`{name}`", timed(partial(run, line.replace("PART", part)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.sources import kind_of, open_result, read_photo
 from capture_station.processing.stack import StackResult
 from capture_station.storage.take import Take
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 __all__ = [
     "Client",
@@ -38,10 +41,19 @@ __all__ = [
     "evaluate",
     "export",
     "load_plan",
+    "open_array",
     "open_result",
     "read_photo",
     "reconstruct",
 ]
+
+
+def open_array(path: Path | str) -> "xr.DataArray":
+    """A take or a time-lapse as one lazy array with named coordinates."""
+    from capture_station.processing import labelled_arrays
+
+    with as_station_errors():
+        return labelled_arrays.open_array(path)
 
 
 def reconstruct(

@@ -3,8 +3,8 @@
 import threading
 from functools import partial
 
+from capture_station.acquisition.failures import as_station_error
 from capture_station.client.job import Job
-from capture_station.daemon.failures import as_station_error
 from capture_station.daemon.jobs import Queue
 from capture_station.errors import Aborted, StationError
 from capture_station.processing.background import Reconstruction, Reconstructions
