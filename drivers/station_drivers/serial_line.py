@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -13,10 +14,10 @@ from serial.tools import list_ports
 from station_drivers.errors import LinkLost, NotConnected
 from station_drivers.interfaces import Attached, DriverOptions
 
-try:
+if sys.platform == "win32":
+    TerminalError = OSError
+else:
     from termios import error as TerminalError
-except ImportError:  # Windows
-    TerminalError = OSError  # type: ignore[misc, assignment]
 
 log = logging.getLogger(__name__)
 

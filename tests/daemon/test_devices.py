@@ -35,6 +35,11 @@ def test_a_target_is_placed_and_taken_away():
         ({"still_camera": {"driver": "forthdd"}}, "still_camera"),
         ({"still_camera": {"driver": "canon", "options": {"serail": "1"}}}, "mean 'serial'"),
         ({"still_camera": {**SIMULATED, "options": {"port": "usb:"}}}, r"under \[simulation\]"),
+        ({"modulator": {"driver": "display", "options": {"size_px": [8, 8]}}}, r"under \[panel\]"),
+        (
+            {"video_camera": {"driver": "aravis", "options": {"pixel_format": "Mono12p"}}},
+            "unpacked",
+        ),
         ({"simulation": {"panel": {"leakge": 0.1}}}, "Did you mean 'leakage'"),
         ({"simulation": {"still": {"size": [8000, 8000]}}}, "at most 25,000,000 pixels"),
     ],

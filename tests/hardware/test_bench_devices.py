@@ -2,6 +2,7 @@
 
 import pytest
 
+from capture_station.acquisition.devices import panel_plays, panel_shows
 from capture_station.client.address import Home
 from capture_station.daemon.devices import build_devices
 from station_drivers import testing
@@ -37,6 +38,21 @@ class TestVideoCamera(OnBench, testing.VideoCameraSuite):
 
 class TestModulator(OnBench, testing.ModulatorSuite):
     role = "modulator"
+
+    @pytest.fixture(autouse=True)
+    def _plays(self, bench):
+        if not panel_plays(bench):
+            pytest.skip("the bench has no modulator that plays running orders")
+
+
+class TestDisplay(OnBench, testing.DisplaySuite):
+    role = "modulator"
+
+    @pytest.fixture(autouse=True)
+    def _shows(self, bench):
+        if not panel_shows(bench):
+            pytest.skip("the bench has no display")
+        self.size_px = bench.panel.size_px
 
 
 class TestSequencer(OnBench, testing.SequencerSuite):

@@ -24,7 +24,7 @@ _IDLE_S = 0.05
 _GREYS = [(level,) * 3 for level in range(256)]
 
 
-class Window:
+class PanelWindow:
     def __init__(self, pygame: Any, monitor: int) -> None:
         self._pygame, self._monitors = pygame, pygame.display.get_desktop_sizes()
         self._size = self._monitors[monitor]
@@ -74,7 +74,7 @@ def main() -> None:
         _answer({"monitors": []})
     if not (chosen := sys.stdin.buffer.readline()):
         return
-    window = Window(pygame, int(chosen))
+    window = PanelWindow(pygame, int(chosen))
     _answer(window.show())
     pictures: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(pictures, window.picture_bytes), daemon=True).start()

@@ -38,7 +38,7 @@ class State(IntEnum):
 
 
 @dataclass(frozen=True)
-class Reply:
+class BoardReply:
     kind: str
     """a: done. r: here is a value. e, x: failed."""
     payload: bytes
@@ -57,7 +57,7 @@ def packet(call: Call, *arguments: int) -> bytes:
     return body + bytes([checksum(body)])
 
 
-def parse_reply(data: bytes) -> Reply | None:
+def parse_reply(data: bytes) -> BoardReply | None:
     """The reply: its kind, its payload's length less one, the payload, and perhaps a checksum.
 
     None if the data holds only remarks so far.
@@ -67,7 +67,7 @@ def parse_reply(data: bytes) -> Reply | None:
         body, rest = data[:end], data[end:]
         if data[0] not in _REMARKS:
             whole = len(body) == end and rest in (b"", bytes([checksum(body)]))
-            return Reply(chr(data[0]), body[2:] if whole else b"", whole)
+            return BoardReply(chr(data[0]), body[2:] if whole else b"", whole)
         # A remark's checksum may happen to be a packet's first letter. The next one follows it.
         summed = rest[:1] == bytes([checksum(body)]) and rest[1:2] in _KINDS
         data = rest[summed:]

@@ -3,6 +3,6 @@
 from station_drivers.simulated.bench import SimulatedBench
 from station_drivers.simulated.options import Simulation
 from station_drivers.simulated.panel import LoadedOrder
-from station_drivers.simulated.pupil import Mounting
+from station_drivers.simulated.panel_optics import Mounting
 
 __all__ = ["LoadedOrder", "Mounting", "SimulatedBench", "Simulation"]

@@ -12,7 +12,7 @@ from station_drivers.errors import Unsupported
 from station_drivers.simulated.dslr import SimulatedDslr
 from station_drivers.simulated.options import ADJUSTABLE, Simulation
 from station_drivers.simulated.panel import LoadedOrder, SimulatedPanel, SimulatedSequencer
-from station_drivers.simulated.pupil import Mounting
+from station_drivers.simulated.panel_optics import Mounting
 from station_drivers.simulated.stage import Stage
 from station_drivers.simulated.video import FRAME_FAULTS, SimulatedVideoCamera
 

@@ -12,7 +12,7 @@ from station_drivers.errors import Unsupported, WrongState
 from station_drivers.interfaces import Identity, Modulator, Sequencer, require_levels
 from station_drivers.simulated.link import SimulatedDevice
 from station_drivers.simulated.options import Simulation
-from station_drivers.simulated.pupil import Mounting, Pupil
+from station_drivers.simulated.panel_optics import Mounting, PanelOptics
 
 _REMEMBERED_PICTURES = 256
 """A frame is rendered when it is fetched, which may be long after its exposure."""
@@ -35,8 +35,8 @@ class SimulatedPanel(SimulatedDevice, Modulator):
         super().__init__(simulation)
         self._options, self._mounting = simulation.panel, mounting
         self._orders = () if self._options.kind == "display" else orders
-        self.pupil = Pupil(simulation, mounting)
-        self.transmission = self.pupil.transmission
+        self.optics = PanelOptics(simulation, mounting)
+        self.transmission = self.optics.transmission
         """(row, column) on the panel."""
         self.clock: Callable[[], float] = time.monotonic
         self._playing: int | None = None
@@ -65,7 +65,7 @@ class SimulatedPanel(SimulatedDevice, Modulator):
         if self._options.kind == "board":
             return super().show(levels)
         require_levels(levels, self._mounting.size_px)
-        passed, self._playing = self.pupil.passed(levels), None
+        passed, self._playing = self.optics.passed(levels), None
         self._arrivals.append((self.clock() + self._options.delay_s, passed))
         return None
 
@@ -89,13 +89,13 @@ class SimulatedPanel(SimulatedDevice, Modulator):
             self._arrivals = deque([(-np.inf, self._arrivals[-1][1])], _REMEMBERED_PICTURES)
 
     def passed(self, exposure_s: float, end_s: float | None = None) -> np.ndarray:
-        """What reaches an exposure, as `Pupil.passed` gives it.
+        """What reaches an exposure, as `PanelOptics.passed` gives it.
 
         Under a running order the exposure began at the last strobe. Otherwise it ends at `end_s`
         on `clock`, by default now.
         """
         if not self._mounting.present:
-            return self.pupil.absent
+            return self.optics.absent
         if (order := self._playing) is None:
             end_s = self.clock() if end_s is None else end_s
             return self._shown_during(end_s - exposure_s * _MOMENTS)
@@ -103,7 +103,7 @@ class SimulatedPanel(SimulatedDevice, Modulator):
         if exposure_s <= self._mounting.positive_s:
             return shown
         positive = self._mounting.positive_s / exposure_s
-        return positive * shown + (1 - positive) * (self.pupil.open + self.pupil.closed - shown)
+        return positive * shown + (1 - positive) * (self.optics.open + self.optics.closed - shown)
 
     def _blank(self) -> None:
         self._playing = None
@@ -116,19 +116,19 @@ class SimulatedPanel(SimulatedDevice, Modulator):
             code = codes[key[1]]
             if self._options.other_codes:
                 code = np.random.default_rng([self.simulation.seed, *key]).random(code.shape) < 0.5
-            self._passed_by_code[key] = self.pupil.passed(draw(code, layout or self.pupil.layout))
+            self._passed_by_code[key] = self.optics.passed(draw(code, layout or self.optics.layout))
         return self._passed_by_code[key]
 
     def _shown_during(self, moments: np.ndarray) -> np.ndarray:
         """Each picture fades in evenly over whatever was there."""
-        left, total = np.ones(len(moments)), np.zeros_like(self.pupil.closed)
+        left, total = np.ones(len(moments)), np.zeros_like(self.optics.closed)
         for arrival_s, passed in reversed(list(self._arrivals)):
             faded_in = ((moments - arrival_s) / (self._options.settle_s + 1e-9)).clip(0, 1)
             if share := float((left * faded_in).mean()):
                 total += share * passed
             if not (left := left * (1 - faded_in)).any():
                 break
-        return total + float(left.mean()) * self.pupil.closed
+        return total + float(left.mean()) * self.optics.closed
 
 
 class SimulatedSequencer(SimulatedDevice, Sequencer):

@@ -36,7 +36,7 @@ class Relay:
         return self._built_for != self._conditions()
 
     def image(self, passed: np.ndarray, time: float, exposure: float) -> np.ndarray:
-        """float32 (y, x, RGB), given what `Pupil.passed` says of the panel."""
+        """float32 (y, x, RGB), given what `PanelOptics.passed` says of the panel."""
         if self._panel.plane == "aperture":
             return self._mean_of_views(passed, time, exposure)
         light = self._mean_of_views(np.ones(self.scene.grid), time, exposure)

@@ -58,7 +58,7 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
     @property
     def relay(self) -> Relay:
         if self._relay is None or self._relay.outdated:
-            self._relay = Relay(self._stage, self._panel.pupil.view_grid)
+            self._relay = Relay(self._stage, self._panel.optics.view_grid)
             self._still_signals, self._still_pixels = {}, {}
         return self._relay
 
@@ -114,7 +114,7 @@ class SimulatedVideoCamera(SimulatedDevice, VideoCamera):
         )
         self._still_signals, self._still_pixels = {}, {}
         # The first picture takes long to render, and would hold up the stream.
-        self.relay.image(self._panel.pupil.open, 0, 0)
+        self.relay.image(self._panel.optics.open, 0, 0)
         return self._format
 
     def start(self) -> None:

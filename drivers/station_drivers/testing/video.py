@@ -1,6 +1,7 @@
 """What a video camera must do."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -25,7 +26,20 @@ class VideoCameraSuite(DeviceSuite):
     timing_tolerance: float | None = 0.1
     """Of each frame interval. With None, timestamps need only rise."""
 
+    @pytest.fixture
+    def opened(self, device: VideoCamera) -> Iterator[VideoCamera]:
+        device.open()
+        self._slow_down_for(device)
+        yield device
+        device.close()
+
+    def _slow_down_for(self, camera: VideoCamera) -> None:
+        if (fastest_hz := camera.fastest_rate_hz(self.settings)) is not None:
+            rate_hz = min(self.settings.rate_hz, 0.95 * fastest_hz)
+            self.settings = replace(self.settings, rate_hz=rate_hz)
+
     def use(self, device: VideoCamera) -> None:
+        self._slow_down_for(device)
         device.configure(self.settings)
         device.start()
         _frames(device, 2)

@@ -16,7 +16,7 @@ from tests.fakes import eos as ptp
 from tests.fakes.bench import canon_bench, light_field_bench
 from tests.fakes.ptpip import BUSY, Hangup, Refusal
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("terminals")]
 STILL, VIDEO = {"size": (192, 128)}, {"size": (64, 48), "sensor": "mono", "speed": 0}
 
 

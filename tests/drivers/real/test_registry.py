@@ -1,16 +1,20 @@
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import tomlkit
 
+from capture_station.acquisition.devices import panel_plays, panel_shows
 from capture_station.config.bench import Bench
 from capture_station.daemon import attached
 from capture_station.daemon.devices import build_devices
 from station_drivers.canon.camera import CanonCamera
 from station_drivers.errors import LibraryMissing, Unsupported
 from station_drivers.interfaces import Modulator, StillCamera
-from station_drivers.registry import driver_class
+from station_drivers.registry import driver_class, driver_names
 from tests.fakes.bench import ROOT
 
 PLUGIN = """
@@ -65,7 +69,32 @@ def test_what_devices_prints_is_a_bench_file(inline, make_pointgrey, monkeypatch
 
 def test_the_manuals_bench_files_are_valid():
     page = (ROOT / "docs" / "bench-setup.md").read_text(encoding="utf-8")
-    tables = tomlkit.parse("\n".join(re.findall(r"```toml\n(.*?)```", page, re.S))).unwrap()
-    devices = build_devices(Bench.model_validate(tables))
-    assert isinstance(devices.still_camera, CanonCamera)
-    assert devices.video_camera and devices.modulator and devices.sequencer
+    drivers = set()
+    for block in re.findall(r"```toml\n(.*?)```", page, re.S):
+        bench = Bench.model_validate(tomlkit.parse(block).unwrap())
+        build_devices(bench)
+        drivers |= {choice.driver for choice in bench.devices.values()}
+    assert drivers == set(driver_names()) - {"acme", "broken"}
+
+
+def test_a_driver_written_from_the_manual_alone_works(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "drivers.md").read_text(encoding="utf-8")
+    (tmp_path / "acme_panel.py").write_text(
+        re.search(r"```python\n(.*?)```", page, re.S)[1] + "Panel = AcmePanel"
+    )
+    monkeypatch.delitem(sys.modules, "acme_panel", raising=False)
+    bench = Bench(modulator={"driver": "acme", "options": {"port": "COM3"}})
+    assert type(build_devices(bench).modulator).__name__ == "AcmePanel"
+    assert (panel_plays(bench), panel_shows(bench)) == (True, False)
+    del sys.modules["acme_panel"]
+
+
+@pytest.mark.slow
+def test_the_real_drivers_tests_load_without_the_modules_that_windows_lacks():
+    modules = [f"tests.drivers.real.{file.stem}" for file in Path(__file__).parent.glob("*.py")]
+    script = (
+        "import sys, importlib, serial.tools.list_ports, station_drivers.serial_line\n"
+        "sys.modules.update(dict.fromkeys(['tty', 'pty', 'termios', 'gphoto2', 'gi']))\n"
+        f"list(map(importlib.import_module, {modules}))"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

@@ -23,7 +23,7 @@ class Mounting:
     """Without a panel, the aperture is wide open."""
 
 
-class Pupil:
+class PanelOptics:
     def __init__(self, simulation: Simulation, mounting: Mounting) -> None:
         self._options = options = simulation.panel
         self._mounting, self._sensor_px = mounting, simulation.video.size
