@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from capture_station.config.tables import MAX_GRID_SIDE
 from capture_station.config.validation import AnyCase, Seconds, Table
 from capture_station.errors import InputError
 
 SIZE_PX = (1280, 1024)
 Side = Annotated[int, Field(ge=16, le=8192)]
-Cells = Annotated[int, Field(ge=1, le=15)]
+Cells = Annotated[int, Field(ge=1, le=MAX_GRID_SIDE)]
 
 
 class Panel(Table):

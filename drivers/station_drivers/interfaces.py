@@ -16,6 +16,8 @@ from station_drivers.drawing import SXGA_PX
 from station_drivers.errors import Unsupported
 
 FileFormat = Literal["raw", "jpeg", "both"]
+NO_APERTURE = 0.0
+"""The f-number of a lens that reports none, as cameras write it in EXIF."""
 
 
 class DriverOptions(BaseModel):
@@ -74,6 +76,7 @@ class Choices:
     """What a body offers, in rising order and as labelled (1/60 s, not 1/64 s)."""
 
     f_numbers: tuple[float, ...]
+    """Empty with a manual lens, for which an `Exposure` has `NO_APERTURE`."""
     exposures_s: tuple[float, ...]
     isos: tuple[int, ...]
 

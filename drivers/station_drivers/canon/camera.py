@@ -16,6 +16,7 @@ from station_drivers.canon.originals import Originals
 from station_drivers.canon.widgets import Widget
 from station_drivers.errors import DeviceError, LinkLost, NotConnected, WrongState
 from station_drivers.interfaces import (
+    NO_APERTURE,
     Attached,
     CameraFile,
     Choices,
@@ -133,6 +134,7 @@ class CanonCamera(StillCamera):
                 ("aperture", exposure.f_number, "f-number"),
                 ("shutterspeed", exposure.exposure_s, "exposure time"),
             )
+            if name != "aperture" or value != NO_APERTURE
         }
         for name, label in labels.items():
             self._change(name, label)
@@ -260,6 +262,8 @@ class CanonCamera(StillCamera):
         return self._patiently(lambda: self._link.call("show live view", "preview"))
 
     def _step(self, label: str, steps: int, pause_s: float) -> None:
+        if steps:
+            widgets.require_focus_drive(self._read)
         for _ in range(steps):
             self._enter_live_view()
             self._write("manualfocusdrive", label)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from station_drivers.errors import Unsupported
+from station_drivers.errors import Unsupported, WrongState
 from station_drivers.interfaces import FileFormat
 
 # Labels are rounded ("10.3" and "6.3" s are 10 and 6 s), and distinct choices differ by over 5%.
@@ -97,26 +97,30 @@ def problems(read: Reader) -> list[str]:
     ]
     if (mode := read("autoexposuremode")) is None or mode.value == "Manual":
         found += [
-            f"The camera lists no values for its {name}. Mount an electronic lens, and turn the "
-            "mode dial to M."
-            for name in ("aperture", "shutterspeed", "iso")
+            f"The camera lists no values for its {name}. Turn the mode dial to M."
+            for name in ("shutterspeed", "iso")
             if not values(read(name))
         ]
-    return found + _focus_problems(read)
-
-
-def _focus_problems(read: Reader) -> list[str]:
-    found = []
     mode, drive, release = read("focusmode"), read("manualfocusdrive"), read("eosremoterelease")
-    if mode and mode.value == "Manual":
-        found.append("The lens switch is on MF, so the lens ignores focus steps. Set it to AF.")
-    elif mode and mode.value != "One Shot":
+    if mode and mode.value not in ("One Shot", "Manual"):
         found.append(f"The AF mode is {mode.value}, which refocuses by itself. Set it to One Shot.")
-    if drive is None:
-        found.append("This body cannot drive focus over its cable. Use one with live view.")
-    elif not set(FOCUS_STEPS) <= set(drive.choices) or (release and not release_labels(release)):
+    steps_known = drive is None or set(FOCUS_STEPS) <= set(drive.choices)
+    if not steps_known or (release and not release_labels(release)):
+        labels = ", ".join(
+            label for widget in (drive, release) if widget for label in widget.choices
+        )
         found.append(
-            f"The camera's focus or release labels are unknown ({', '.join(drive.choices)}). "
+            f"The camera's focus or release labels are unknown ({labels}). "
             "Install the gphoto2 wheel from PyPI, version 2.6 or later, which has English ones."
         )
     return found
+
+
+def require_focus_drive(read: Reader) -> None:
+    """Not among the `problems`, since a script may focus with a rail instead."""
+    if (mode := read("focusmode")) and mode.value == "Manual":
+        raise WrongState(
+            "The lens is manual or its switch is on MF, so it ignores focus steps. Set it to AF."
+        )
+    if read("manualfocusdrive") is None:
+        raise Unsupported("This body cannot drive focus over its cable. Use one with live view.")

@@ -43,6 +43,8 @@ class LensOptions(_Options):
     """The spread of one count's travel, in counts."""
     homing_error_counts: float = Field(0, ge=0, le=50)
     stuck: bool = False
+    reports_aperture: bool = True
+    """If not, it stays at f/2.2 and EXIF says f/0, as with a manual lens."""
 
 
 class StillOptions(_Options):

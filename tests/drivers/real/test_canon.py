@@ -21,11 +21,11 @@ from station_drivers.errors import (
     Unsupported,
     WrongState,
 )
-from station_drivers.interfaces import Exposure
+from station_drivers.interfaces import NO_APERTURE, Exposure
 from station_drivers.simulated.dslr import CHOICES
 from tests.fakes import eos as ptp
 from tests.fakes.bench import ROOT
-from tests.fakes.ptpip import BUSY, FAILED, Hangup, Refusal, Stall
+from tests.fakes.ptpip import BUSY, FAILED, Hangup, Refusal, Stall, words
 
 both_bodies = pytest.mark.parametrize("eos", ["Canon EOS R5", "Canon EOS 40D"], indirect=True)
 OWNERS_SETTINGS = [ptp.APERTURE, ptp.SHUTTER, ptp.ISO, ptp.IMAGE_FORMAT, ptp.WHITE_BALANCE]
@@ -305,12 +305,24 @@ def test_real_detection_refuses_another_makers_body(make_canon, tmp_path, monkey
         make_canon(address=None).open()
 
 
+def test_a_manual_lens_takes_photos_and_refuses_only_to_focus(make_canon, eos):
+    eos.choices[ptp.APERTURE] = [words(0)]
+    eos.turn(ptp.FOCUS_MODE, 3)
+    camera = make_canon()
+    camera.open()
+    assert (camera.problems(), camera.choices().f_numbers) == ([], ())
+    camera.set_exposure(Exposure(NO_APERTURE, 1 / 30, 200))
+    assert camera.shoot() and eos.photos[0].iso == 200
+    with pytest.raises(WrongState, match="MF"):
+        camera.drive_focus(1)
+
+
 def test_reports_every_wrong_switch_at_once(canon, eos):
-    for prop, value in {ptp.MODE_DIAL: 2, ptp.FOCUS_MODE: 3, ptp.CONTINUOUS_AF: 1}.items():
+    for prop, value in {ptp.MODE_DIAL: 2, ptp.FOCUS_MODE: 1, ptp.CONTINUOUS_AF: 1}.items():
         eos.turn(prop, value)
     found = canon.problems()
     assert len(found) == 3
-    for remedy in ("dial is on AV. Turn it to M", "MF", "Continuous AF"):
+    for remedy in ("dial is on AV. Turn it to M", "AI Servo", "Continuous AF"):
         assert remedy in " ".join(found)
 
 

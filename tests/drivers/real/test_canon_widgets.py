@@ -48,7 +48,7 @@ def test_translated_labels_fail_before_shooting(dump):
 
 def test_a_manual_lens_has_no_apertures(dump):
     body = dump("eos-r5") | {"aperture": Widget("implicit auto", ("implicit auto",))}
-    assert "no values for its aperture" in widgets.problems(body.get)[0]
+    assert (widgets.values(body["aperture"]), widgets.problems(body.get)) == ({}, [])
 
 
 def test_matches_by_value(dump):
