@@ -1,73 +1,74 @@
 """How often the phase proof gives a wrong label, and how many frames it leaves without one.
 
-The brightness is computed, not rendered: the default codes, on an ideal rig and on a harsh one.
+Each film has a random mixture of one to four faults. Its brightness is computed, not rendered, so
+the proof has no pictures to fall back on, as when everything in view moves.
 """
 
 import argparse
+import time
 
 import numpy as np
 
 from capture_station.acquisition.sync.tracking import PhaseTracker
 from capture_station.config.bench import Bench
 from capture_station.config.codes import find_order
-from station_reconstruction.lightfield.signature import Signature
+from station_reconstruction.lightfield import design
+from station_reconstruction.lightfield.signature import LEAST_STRENGTH, signature_strength
+from tests.fakes.brightness import JUDGED, labels_of, mixture
 
-FRAMES = np.arange(135)
-JUDGED = slice(23, -12)
-"""The rest is lead-in and lead-out."""
-CODES = find_order(Bench(), "default")[1].codes.reshape(-1, 25)
-SIGNATURE = Signature(CODES.sum(axis=1), rate_hz=25)
-DETOURS = {f"stray, then missed {n} frames later": n for n in (2, 4, 8)}
-CASES = ("no fault", "stray strobe", "flash", "lamp switched", *DETOURS, "another set")
+CYCLE = 25
 
 
-def simulate(case: str, harsh: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's brightness and its true phase, which for another set no label can match."""
-    levels, light = CODES.sum(axis=1), 1 + 0.1 * np.sin(FRAMES / 15)
-    if harsh:
-        row, column = np.mgrid[-2:3, -2:3].reshape(2, -1)
-        cells = rng.uniform(0.8, 1.2, 25) * (1 - 0.03 * (row**2 + column**2))
-        levels = np.maximum(CODES, 0.05) @ cells
-        turns = FRAMES / 25 * rng.choice([100.1, 119.9]) + rng.random()
-        light *= 1 + 0.5 * np.cos(2 * np.pi * turns)
-    moment, phase = rng.integers(50, 75), np.zeros_like(FRAMES)
-    if case == "stray strobe":
-        phase[moment:] = 1
-    elif case in DETOURS:
-        phase[moment : moment + DETOURS[case]] = 1
-    elif case == "flash":
-        light[moment : moment + rng.integers(1, 6)] *= rng.uniform(0.2, 3)
-    elif case == "lamp switched":
-        light[moment:] *= rng.uniform(0.2, 3)
-    elif case == "another set":
-        levels, phase = rng.permutation(levels), phase + len(levels)
-    noise = rng.normal(1, 0.002, len(FRAMES))
-    return levels[(FRAMES + phase) % len(levels)] * light * noise, phase
+def half_open_codes(rng: np.random.Generator) -> np.ndarray:
+    """A set of 12 or 13 open cells that needs no marker frames."""
+    while signature_strength(counts := rng.integers(12, 14, CYCLE)) < LEAST_STRENGTH:
+        pass
+    return design.random_codes((5, 5), counts, rng)
 
 
-def prove(brightness: np.ndarray) -> np.ndarray:
-    tracker, found = PhaseTracker(SIGNATURE), np.full(len(brightness), -1)
-    proofs = [proven for n, value in enumerate(brightness) for proven in tracker.add(n, n, value)]
-    for proven in proofs + tracker.catch_up():
-        found[proven.first : proven.stop] = proven.phase
-    return found
+def measure(codes: np.ndarray, harsh: bool, films: int, rng: np.random.Generator) -> str:
+    wrong = refused = 0
+    idle, costs = [], []
+    for number in range(films + films // 20):
+        film = mixture(codes, harsh, rng, faults=rng.integers(1, 5) if number < films else 0)
+        tracker = PhaseTracker(codes.sum((1, 2)), 25)
+        labels = labels_of(film.frames, tracker)
+        wrong += np.count_nonzero((labels >= 0) & (labels != film.codes))
+        refused += not tracker.established
+        if film.faults:
+            costs.append(np.count_nonzero(((labels < 0) & ~film.faulty)[JUDGED]) / film.faults)
+        else:
+            idle.append(np.mean(labels[JUDGED] < 0))
+    return f"{wrong} | {refused} | {np.mean(idle):.2%} | {np.mean(costs):.1f} | {max(costs):.0f}"
+
+
+def other_sets_accepted(codes: np.ndarray, films: int, rng: np.random.Generator) -> int:
+    accepted = 0
+    for number in range(films):
+        other = design.random_codes((5, 5), design.draw_counts(25, CYCLE, rng), rng)
+        tracker = PhaseTracker(codes.sum((1, 2)), 25)
+        labels_of(mixture(other, number % 2 == 1, rng, faults=0).frames[:100], tracker)
+        accepted += tracker.established
+    return accepted
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
-    runs, rng = parser.parse_args().runs, np.random.default_rng(0)
-    print("| Case | Rig | Runs with a wrong label | Unlabelled frames, mean | Most |")
-    print("|---|---|---|---|---|")
-    for case in CASES:
+    parser.add_argument("--mixtures", type=int, default=10_000, help="Shared among the four rows.")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    films, rng = options.mixtures // 4, np.random.default_rng(options.seed)
+    sets = {"default": find_order(Bench(), "default")[1].codes, "12 or 13": half_open_codes(rng)}
+    print(
+        "| Codes | Rig | Wrong labels | Films refused | Unlabelled with no fault "
+        "| Sound frames lost for each fault, mean | Most |\n" + "|---" * 7 + "|"
+    )
+    for name, codes in sets.items():
         for rig in ("ideal", "harsh"):
-            wrong, unlabelled = 0, []
-            for _ in range(runs):
-                brightness, phase = simulate(case, rig == "harsh", rng)
-                found = prove(brightness)[JUDGED]
-                wrong += ((found >= 0) & (found != phase[JUDGED])).any()
-                unlabelled.append((found < 0).sum())
-            print(f"| {case} | {rig} | {wrong} | {np.mean(unlabelled):.1f} | {max(unlabelled)} |")
+            print(f"| {name} | {rig} | {measure(codes, rig == 'harsh', films, rng)} |", flush=True)
+    accepted = other_sets_accepted(sets["default"], films // 5, rng)
+    print(f"\nOf {films // 5} other designed sets, {accepted} passed for the default one.")
+    print(f"{time.process_time():.0f} s of CPU time.")
 
 
 if __name__ == "__main__":

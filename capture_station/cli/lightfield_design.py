@@ -36,22 +36,23 @@ def design_codes(
 ) -> None:
     """Choose aperture codes that are invertible and whose phase shows in the brightness."""
     from capture_station.config.tables import format_code_table
-    from capture_station.images.write import write_picture
-    from capture_station.processing.destination import require_new, require_replaceable
+    from capture_station.images.write import most_bits, write_picture
+    from capture_station.processing.destination import exporting, require_new, require_replaceable
     from capture_station.processing.lightfield import codes as designs
     from capture_station.storage.files import write_durably
 
     require_new(out)
     if draw:
-        require_replaceable(draw)
-    # Sets of one seed share a signature, so the pictures could not tell them apart.
+        most_bits(draw)
+        require_replaceable(draw, "design codes")
     seed = random.randrange(1_000_000) if seed is None else seed
     with progress_bar() as progress:
         codes = designs.design_codes(_grid(grid), method, count, candidates, seed, progress)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_durably(out, format_code_table(codes).encode())
     if draw:
-        write_picture(draw, designs.draw_codes(codes), "srgb", provenance={"method": method})
+        with exporting(draw, "design codes") as path:
+            write_picture(path, designs.draw_codes(codes), "srgb", provenance={"method": method})
     report = designs.describe_codes(codes) | {"seed": seed}
     if as_json:
         return say_json(report)

@@ -80,7 +80,9 @@ def test_names_what_spoils_the_codes(check, fault, remedy):
     assert remedy in problem
 
 
-@pytest.mark.parametrize(("name", "cause"), [("default", "another code set"), ("more", "holds 3")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("default", "another code set"), ("more", "another code set")]
+)
 def test_notices_codes_that_were_never_loaded(check, tmp_path, name, cause):
     np.savetxt(tmp_path / "new.csv", np.random.default_rng(0).integers(0, 2, (25, 25)), "%d", ",")
     (problem,) = problems(check(without="still_camera", claimed={"codes": {name: "new.csv"}}))

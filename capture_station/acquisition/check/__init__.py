@@ -1,15 +1,17 @@
 """Trying every device of a bench, to report all that is wrong at once."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
-from capture_station.acquisition.check import light_field, still
+from capture_station.acquisition.check import light_field, still, video
 from capture_station.acquisition.check.contrast import longest_safe_exposure_s
-from capture_station.acquisition.devices import Devices, timed_panel
+from capture_station.acquisition.devices import Devices, panel_plays, panel_shows, timed_panel
+from capture_station.acquisition.film.rig import FilmRig
+from capture_station.acquisition.sync.display import UnseenChange
 from capture_station.config.bench import Bench
-from capture_station.errors import Aborted, InputError, StationError
+from capture_station.errors import Aborted, BenchError, InputError, StationError
 from station_drivers.errors import DeviceError
 
 FILMING_ROLES = ("video_camera", "modulator", "sequencer")
@@ -29,12 +31,15 @@ class _Check:
         self._problems: dict[str, list[str]] = {role: [] for role in bench.devices}
         self._identities: dict[str, dict[str, Any]] = {}
         self._contrasts: dict[float, float] = {}
+        self._measured: dict[str, Any] = dict.fromkeys(("lens", "video", "delay_s", "scene"))
+        self._notes: list[str] = []
 
     def run(self) -> dict[str, Any]:
         for role in self._bench.devices:
             self._open(role)
         self._try_still_camera()
         self._try_modulator()
+        self._try_video_camera()
         self._try_filming()
         return {
             "ready": not any(self._problems.values()),
@@ -49,6 +54,8 @@ class _Check:
             },
             "contrast": [{"exposure_s": s, "contrast": c} for s, c in self._contrasts.items()],
             "longest_safe_exposure_s": longest_safe_exposure_s(self._contrasts),
+            **self._measured,
+            "notes": self._notes,
         }
 
     @contextmanager
@@ -73,14 +80,28 @@ class _Check:
             for trial in (still.try_apertures, still.try_focus, still.try_photo):
                 with self._blaming("still_camera"):
                     trial(camera, self._bench.lens)
+            with self._blaming("still_camera") as problems:
+                if not problems and (measured := still.measure_lens(camera, self._bench.lens)):
+                    self._measured["lens"] = measured
+                    problems += still.lens_problems(measured, self._bench.lens)
 
     def _try_modulator(self) -> None:
-        if modulator := self._devices.modulator:
+        if (modulator := self._devices.modulator) and panel_plays(self._bench):
             with self._blaming("modulator") as problems:
                 if not problems:
                     light_field.try_order_count(self._bench, modulator)
             with self._blaming("modulator"):
                 timed_panel(self._bench).timing()
+
+    def _try_video_camera(self) -> None:
+        if not self._devices.video_camera or self._problems["video_camera"]:
+            return
+        with self._blaming("video_camera") as problems:
+            rig = FilmRig(self._bench, self._devices)
+            self._measured["video"] = measured = video.measure_camera(rig)
+            problems += video.camera_problems(measured)
+            if panel_plays(self._bench):
+                problems += rig.camera.strobe_problems()
 
     def _try_filming(self) -> None:
         bench, devices = self._bench, self._devices
@@ -88,10 +109,33 @@ class _Check:
             return
         if any(map(self._problems.get, FILMING_ROLES)):
             return
+        rig = FilmRig(bench, devices)
+        if panel_shows(bench):
+            self._try_display(rig)
+        if panel_plays(bench):
+            self._try_board(rig)
+
+    def _try_display(self, rig: FilmRig) -> None:
+        """A simulated panel that is a board as well has its faults named as a board's."""
+        both, stated_s = panel_plays(self._bench), self._bench.panel.delay_s
+        with suppress(BenchError) if both else self._blaming("modulator") as problems:
+            try:
+                delay_s = self._measured["delay_s"] = video.measure_delay(rig)
+            except UnseenChange as error:
+                if stated_s is None:
+                    raise
+                self._notes.append(f"delay_s could not be checked. {error}")
+                return
+            if problems is not None:
+                problems += video.delay_problems(delay_s, stated_s, self._measured["video"])
+
+    def _try_board(self, rig: FilmRig) -> None:
         with self._blaming("video_camera"):
-            self._contrasts = light_field.measure_contrasts(bench, devices)
+            self._contrasts = light_field.measure_contrasts(rig)
         if self._contrasts:
             with self._blaming("modulator") as problems:
                 light_field.require_contrast(self._contrasts)
-                problems += light_field.timing_problems(bench, self._contrasts)
-                light_field.try_code_sets(bench, devices, min(self._contrasts))
+                problems += light_field.timing_problems(rig, self._contrasts)
+                advice, notes = light_field.try_code_sets(rig, min(self._contrasts))
+                self._measured["scene"] = advice and asdict(advice)
+                self._notes += notes

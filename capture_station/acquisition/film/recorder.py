@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from capture_station.acquisition.film.stream import Arrival
 from capture_station.acquisition.run import Run
+from capture_station.acquisition.sync.stream import Arrival
 from capture_station.storage.records import Gap, Record
 
 QUEUE_S = 4.0
@@ -28,19 +28,25 @@ class Recorder:
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
-    def save(self, number: int, arrival: Arrival, patience_s: float) -> None:
+    def save(self, number: int, arrival: Arrival, patience_s: float) -> bool:
         """Queue a frame, or count it as dropped if no room comes free in time."""
+        if self.offer(number, arrival, patience_s):
+            return True
+        if not self.dropped:
+            self.remark(f"The disk is too slow: frames are being dropped from frame {number} on.")
+        self.skip(Gap(number, number + 1, DROPPED))
+        return False
+
+    def offer(self, number: int, arrival: Arrival, patience_s: float) -> bool:
+        """Queue a frame, if room comes free in time."""
         if self._failure:
             raise self._failure
         if self._room is None:
             frames = min(QUEUE_S * self._rate_hz, QUEUE_BYTES / arrival.pixels.nbytes)
             self._room = threading.Semaphore(max(int(frames), 4))
-        if self._room.acquire(timeout=patience_s):
+        if queued := self._room.acquire(timeout=patience_s):
             self._queue(partial(self._write, number, arrival, self._room))
-            return
-        if not self.dropped:
-            self.remark(f"The disk is too slow: frames are being dropped from frame {number} on.")
-        self.skip(Gap(number, number + 1, DROPPED))
+        return queued
 
     def skip(self, gap: Gap) -> None:
         """Note frames that will not be saved. Gaps that touch and have one cause are joined."""

@@ -1,92 +1,144 @@
-"""Following the phase through a stream of frames, in constant memory."""
+"""Proof of each frame's code from that frame's own brightness. See docs/phase-proof.md."""
 
 from collections import deque
-from typing import NamedTuple
+from itertools import groupby
 
 import numpy as np
 
-from capture_station.acquisition.sync.detours import STRIDE, DetourFinder
-from station_reconstruction.lightfield.signature import Signature, Window
+from capture_station.acquisition.sync.lighting import EDGE_FRAMES, Levels, Prediction, WindowFits
+from capture_station.acquisition.sync.lock import find_lock, lifted
+from capture_station.acquisition.sync.parallax import PictureMemory
+from capture_station.acquisition.sync.proof import Observation, Proven, Prover
+from capture_station.acquisition.sync.slips import SlipModel
+from station_reconstruction.lightfield.signature import window_length
 
 CONFIRMATIONS = 12
 """Windows in a row that establish the code set. Another set may fit a few of them by chance."""
-LONGEST_BRIDGE_WINDOWS = 2
+MOST_DOUBT = 1e-10
+"""The posterior chance of any other code. A stray strobe that the next missed one undoes has a
+prior of 1e-6, so a frame must itself tell its code from both neighbours, by 10,000 to 1."""
+_BATCH_FRAMES = 20
+_PATIENT_WINDOWS = 4
+_TOLD_APART, _RULED_OUT = 1e-8, 1e-30
 
 
-class Proven(NamedTuple):
-    """Frames `first` up to but not including `stop` have this phase."""
+class PhaseTracker(Prover):
+    """`levels` is each code's expected brightness on any scale, such as its count of open cells."""
 
-    first: int
-    stop: int
-    phase: int
+    kind = "frame"
 
+    def __init__(self, levels: np.ndarray, rate_hz: float) -> None:
+        self._span = window_length(len(levels))
+        super().__init__(len(levels), _PATIENT_WINDOWS * self._span)
+        self._nominal, self._rate_hz = np.asarray(levels, float), rate_hz
+        self._slips, self._pictures = SlipModel(self.length), PictureMemory(self.length)
+        self._message = self._slips.ignorance
+        self._frames: list[Observation] = []
+        self._judged = 0
+        """So many of `_frames` have had their verdict, and stay to fill the others' windows."""
+        self._unseen = self._since_proof = 0
+        self._locks: list[int] = []
+        self._misfits: deque[float] = deque(maxlen=self.patience)
 
-class PhaseTracker:
-    """Gives each frame its verdict soon after the window around it is full.
-
-    Nothing counts as proven until the code set is `established`. Then, while the phase holds,
-    one window speaks for `STRIDE` frames. Otherwise each has its own.
-
-    A flash or a passing hand spoils every window that it falls in. Frames in such a stretch still
-    count as proven if it is short, has one phase at both ends and shows no detour in between.
-    """
-
-    def __init__(self, signature: Signature) -> None:
-        self.signature = signature
-        self.longest_bridge = 0 if signature.probe else LONGEST_BRIDGE_WINDOWS * signature.span
-        self.verdicts = self.proofs_in_a_row = self.doubts_in_a_row = 0
-        self.established = False
-        self.judged = -1
-        """The last frame to have had its verdict."""
-        self._latest: Proven | None = None
-        self._detours, self._detour = DetourFinder(signature), False
-        self._frames: deque[tuple[int, int, float]] = deque(maxlen=signature.span + STRIDE)
-        self._waiting = 0
-
-    @property
-    def phase(self) -> int | None:
-        """What the latest verdict proves."""
-        return self._latest.phase if self._latest and self.proofs_in_a_row else None
-
-    def window(self, age: int = 0) -> Window:
-        """The newest frames but `age`."""
-        frames = list(self._frames)[-self.signature.span - age : -age or None]
-        return Window(*map(np.array, zip(*frames, strict=True)))
-
-    def add(self, number: int, tick: int, brightness: float) -> list[Proven]:
-        """The frames that are proven by now, and were not before. Arguments are as in `Window`."""
-        self._frames.append((number, tick, brightness))
-        self._waiting += len(self._frames) >= self.signature.span
-        return self.catch_up() if self.phase is None or self._waiting == STRIDE else []
-
-    def catch_up(self) -> list[Proven]:
-        """Judge every frame whose window is full."""
-        waiting, self._waiting = self._waiting, 0
-        if waiting > 1 and self._proven_phase(window := self.window()) == self.phase:
-            verdicts = [self._judge(window, self.phase, waiting)]
-        else:
-            windows = map(self.window, reversed(range(waiting)))
-            verdicts = [self._judge(window, self._proven_phase(window), 1) for window in windows]
-        return [proven for proven in verdicts if proven]
-
-    def _proven_phase(self, window: Window) -> int | None:
-        phase = self.signature.phase(window)
-        return None if phase is None or self._detours.finds(window, phase) else phase
-
-    def _judge(self, window: Window, phase: int | None, frames: int) -> Proven | None:
-        latest = self._latest
-        self.judged, self.verdicts = window.middle, self.verdicts + frames
-        if phase is None:
-            self.proofs_in_a_row, self.doubts_in_a_row = 0, self.doubts_in_a_row + 1
-            if latest and self.doubts_in_a_row <= self.longest_bridge:
-                self._detour |= self._detours.finds(window, latest.phase)
-            return None
-        self._detours.learn(window, phase)
-        bridged = self.doubts_in_a_row <= self.longest_bridge and not self._detour
-        first = latest.stop if latest and latest.phase == phase and bridged else self.judged
-        self.proofs_in_a_row, self.doubts_in_a_row = self.proofs_in_a_row + frames, 0
-        self.established |= self.proofs_in_a_row >= CONFIRMATIONS
+    def add(self, frame: Observation) -> list[Proven]:
+        self._frames.append(frame)
+        self._since_proof += 1
         if not self.established:
-            return None
-        self._latest, self._detour = Proven(first, self.judged + 1, phase), False
-        return self._latest
+            self._try_to_lock()
+            return []
+        self._unseen += 1
+        return self.catch_up() if self._unseen >= _BATCH_FRAMES else []
+
+    def catch_up(self, last: bool = False) -> list[Proven]:
+        if not self.established or self._judged == len(self._frames):
+            return []
+        fits, waiting = self._fit(), self._frames[self._judged :]
+        self._misfits.extend(fits.misfits[-max(self._unseen, 1) :].tolist())
+        predicted = fits.predict(sorted(self._misfits)[len(self._misfits) // 5])
+        if self._unseen:
+            self._levels.learn(fits, self._unseen)
+        numbers = np.array([frame.number for frame in self._frames])
+        exposures = np.diff(numbers, prepend=numbers[0] - 1)[self._judged :]
+        posterior, messages = self._slips.smooth(
+            self._message, exposures, self._likelihoods(predicted)
+        )
+        phases, fitting = predicted.phase[self._judged :], predicted.fits[self._judged :]
+        sure = fitting & (posterior[np.arange(len(waiting)), phases] > 1 - MOST_DOUBT)
+        # An unproven frame waits for the last window that it can be part of.
+        hopeful = ~sure & (np.arange(len(waiting), 0, -1) < self._span - EDGE_FRAMES)
+        count = len(waiting) if last or not hopeful.any() else int(hopeful.argmax())
+        verdicts = list(zip(waiting, phases.tolist(), sure.tolist(), strict=True))[:count]
+        for (frame, phase, proven), fit in zip(verdicts, fitting, strict=False):
+            if fit:
+                self._pictures.remember(frame, (frame.number + phase) % self.length, proven)
+        self._note_newest(phases, sure)
+        if count:
+            self._message = messages[count - 1]
+        self._forget_judged(count)
+        return _runs([(frame.number, phase) for frame, phase, proven in verdicts if proven])
+
+    def _try_to_lock(self) -> None:
+        del self._frames[: -self._span - CONFIRMATIONS + 1]
+        if len(self._frames) < self._span:
+            return
+        lock = find_lock(self._frames[-self._span :], self._nominal, self._rate_hz)
+        self._locks = [*self._locks[1 - CONFIRMATIONS :], lock.phase] if lock else []
+        if not lock or self._locks != [lock.phase] * CONFIRMATIONS:
+            return
+        self._levels = Levels(lifted(self._nominal, self._nominal) ** lock.contrast)
+        for _ in range(3):
+            self._levels.learn(self._fit(), CONFIRMATIONS)
+        for frame in self._frames:
+            self._pictures.remember(frame, (frame.number + lock.phase) % self.length, True)
+        self.established, self.phase, self._since_proof = True, lock.phase, 0
+        # The lock says little about a window's newest frames, so the model starts before them.
+        self._forget_judged(len(self._frames) - self._span // 2)
+
+    def _fit(self) -> WindowFits:
+        numbers, ticks, brightness, _ = zip(*self._frames, strict=True)
+        self._seen, self._used = lifted(np.array(brightness), self._nominal), self._levels.values
+        return WindowFits(
+            np.array(numbers),
+            np.array(ticks, np.int64),
+            self._seen,
+            self._used,
+            self._span,
+            self._rate_hz,
+        )
+
+    def _likelihoods(self, predicted: Prediction) -> np.ndarray:
+        """(waiting frame, phase). A frame that fits no code says nothing about any."""
+        frames, new = self._frames[self._judged :], slice(self._judged, None)
+        codes = np.add.outer([frame.number for frame in frames], np.arange(self.length))
+        lights = self._seen[new, None] / self._used[codes % self.length]
+        errors = ((lights - predicted.light[new, None]) / predicted.spread[new, None]) ** 2
+        errors[~predicted.fits[new]] = 0
+        likelihoods = np.exp((errors.min(axis=1, keepdims=True) - errors) / 2) + _RULED_OUT
+        rows, phases = np.arange(len(frames)), predicted.phase[new]
+        for step in (-1, 1):
+            rivals = (phases + step) % self.length
+            alike = likelihoods[rows, rivals] > _TOLD_APART * likelihoods[rows, phases]
+            for row in np.flatnonzero(alike & predicted.fits[new]):
+                code = (frames[row].number + phases[row]) % self.length
+                if self._pictures.rules_out(frames[row], code, step):
+                    likelihoods[row, rivals[row]] = _RULED_OUT
+        return likelihoods
+
+    def _note_newest(self, phases: np.ndarray, sure: np.ndarray) -> None:
+        if sure.any():
+            self._since_proof = int(sure[::-1].argmax())
+            self.phase = int(phases[sure][-1])
+        if self._since_proof > self._span // 2:
+            self.phase = None
+
+    def _forget_judged(self, count: int) -> None:
+        surplus = max(self._judged + count - self._span + 1, 0)
+        del self._frames[:surplus]
+        self._judged, self._unseen = self._judged + count - surplus, 0
+
+
+def _runs(phases: list[tuple[int, int]]) -> list[Proven]:
+    """From (number, phase) in rising order."""
+    runs = groupby(enumerate(phases), key=lambda each: (each[1][0] - each[0], each[1][1]))
+    spans = [([number for _, (number, _) in run], phase) for (_, phase), run in runs]
+    return [Proven(numbers[0], numbers[-1] + 1, phase) for numbers, phase in spans]

@@ -8,7 +8,9 @@ from pydantic import PlainSerializer, PlainValidator
 
 from capture_station.config.plan.base import BasePlan, ManualPlan
 from capture_station.config.plan.lightfield import LightFieldPlan
+from capture_station.config.plan.patterns import PatternsPlan
 from capture_station.config.plan.stack import ListedShot, StackPlan
+from capture_station.config.plan.video import VideoPlan
 from capture_station.config.validation import nearest, read_toml, validate
 from capture_station.errors import InputError
 
@@ -16,13 +18,15 @@ __all__ = [
     "BasePlan",
     "LightFieldPlan",
     "ListedShot",
+    "PatternsPlan",
     "Plan",
     "StackPlan",
+    "VideoPlan",
     "load_plan",
     "parse_plan",
 ]
 
-Plan = StackPlan | LightFieldPlan
+Plan = StackPlan | LightFieldPlan | VideoPlan | PatternsPlan
 """The table of kinds. Each is run by the module of its name in `acquisition.kinds`."""
 KINDS: dict[str, type[Plan]] = {m.model_fields["kind"].default: m for m in get_args(Plan)}
 

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from capture_station.processing.lightfield.dictionaries import load_dictionary
 from capture_station.processing.lightfield.training import rendered_patches
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.lightfield import design
-from station_reconstruction.lightfield.angular import expected_error
+from station_reconstruction.lightfield.dictionary.file import load_dictionary
 from station_reconstruction.lightfield.dictionary.ksvd import PATCH_PX
-from station_reconstruction.lightfield.methods import DEFAULT_METHOD, load_method
+from station_reconstruction.lightfield.methods import DEFAULT_METHOD, METHODS
 from station_reconstruction.lightfield.signature import signature_strength
 
 RANDOM_CANDIDATES, ANNEALED_CANDIDATES = 1_000_000, 20_000
@@ -30,14 +29,17 @@ def design_codes(
 
     The dictionary method gets the paper's criterion, and the others the least expected error.
     """
-    load_method(method)
-    random = np.random.default_rng(seed)
-    cells = grid[0] * grid[1]
-    counts = design.draw_counts(cells, count or max(cells, design.SHORTEST_CYCLE), random)
-    if method != "dictionary":
-        tries = candidates or ANNEALED_CANDIDATES
-        return design.least_error(expected_error, grid, counts, tries, random, progress)
-    coherence, tries = design.Coherence(_atoms(grid, progress)), candidates or RANDOM_CANDIDATES
+    METHODS.load(method)
+    cells, by_coherence = grid[0] * grid[1], method == "dictionary"
+    count = count or max(cells, design.SHORTEST_CYCLE)
+    tries = candidates or (RANDOM_CANDIDATES if by_coherence else ANNEALED_CANDIDATES)
+    # All that shapes the set also seeds its signature, so that two sets never share one by design.
+    entropy = None if seed is None else [seed, *grid, count, tries, by_coherence]
+    random = np.random.default_rng(entropy)
+    counts = design.draw_counts(cells, count, random)
+    if not by_coherence:
+        return design.least_error(design.design_cost, grid, counts, tries, random, progress)
+    coherence = design.Coherence(_atoms(grid, progress))
     codes = design.least_coherent(coherence, grid, counts, tries, random, progress)
     return design.smooth_order(codes, random)
 
@@ -51,7 +53,7 @@ def describe_codes(codes: np.ndarray) -> dict[str, float]:
         "condition": design.condition(codes),
         "signature_strength": signature_strength(counts),
         "viewpoint_step_cells": design.viewpoint_step(codes),
-        "expected_error_db": expected_error(codes),
+        "expected_error_db": design.expected_error(codes),
     }
 
 

@@ -3,8 +3,16 @@
 import numpy as np
 import pytest
 
-from capture_station.config.codes import MARKER
+from capture_station.config.codes import FORMER_DEFAULT_CODES
+from capture_station.config.markers import MARKER
+from capture_station.config.tables import read_code_table
 from capture_station.storage.records import Gap, Remark
+from station_drivers.errors import LinkLost
+from station_reconstruction.lightfield.design import random_codes
+from tests.fakes.studio import with_codes
+
+FORMER = read_code_table(FORMER_DEFAULT_CODES)
+HALF_OPEN = random_codes((5, 5), (rng := np.random.default_rng(4)).integers(12, 14, 25), rng)
 
 
 @pytest.mark.parametrize("offset", range(25))
@@ -66,11 +74,11 @@ def test_gaps_at_both_ends_and_of_both_causes(studio, exposure_of):
 
 @pytest.mark.parametrize("fault", ["stray_strobes", "missed_strobes"])
 @pytest.mark.parametrize("frame", [0, 1, 27, 40, 58, 59])
-def test_a_slip_costs_at_most_one_cycle(studio, exposure_of, fault, frame):
+def test_a_slip_costs_a_few_frames(studio, exposure_of, fault, frame):
     rig = studio(video={fault: exposure_of(frame)})
     take = rig.film()
     assert take.saved == 60
-    assert set(rig.unlabelled()) <= set(range(frame - 12, frame + 13))
+    assert set(rig.unlabelled()) <= set(range(frame - 6, frame + 7))
 
 
 def test_a_slip_is_reported(studio, exposure_of):
@@ -79,12 +87,75 @@ def test_a_slip_is_reported(studio, exposure_of):
     assert "without a proven code" in summary.text
 
 
-@pytest.mark.parametrize("apart", [8, 15, 30])
+@pytest.mark.parametrize("apart", [1, 2, 8, 15, 30])
 def test_slips_that_cancel_mislabel_nothing(studio, exposure_of, apart):
     faults = {"stray_strobes": exposure_of(20), "missed_strobes": exposure_of(20 + apart)}
     rig = studio(video=faults)
     rig.film(80)
     assert len(rig.unlabelled()) < 25 + apart
+
+
+@pytest.mark.parametrize(
+    ("faults", "most_lost"),
+    [
+        ({"missed_strobes": list(range(64, 89))}, 31),
+        ({"stray_strobes": [71, 72], "missed_strobes": [83, 84]}, 20),
+    ],
+    ids=["dead for a cycle", "two slips undone"],
+)
+def test_the_same_phase_on_both_sides_labels_nothing_between(studio, faults, most_lost):
+    rig = studio(video=faults)
+    rig.film(100)
+    assert 12 <= len(rig.unlabelled()) <= most_lost
+
+
+@pytest.mark.parametrize(("light", "frames"), [(0, 5), (0.85, 1), (30, 3)])
+def test_a_frame_that_does_not_fit_its_code_has_no_label(studio, light, frames):
+    rig, spoilt = studio(), range(30, 30 + frames)
+
+    def dim(facts):
+        rig.devices.simulation.adjust(
+            {"light": light if (facts["number"] or 0) + 1 in spoilt else 1}
+        )
+
+    rig.on_frame = dim
+    rig.film(70)
+    assert set(spoilt) <= set(rig.unlabelled()) <= set(range(26, 34 + frames))
+
+
+@pytest.mark.parametrize("speed", [0, 1])
+@pytest.mark.parametrize("codes", [FORMER, HALF_OPEN], ids=["former", "12 or 13"])
+def test_equally_bright_neighbours_are_told_apart_by_parallax(studio, tmp_path, codes, speed):
+    rig = studio(tables=with_codes(tmp_path, codes), video={"size": (96, 64), "speed": speed})
+    rig.film(50)
+    assert len(rig.unlabelled()) <= 5 * speed
+
+
+@pytest.mark.parametrize("faults", [("stray", "missed"), ("missed", "stray")])
+def test_one_frame_shown_by_an_equally_bright_neighbour(studio, tmp_path, faults):
+    counts = HALF_OPEN.sum((1, 2))
+    alike = np.flatnonzero((counts == np.roll(counts, 1)) & (counts == np.roll(counts, -1)))
+    for exposure in (50 + alike[:3]).tolist():
+        strobes = {f"{fault}_strobes": [exposure + n] for n, fault in enumerate(faults)}
+        (folder := tmp_path / str(exposure)).mkdir()
+        rig = studio(
+            folder, tables=with_codes(folder, HALF_OPEN), video={"size": (96, 64), **strobes}
+        )
+        rig.film(70)
+        assert exposure - rig.LEAD_IN in rig.unlabelled()
+        assert len(rig.unlabelled()) < 10
+
+
+def test_a_board_that_holds_the_former_default_codes(studio, tmp_path):
+    rig = studio(video={"size": (96, 64), "unplug_at": 80})
+    rig.devices = studio(tables=with_codes(tmp_path, FORMER), video=rig.video).devices
+    with pytest.raises(LinkLost):
+        rig.film(70)
+    rig.devices.video_camera.open()
+    take = rig.resume()
+    assert np.array_equal(take.codes, FORMER)
+    assert (take.saved, rig.unlabelled()) == (70, [])
+    assert "earlier release" in take.all(Remark)[0].text
 
 
 @pytest.mark.parametrize("lamp_hz", [100, 100.1, 120, 119.9])
@@ -105,8 +176,8 @@ def test_a_flat_scene(studio, flicker):
 @pytest.mark.slow
 def test_a_panning_scene_under_flicker(studio):
     rig = studio(video={"pan": 1}, flicker=0.5, flicker_hz=120, panel={"codes_off": 3})
-    rig.film(10)
-    assert rig.unlabelled() == []
+    rig.film(30)
+    assert len(rig.unlabelled()) <= 3  # So small a picture changes by 1% from frame to frame.
 
 
 def test_a_stray_strobe_in_a_moving_scene(studio, exposure_of):

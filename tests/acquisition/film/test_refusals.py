@@ -4,11 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from capture_station.acquisition.film import stream
-from capture_station.acquisition.film.clock import FrameClock
+from capture_station.acquisition.sync import stream
+from capture_station.acquisition.sync.clock import FrameClock
+from capture_station.config.plan import parse_plan
 from capture_station.errors import BenchError, InputError
 from station_drivers.errors import LinkLost, WrongState
 from station_drivers.interfaces import VideoFrame
+from tests.fakes.studio import with_codes
 
 
 def assert_stopped(rig):
@@ -25,9 +27,10 @@ def assert_stopped(rig):
             for seed in range(5)
         ),
         ({"panel": {"inverted": True}}, "white_is_open"),
-        ({"video": {"missed_strobes": range(1, 500)}}, "not stepping"),
+        ({"video": {"missed_strobes": list(range(1, 500))}}, "not stepping"),
         ({"light": 0}, "black"),
         ({"light": 50}, "clipped"),
+        ({"light": 12, "scene": "garden"}, "clipped"),
         ({"video": {"halved_rate": True}}, "12.5 Hz instead of 25 Hz"),
     ],
 )
@@ -43,7 +46,7 @@ def test_a_panel_that_dies_stops_the_take(studio, exposure_of):
     rig = studio(panel={"unplug_at": exposure_of(40)[0]})
     with pytest.raises(BenchError, match="not stepping"):
         rig.film(1000)
-    assert set(range(40, rig.take.filmed)) <= set(rig.unlabelled()) <= set(range(28, 130))
+    assert set(range(40, rig.take.filmed)) <= set(rig.unlabelled()) <= set(range(36, 160))
 
 
 def test_an_unplugged_camera_keeps_its_frames_and_the_take_resumes(studio, exposure_of):
@@ -53,8 +56,24 @@ def test_an_unplugged_camera_keeps_its_frames_and_the_take_resumes(studio, expos
     assert rig.take.saved == 40
     rig.devices.video_camera.open()
     take = rig.resume()
-    assert [span for _, span in take.segments] == [range(40), range(40, 70)]
-    assert rig.unlabelled() == list(range(28, 40))
+    before, after = (span for _, span in take.segments)
+    assert 36 <= before.stop == after.start <= 40
+    assert (take.saved, rig.unlabelled()) == (70, [])
+
+
+def test_a_tail_that_the_panel_missed_is_filmed_again(studio, exposure_of):
+    rig = studio(panel={"unplug_at": exposure_of(51)[0]})
+    with pytest.raises(BenchError, match="not stepping"):
+        rig.film(100)
+    assert rig.take.unusable >= 49
+    rig.devices.modulator.open()
+    take = rig.resume()
+    assert (take.saved, take.unusable, rig.unlabelled()) == (100, 0, [])
+
+
+def test_a_rate_that_is_no_rate():
+    with pytest.raises(InputError, match="rate_hz"):
+        parse_plan({"kind": "lightfield", "frames": 1, "rate_hz": 1e-320})
 
 
 def test_an_exposure_that_reaches_the_inverse(studio):
@@ -79,11 +98,19 @@ def test_settings_are_checked_as_read_back(studio, applied, cause):
         rig.film()
 
 
-def test_codes_with_no_signature(studio, tmp_path):
-    even = [np.roll(np.arange(25) < 13, shift) for shift in range(25)]
-    np.savetxt(tmp_path / "even.csv", even, fmt="%d", delimiter=",")
-    with pytest.raises(InputError, match="station design codes"):
-        studio(tables={"panel": {"codes": {"even": "even.csv"}}}).film(codes="even")
+@pytest.mark.parametrize(
+    ("codes", "rate_hz", "remedy"),
+    [
+        (np.arange(25) < np.array([[8], [13], [10], [12]]), 80 / 3, "another rate_hz"),
+        (np.ones((1, 25)), 25, 'kind = "video"'),
+        (np.random.default_rng(0).random((25, 25)), 25, "video cable"),
+    ],
+    ids=["like flicker", "one code", "grey"],
+)
+def test_codes_that_a_board_cannot_film(studio, tmp_path, codes, rate_hz, remedy):
+    rig = studio(tables=with_codes(tmp_path, codes, positive_s=0.018))
+    with pytest.raises(InputError, match=remedy):
+        rig.film(rate_hz=rate_hz)
 
 
 def test_a_board_without_the_running_order(studio):

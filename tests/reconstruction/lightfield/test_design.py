@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
-from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.lightfield import design
-from station_reconstruction.lightfield.angular import expected_error
-from station_reconstruction.lightfield.signature import GOOD_STRENGTH, signature_strength
+from station_reconstruction.lightfield.design import expected_error
+from station_reconstruction.lightfield.signature import (
+    GOOD_STRENGTH,
+    LEAST_STRENGTH,
+    signature_strength,
+)
 
 GRID = (3, 4)
 
@@ -54,6 +57,17 @@ def test_ordering_calms_the_viewpoint_and_keeps_codes_and_signature(random):
     assert signature_strength(ordered.sum((1, 2))) >= GOOD_STRENGTH
 
 
-def test_too_few_codes_are_refused(random):
-    with pytest.raises(ReconstructionError, match="at least 25"):
-        design.draw_counts(25, 20, random)
+def test_neighbours_differ_clearly_and_none_is_more_than_half_open(random):
+    for length in (2, 3, 6, 25, 40):
+        counts = design.draw_counts(25, length, random)
+        assert (len(counts), counts.max()) == (length, 13)
+        assert abs(counts - np.roll(counts, 1)).min() >= 2
+        assert signature_strength(counts) >= GOOD_STRENGTH
+
+
+def test_strength_needs_counts_that_no_lighting_could_imitate(random):
+    counts = random.integers(9, 17, 25)
+    assert signature_strength(counts) > GOOD_STRENGTH
+    assert signature_strength(np.full(25, 13)) < LEAST_STRENGTH
+    assert signature_strength(np.tile([9, 16, 11, 14, 12], 5)) < LEAST_STRENGTH
+    assert signature_strength(np.sort(counts)) < GOOD_STRENGTH

@@ -5,8 +5,10 @@ from station_reconstruction.lightfield.design.constraints import (
     SHORTEST_CYCLE,
     condition,
     draw_counts,
+    is_provable,
     random_codes,
 )
+from station_reconstruction.lightfield.design.error import design_cost, expected_error
 from station_reconstruction.lightfield.design.ordering import smooth_order, viewpoint_step
 from station_reconstruction.lightfield.design.search import least_coherent, least_error
 
@@ -14,7 +16,10 @@ __all__ = [
     "SHORTEST_CYCLE",
     "Coherence",
     "condition",
+    "design_cost",
     "draw_counts",
+    "expected_error",
+    "is_provable",
     "least_coherent",
     "least_error",
     "random_codes",

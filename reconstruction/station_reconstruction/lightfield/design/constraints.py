@@ -1,38 +1,51 @@
-"""What every set of codes must be: about half open, provable from brightness, invertible."""
+"""What every set of codes must be: at most half open, provable from brightness, invertible."""
 
 import math
 
 import numpy as np
 
-from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.lightfield.signature import GOOD_STRENGTH, signature_strength
 
 AMPLE_STRENGTH = GOOD_STRENGTH * 4 / 3
+LEAST_STEP = 0.16
+"""Between neighbours' log brightness: 11 cells against 13. Cells that differ by 20% move a code
+by 4%, so a frame's own brightness still tells it from the codes before and after."""
 SHORTEST_CYCLE = 9
-"""Fewer codes seldom spell a signature that flickering lamps cannot imitate."""
+"""The default for small grids. Fewer codes have too few signatures for each set to get its own."""
 _DRAWS = 200
 
 
 def draw_counts(cells: int, length: int, random: np.random.Generator) -> np.ndarray:
-    """How many cells each of `length` codes opens: near half, and spelling a strong signature.
+    """How many cells each of `length` codes opens, so that they spell a strong signature.
 
-    The counts stray from half no further than the signature needs.
+    The exposure is set by the brightest code, which is half open. The others are no darker than
+    the signature needs. Where flicker can imitate every signature, as with five codes at 25 Hz,
+    all are half open, and capture adds marker frames.
     """
-    if length < cells:
-        raise ReconstructionError(
-            f"{length} codes cannot be inverted for {cells} views. Ask for at least {cells}."
-        )
-    for share in (0.11, 0.16, 0.25):
-        spread = max(share * cells, 1.5)
-        fewest, most = max(math.ceil(cells / 2 - spread), 1), min(cells / 2 + spread, cells - 1)
+    half = math.ceil(cells / 2)
+    for fewest, most in ((round(0.6 * half), half), (round(0.4 * half), half + 1), (1, cells - 1)):
+        choices = np.arange(max(fewest, 1), min(most, cells - 1) + 1)
         for _ in range(_DRAWS):
-            counts = random.integers(fewest, int(most) + 1, length)
-            if signature_strength(counts) >= AMPLE_STRENGTH:
+            counts = _walk(choices, length, random)
+            if counts.max() >= half and is_provable(counts):
                 return counts
-    raise ReconstructionError(
-        f"No cycle of {length} codes of {cells} cells can be proven from its brightness under "
-        f"flickering lamps. Ask for more, such as --count {max(length + 2, 13)}."
-    )
+    return np.full(length, half)
+
+
+def is_provable(counts: np.ndarray) -> bool:
+    steps = abs(np.log(counts / np.roll(counts, 1)))
+    return bool(steps.min() >= LEAST_STEP and signature_strength(counts) >= AMPLE_STRENGTH)
+
+
+def _walk(choices: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
+    """Random counts, each clearly unlike the last if it can be. Brighter ones are likelier."""
+    apart = abs(np.log(choices[:, None] / choices)) >= LEAST_STEP
+    chances = (apart + 1e-9) * choices**2
+    bounds = np.cumsum(chances / chances.sum(axis=1, keepdims=True), axis=1)[:, :-1]
+    picks = [int(random.integers(len(choices)))]
+    for draw in random.random(length - 1):
+        picks.append(int(np.searchsorted(bounds[picks[-1]], draw)))
+    return choices[picks]
 
 
 def random_codes(
@@ -44,7 +57,7 @@ def random_codes(
 
 
 def condition(codes: np.ndarray) -> float:
-    """By how much inverting the set can amplify relative noise."""
+    """By how much inverting the set, as far as it goes, can amplify relative noise."""
     sizes = np.linalg.svd(codes.reshape(len(codes), -1).astype(float), compute_uv=False)
     return float(sizes[0] / max(sizes[-1], 1e-12))
 

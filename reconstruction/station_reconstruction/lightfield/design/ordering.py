@@ -4,8 +4,7 @@ import itertools
 
 import numpy as np
 
-from station_reconstruction.lightfield.design.constraints import AMPLE_STRENGTH
-from station_reconstruction.lightfield.signature import signature_strength
+from station_reconstruction.lightfield.design.constraints import LEAST_STEP, is_provable
 
 _TOURS = 200
 
@@ -18,9 +17,12 @@ def viewpoint_step(codes: np.ndarray) -> float:
 def smooth_order(codes: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The same codes in the smoothest order found that still spells a strong signature."""
     distances = _distances(codes)
-    tours = [_untangled(random.permutation(len(codes)), distances) for _ in range(_TOURS)]
+    brightness = np.log(codes.sum((1, 2)))
+    too_alike = abs(brightness[:, None] - brightness) < LEAST_STEP
+    costs = distances + too_alike * len(codes) * distances.max()
+    tours = [_untangled(random.permutation(len(codes)), costs) for _ in range(_TOURS)]
     orders = sorted((codes[tour] for tour in tours), key=viewpoint_step)
-    provable = (o for o in orders if signature_strength(o.sum((1, 2))) >= AMPLE_STRENGTH)
+    provable = (o for o in orders if is_provable(o.sum((1, 2))))
     return next(provable, _swapped_among_equals(codes, distances))
 
 

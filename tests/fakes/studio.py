@@ -1,21 +1,19 @@
+"""A simulated bench that films without a daemon, and knows what each frame really shows."""
+
 from contextlib import closing
-from functools import cache
+from dataclasses import asdict
 from itertools import count
 
 import numpy as np
-import pytest
 
-from capture_station.acquisition.film import check_plan, film
+from capture_station.acquisition import takes
+from capture_station.acquisition.kinds import kind_for
 from capture_station.acquisition.run import Control, Run
 from capture_station.config.bench import Bench
-from capture_station.config.plan import LightFieldPlan
+from capture_station.config.plan import parse_plan
 from capture_station.daemon.devices import build_devices
-from capture_station.storage.records import TakeManifest
 from capture_station.storage.take import Take
-from capture_station.storage.writer import TakeWriter, create_take
-from station_drivers.simulated import stage
-
-make_scene_once = cache(stage.make_scene)
+from capture_station.storage.writer import TakeWriter
 
 
 class Studio:
@@ -25,7 +23,7 @@ class Studio:
     """The exposure that becomes a take's frame 0."""
 
     def __init__(self, folder, video=(), panel=(), tables=(), **simulation):
-        video = {
+        self.video = video = {
             "size": (48, 32),
             "sensor": "mono",
             "speed": 0,
@@ -36,24 +34,21 @@ class Studio:
         simulated = {"driver": "simulated"}
         self.bench = Bench(
             path=folder / "station.toml",
-            video_camera=simulated,
-            modulator=simulated,
             simulation={**simulation, "video": video, "panel": dict(panel)},
-            **dict(tables),
+            **{"video_camera": simulated, "modulator": simulated, **dict(tables)},
         )
         self.devices = build_devices(self.bench)
-        for role in self.bench.devices:
-            getattr(self.devices, role).open()
+        self._identities = {r: asdict(getattr(self.devices, r).open()) for r in self.bench.devices}
         self.control, self.events = Control(), []
         self.on_frame = lambda facts: None
         self._folders = (folder / f"take{n}" for n in count())
 
     def film(self, frames=60, **plan):
-        self.plan, self.folder = LightFieldPlan(frames=frames, **plan), next(self._folders)
-        codes = check_plan(self.bench, self.plan).codes.tolist()
-        about = {"plan": {}, "bench": {}, "bench_file": "", "devices": {}, "simulated": True}
-        manifest = TakeManifest(kind="lightfield", planned=frames, codes=codes, **about)
-        create_take(self.folder, manifest)
+        return self.capture(kind="lightfield", frames=frames, **plan)
+
+    def capture(self, **plan):
+        self.plan, self.folder = parse_plan(plan), next(self._folders)
+        takes.begin(self.folder, kind_for(self.bench, self.plan), self.devices, self._identities)
         return self.resume()
 
     def resume(self):
@@ -63,9 +58,11 @@ class Studio:
         def show(pixels, facts):
             self.on_frame(facts)
 
+        kind = kind_for(self.bench, self.plan)
+        takes.check_same_bench(self.take, kind, self._identities)
         self.devices.place(self.plan.target)
         with closing(TakeWriter(self.folder)) as writer:
-            film(Run(self.bench, self.devices, writer, self.control, report, show), self.plan)
+            kind.run(Run(self.bench, self.devices, writer, self.control, report, show))
         return self.take
 
     @property
@@ -93,13 +90,7 @@ class Studio:
         return [n for n in true if labels[n] < 0]
 
 
-@pytest.fixture
-def studio(tmp_path, monkeypatch):
-    monkeypatch.setattr(stage, "make_scene", make_scene_once)
-    return lambda **options: Studio(tmp_path, **options)
-
-
-@pytest.fixture
-def exposure_of():
-    """The exposure, as the simulated faults count them, that becomes a frame of the take."""
-    return lambda *frames: [Studio.LEAD_IN + frame for frame in frames]
+def with_codes(folder, codes, name="default", **panel):
+    """The bench's tables for a set of codes (code, row, column)."""
+    np.savetxt(folder / f"{name}.csv", np.reshape(codes, (len(codes), -1)), "%g", delimiter=",")
+    return {"panel": {"codes": {name: f"{name}.csv"}, **panel}}

@@ -1,0 +1,44 @@
+"""A hidden Markov model of the panel's phase, which stray and missed strobes change."""
+
+import numpy as np
+
+_SLIP = 1e-3
+"""The prior chance, for each exposure, of a stray strobe and of a missed one. It is far above any
+usable rig's, so that it is the frames that decide."""
+_JUMP = 1e-8
+"""Of a slip by any other given number of codes."""
+_STAYS_STUCK = 0.5
+
+
+class SlipModel:
+    """A state is a phase, and whether the panel is running or stuck on one code."""
+
+    def __init__(self, length: int) -> None:
+        same = np.eye(length)
+        early, late = np.roll(same, 1, axis=1), np.roll(same, -1, axis=1)
+        runs = same + _SLIP * early + _JUMP
+        steps = np.block([[runs, _SLIP * late], [(1 - _STAYS_STUCK) * runs, _STAYS_STUCK * late]])
+        self._steps = steps / steps.sum(axis=1, keepdims=True)
+        self.ignorance = np.ones(2 * length)
+
+    def smooth(
+        self, before: np.ndarray, exposures: np.ndarray, likelihoods: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Forward-backward: each frame's posterior (frame, phase), and its forward message.
+
+        `before` is the message of the frame before the first. `exposures` (frame,) counts from
+        each frame's predecessor, and `likelihoods` is (frame, phase).
+        """
+        evidence = np.tile(likelihoods, 2)
+        steps = [
+            np.linalg.matrix_power(self._steps, n) if n > 1 else self._steps for n in exposures
+        ]
+        forward, backward = np.empty_like(evidence), np.ones_like(evidence)
+        for frame, step in enumerate(steps):
+            message = before @ step * evidence[frame]
+            before = forward[frame] = message / message.sum()
+        for frame in range(len(steps) - 1, 0, -1):
+            message = steps[frame] @ (evidence[frame] * backward[frame])
+            backward[frame - 1] = message / message.sum()
+        posterior = (forward * backward).reshape(len(steps), 2, -1).sum(axis=1)
+        return posterior / posterior.sum(axis=1, keepdims=True), forward

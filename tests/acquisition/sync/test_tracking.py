@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from capture_station.acquisition.sync.proof import Observation
+from capture_station.acquisition.sync.tracking import PhaseTracker
+from capture_station.config.codes import DEFAULT_CODES, FORMER_DEFAULT_CODES
+from capture_station.config.tables import read_code_table
+from station_reconstruction.lightfield import design
+from tests.fakes.brightness import FAULTS, JUDGED, labels_of, mixture
+
+CODES, FORMER = read_code_table(DEFAULT_CODES), read_code_table(FORMER_DEFAULT_CODES)
+COUNTS = CODES.sum((1, 2))
+
+
+def labels(frames, counts=COUNTS):
+    return labels_of(frames, PhaseTracker(counts, 25))
+
+
+def of_brightness(values):
+    return [Observation(n, n, value) for n, value in enumerate(values)]
+
+
+@pytest.mark.parametrize("harsh", [False, True])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_mislabels_nothing_and_costs_half_a_cycle_at_most(fault, harsh):
+    rng = np.random.default_rng(1)
+    for _ in range(5):
+        film = mixture(CODES, harsh, rng, faults=1, kinds=[fault])
+        found = labels(film.frames)
+        assert ((found == film.codes) | (found < 0)).all()
+        assert ((found < 0) & ~film.faulty)[JUDGED].sum() <= 13
+
+
+@pytest.mark.parametrize("harsh", [False, True])
+def test_every_frame_is_labelled_where_nothing_goes_wrong(harsh):
+    rng = np.random.default_rng(2)
+    for _ in range(5):
+        film = mixture(CODES, harsh, rng, faults=0)
+        assert (labels(film.frames) == film.codes)[JUDGED].all()
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("codes", [CODES, FORMER], ids=["default", "former"])
+def test_one_frame_out_of_step_anywhere_in_the_cycle(codes, step):
+    counts = codes.sum((1, 2))
+    for moment in range(50, 75):
+        shown = (np.arange(100) + step * (np.arange(100) == moment)) % 25
+        found = labels(of_brightness(counts[shown]), counts)
+        assert ((found == shown) | (found < 0)).all()
+        assert (found >= 0).sum() > 55
+
+
+def test_other_sets_and_noise_prove_nothing():
+    rng = np.random.default_rng(0)
+    others = [design.random_codes((5, 5), design.draw_counts(25, 25, rng), rng) for _ in range(10)]
+    for codes in [FORMER, *others]:
+        assert (labels(mixture(codes, True, rng, faults=0).frames) < 0).all()
+    assert (labels(of_brightness(rng.normal(0, 1, 500))) < 0).all()
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [[10, 13], [8, 11, 13], [0, *COUNTS[1:]], design.draw_counts(99, 99, np.random.default_rng(0))],
+    ids=["two", "three", "one closed", "long"],
+)
+def test_other_cycles(counts):
+    shown = np.arange(300) % len(counts)
+    noise = np.random.default_rng(0).normal(0, 0.02, 300)
+    found = labels(of_brightness(np.take(counts, shown) + noise), counts)
+    assert (found == shown)[60:-12].all()
