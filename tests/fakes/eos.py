@@ -80,6 +80,11 @@ class Eos:
     def remove_card(self):
         self.values[DESTINATION], self.choices[DESTINATION] = words(HOST), [words(HOST)]
 
+    def mount_manual_lens(self):
+        self._scales[APERTURE], self.choices[APERTURE] = {0: 2.2}, [words(0)]
+        self.turn(APERTURE, 0)
+        self.turn(FOCUS_MODE, 3)
+
     def offer(self, formats):
         self.formats, self.choices[IMAGE_FORMAT] = formats, list(formats.values())
         self.values[IMAGE_FORMAT] = formats["jpeg"]

@@ -25,7 +25,7 @@ from station_drivers.interfaces import NO_APERTURE, Exposure
 from station_drivers.simulated.dslr import CHOICES
 from tests.fakes import eos as ptp
 from tests.fakes.bench import ROOT
-from tests.fakes.ptpip import BUSY, FAILED, Hangup, Refusal, Stall, words
+from tests.fakes.ptpip import BUSY, FAILED, Hangup, Refusal, Stall
 
 both_bodies = pytest.mark.parametrize("eos", ["Canon EOS R5", "Canon EOS 40D"], indirect=True)
 OWNERS_SETTINGS = [ptp.APERTURE, ptp.SHUTTER, ptp.ISO, ptp.IMAGE_FORMAT, ptp.WHITE_BALANCE]
@@ -306,8 +306,7 @@ def test_real_detection_refuses_another_makers_body(make_canon, tmp_path, monkey
 
 
 def test_a_manual_lens_takes_photos_and_refuses_only_to_focus(make_canon, eos):
-    eos.choices[ptp.APERTURE] = [words(0)]
-    eos.turn(ptp.FOCUS_MODE, 3)
+    eos.mount_manual_lens()
     camera = make_canon()
     camera.open()
     assert (camera.problems(), camera.choices().f_numbers) == ([], ())
