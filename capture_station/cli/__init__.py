@@ -12,7 +12,7 @@ from capture_station.cli.tree import app
 from capture_station.errors import explain
 
 _MODULES = (
-    *("demo", "console", "capture", "add_shot", "daemon", "queue", "keys"),
+    *("demo", "console", "capture", "takes", "add_shot", "daemon", "queue", "keys"),
     *(
         "bench",
         "targets",

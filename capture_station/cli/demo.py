@@ -49,6 +49,7 @@ def _capture(out: Path) -> None:
 
 def _show_stack(out: Path) -> None:
     from capture_station.config.bench import load_bench
+    from capture_station.daemon.devices import simulated_bench
     from capture_station.demo.truth import score_stack
     from capture_station.processing.stack import reconstruct
     from capture_station.storage.data_folder import result_folder
@@ -57,7 +58,7 @@ def _show_stack(out: Path) -> None:
     take = Take(out / "data" / "stack")
     with progress_bar() as progress:
         result = reconstruct(take.path, result_folder(take.path), progress=progress)
-    score = score_stack(load_bench(out / "station.toml"), take, result)
+    score = score_stack(simulated_bench(load_bench(out / "station.toml")), take, result)
     settings = result.focus_steps * len(result.f_numbers)
     say(f"\nStack: {settings} settings from {take.saved} photos. Against the scene's truth:")
     say(f"  photos not shot  {score.photos_db:.1f} dB (nearest shot: {score.nearest_shot_db:.1f})")

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -18,7 +18,7 @@ from capture_station.config.codes import RunningOrder, repertoire
 from capture_station.console.controls import Controls
 from capture_station.console.pictures import jpeg, sensor_light
 from capture_station.console.served_bench import ServedBench
-from capture_station.errors import Busy, NoDaemon
+from capture_station.errors import NoDaemon
 from capture_station.processing.calibration.apply import film_codes
 from capture_station.processing.output_transform import for_screen
 from capture_station.storage import calibration
@@ -48,29 +48,27 @@ class Arrival:
 class LiveView:
     def __init__(self, bench: ServedBench, client: Client, controls: Controls) -> None:
         self._bench, self._client, self._controls = bench, client, controls
-        self._arrivals: deque[Arrival] = deque(maxlen=_LONGEST_CYCLE)
+        self._arrivals: dict[Camera, deque[Arrival]] = defaultdict(
+            lambda: deque(maxlen=_LONGEST_CYCLE)
+        )
         self._serials = count(1)
         self._changed = threading.Condition()
         self._listening = False
         self._asked: dict[Camera, float] = {}
-        self._streams: dict[str, tuple[Camera, float]] = {}
-        """Each window's camera and latest request, in the order that they began."""
 
     def next(
-        self, camera: Camera, stream: str, after: int, disparity: float | None
+        self, camera: Camera, after: int, disparity: float | None
     ) -> tuple[bytes, dict[str, Any]] | None:
         """A JPEG newer than the serial `after`, with its facts; None if none comes soon.
 
         With a `disparity` (px per view), video is refocused there as soon as its codes are proven.
         """
-        self._claim(camera, stream)
         if time.monotonic() - self._asked.get(camera, -np.inf) > PATIENCE_S:
             self._asked[camera] = time.monotonic()
             self._controls.watch(camera)
 
         def arrived() -> bool:
-            newest = self._arrivals[-1] if self._arrivals else None
-            return newest is not None and newest.serial > after and newest.facts["camera"] == camera
+            return bool(self._arrivals[camera]) and self._arrivals[camera][-1].serial > after
 
         with self._changed:
             if not self._listening:
@@ -78,30 +76,19 @@ class LiveView:
                 threading.Thread(target=self._listen, name="live view", daemon=True).start()
             if not self._changed.wait_for(arrived, PATIENCE_S):
                 return None
-            arrivals = list(self._arrivals)
+            arrivals = list(self._arrivals[camera])
         newest = arrivals[-1]
         if isinstance(newest.picture.content, bytes):
             return newest.picture.content, {"serial": newest.serial}
         return self._video(arrivals, disparity)
-
-    def _claim(self, camera: Camera, stream: str) -> None:
-        """The bench shows one camera, and taking turns would keep a rig from ever being proven."""
-        with self._changed:
-            now = time.monotonic()
-            self._streams[stream] = camera, now
-            self._streams = {k: v for k, v in self._streams.items() if now - v[1] < _LINGER_S}
-            newest, _ = next(reversed(self._streams.values()))
-        if newest != camera:
-            raise Busy(
-                f"Another window shows the {newest.replace('_', ' ')}. Close it to look here."
-            )
 
     def _listen(self) -> None:
         try:
             with suppress(NoDaemon):
                 for picture in self._client.frames(timeout_s=_LINGER_S):
                     with self._changed:
-                        self._arrivals.append(Arrival(next(self._serials), picture))
+                        arrival = Arrival(next(self._serials), picture)
+                        self._arrivals[picture.facts["camera"]].append(arrival)
                         self._changed.notify_all()
                         if time.monotonic() - max(self._asked.values()) > _LINGER_S:
                             break

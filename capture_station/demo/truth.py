@@ -1,5 +1,6 @@
 """How far a result is from what a simulated bench really showed. PSNR has its peak at 1."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from capture_station.processing.stack import StackResult
 from capture_station.storage.records import Metering
 from capture_station.storage.take import Take
 from station_drivers.interfaces import Exposure
+from station_drivers.simulated import SimulatedBench
 from station_drivers.simulated.dslr import brightness
 from station_reconstruction.common import to_srgb
 from station_reconstruction.stack.neighbours import link_shots
@@ -41,9 +43,11 @@ def _psnr(*errors: float) -> float:
     return float(-10 * np.log10(np.mean(errors)))
 
 
-def score_stack(bench: Bench, take: Take, result: StackResult) -> StackScore:
-    """On sRGB photos at a spread of settings that were not shot."""
-    simulation, counts = simulated_bench(bench), take.manifest.focus_counts
+def score_stack(
+    simulation: SimulatedBench, take: Take, result: StackResult, at: Sequence[float] = ()
+) -> StackScore:
+    """On sRGB photos that were not shot: `at` these drive counts, or spread over the range."""
+    counts = take.manifest.focus_counts
     optics, scene = simulation.still_camera.optics, simulation.stage.scene(result.size)
     framing = take.shots[link_shots(result.settings)[0][0]].count
     gain = simulation.options.light * brightness(Exposure(**asdict(take.all(Metering)[-1].base)))
@@ -53,10 +57,12 @@ def score_stack(bench: Bench, take: Take, result: StackResult) -> StackScore:
         return to_srgb(optics.project(light, framing) * vignetting * gain)
 
     shots = [result.shot(index) for index in range(len(result.settings))]
-    spread = [(focus, f) for focus in range(4, len(counts), 12) for f in (2.2, 5.6)]
+    steps = np.interp(at or np.linspace(counts[0], counts[-1], 9)[1::2], counts, range(len(counts)))
+    spread = [(float(focus), f) for focus in steps for f in (2.2, 5.6)]
     computed, nearest = [], []
     for focus, f_number in (setting for setting in spread if setting not in result.settings):
-        light = scene.photo(optics.focus(counts[focus]), optics.blur_px(f_number, scene.size[0]))
+        count = float(np.interp(focus, range(len(counts)), counts))
+        light = scene.photo(optics.focus(count), optics.blur_px(f_number, scene.size[0]))
         truth = as_photographed(light, f_number)
         computed.append(_error(result.photo(focus, f_number), truth))
         nearest.append(min(_error(shot, truth) for shot in shots))

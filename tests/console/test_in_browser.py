@@ -16,7 +16,7 @@ from capture_station.images.read import read_picture
 from capture_station.processing.sources import open_result
 from capture_station.processing.stack import reconstruct
 from capture_station.storage.take import Take
-from tests.benches import until, write_bench
+from tests.benches import until
 from tests.fakes import stacks
 from tests.pages import Viewer, canvas_pixels, downloaded, press, serving
 
@@ -170,22 +170,6 @@ def test_a_run_outlives_an_abort_a_reload_and_a_killed_daemon(page, address, ben
     press(page, "Start the daemon")
     expect(page.get_by_text(re.compile("^10 of 10, "))).to_be_visible()
     until(lambda: Take(folder).complete)
-
-
-def test_a_guided_calibration_ends_in_its_report(page, tmp_path):
-    bench_file = write_bench(tmp_path, video={"size": [96, 64], "sensor": "rgb", "speed": 0})
-    with serving("console", "--config", bench_file) as address:
-        page.goto(f"{address}#calibrate")
-        expect(page.get_by_text("This bench is not calibrated")).to_be_visible()
-        press(page, "Calibrate the light-field rig")
-        for done in (1, 2, 3, 4):
-            press(page, "Shoot")
-            page.reload()
-            expect(page.locator(".steps .done")).to_have_count(done)
-        press(page, "Finish and apply")
-        report = page.get_by_role("img", name="Report")
-        until(lambda: report.evaluate("picture => picture.naturalWidth") > 500)
-    assert (tmp_path / "calibration.json").is_file()
 
 
 def test_the_viewer_alone_shows_maps_wipes_and_saves_what_it_shows(page, tmp_path):

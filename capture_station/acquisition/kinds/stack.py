@@ -17,7 +17,7 @@ from capture_station.storage.take import Take
 
 _REAL_PACE_S, _SIMULATED_PACE_S = (0.1, 1.5), (0.002, 0.6)
 """For each drive count and each download: a Canon lens's small steps, and 10 MP over USB 2."""
-_LIVE_VIEW_S = 0.1
+_LIVE_VIEW_S, _LIVE_VIEW_BYTES = 0.1, 100_000
 _METERING_RELEASES, _DRIFT_RELEASES = 2, 1
 
 
@@ -50,6 +50,7 @@ class StackKind(Kind[StackPlan]):
         kept = len(listed) + _DRIFT_RELEASES
         releases = kept + (0 if plan.exposure_s else _METERING_RELEASES) + plan.auto
         photo = photo_size(self.bench, plan.format)
+        live_view_bytes = min(photo.bytes / 4, _LIVE_VIEW_BYTES)
         return Estimate(
             fixed_s={"exposure_s": sum(shot["exposure_s"] for shot in exposed)},
             overheads_s={
@@ -57,7 +58,7 @@ class StackKind(Kind[StackPlan]):
                 "travel_s": counts * count_s,
                 "download_s": releases * download_s,
             },
-            bytes_each=photo.bytes,
+            bytes_each=photo.bytes + plan.auto * SAMPLES * live_view_bytes / len(listed),
             size=photo.size,
             details={
                 "shots": exposed,

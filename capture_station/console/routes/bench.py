@@ -53,11 +53,10 @@ def routes(served: ServedBench, client: Client, controls: Controls, live: LiveVi
     @router.get("/live")
     def live_picture(
         camera: Camera,
-        stream: str = "",
         after: int = 0,
         disparity: Annotated[float | None, Query(ge=-20, le=20)] = None,
     ) -> Response:
-        if (found := live.next(camera, stream, after, disparity)) is None:
+        if (found := live.next(camera, after, disparity)) is None:
             return Response(status_code=204)
         picture, facts = found
         return Response(picture, headers={"Facts": json.dumps(facts)}, media_type="image/jpeg")

@@ -37,7 +37,6 @@ export class LiveView {
   #scope = h("figure.histogram", { hidden: true }, this.#histogram, this.#clipped);
   #message = h("p.message", "Starting live view…");
   #label = h("span.tag", { hidden: true });
-  #id = Math.random().toString(36);
   #bitmap = null;
   #frozen = false;
 
@@ -107,7 +106,7 @@ export class LiveView {
   }
 
   async #fetch(after, signal) {
-    const query = { camera: this.camera, stream: this.#id, after, disparity: this.disparity };
+    const query = { camera: this.camera, after, disparity: this.disparity };
     const response = await request("live", { query, signal });
     if (response.status === 204) return null;
     const facts = JSON.parse(response.headers.get("Facts"));

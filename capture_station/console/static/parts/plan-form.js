@@ -16,9 +16,11 @@ const AUTOMATIC = { shots: "auto", near_count: "", far_count: "", exposure_s: ""
 
 export class PlanForm {
   #inputs = {};
+  #onEdit = () => {};
 
   constructor(about, kind, onChange) {
-    Object.assign(this, { kind, onChange });
+    this.kind = kind;
+    this.onChange = () => (this.#onEdit(), onChange());
     const [defaults, fields] = {
       stack: [{ shots: "auto", format: "raw" }, () => this.#stackFields(about.lens)],
       lightfield: [{ frames: 100, ...about.video }, () => this.#lightFieldFields(about.code_sets)],
@@ -37,6 +39,7 @@ export class PlanForm {
       ["stack", "lightfield"].includes(kind) &&
         toggle("Reconstruct when captured", this.draft.reconstruct, reconstruct),
     );
+    this.#onEdit();
   }
 
   /** Without the keys that were left empty. */
@@ -72,12 +75,16 @@ export class PlanForm {
     fixedAperture.addEventListener("input", () => {
       if (Number(this.draft.exposure_s) === this.exposed.exposure_s) asBright(this.exposed);
     });
+    this.#onEdit = () => {
+      for (const end of ["near_count", "far_count"])
+        this.#inputs[end].placeholder = this.plan.shots === "auto" ? "found" : lens[end];
+    };
     return [
       h(
         ".fields.three",
         this.#text("Shots", "shots", "auto, all or 16"),
-        this.#number("Near count", "near_count", lens.near_count),
-        this.#number("Far count", "far_count", lens.far_count),
+        this.#number("Near count", "near_count"),
+        this.#number("Far count", "far_count"),
         fixedAperture,
         this.#number("Focus steps", "focus_steps", lens.focus_steps),
         this.#choice("Files", "format", FORMATS),

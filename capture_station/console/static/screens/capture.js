@@ -124,7 +124,7 @@ function objection(error) {
   return notice(error.message.replace(/^plan:\s*/, ""), "bad");
 }
 
-function costOf({ kind, planned, takes, seconds, bytes, free_bytes, learned, auto }) {
+function costOf({ kind, planned, takes, seconds, bytes, free_bytes, learned, auto, reconstruction }) {
   const figure = (value, label) => h("div", h("strong", value), h("span", label));
   const noun = kind === "stack" ? "shots" : "frames";
   return [
@@ -138,6 +138,8 @@ function costOf({ kind, planned, takes, seconds, bytes, free_bytes, learned, aut
       figure(size(bytes), `of ${size(free_bytes)} free`),
     ),
     bytes > free_bytes && notice("That will not fit. Free some space, or capture less.", "bad"),
+    reconstruction &&
+      hint(`Its result: ${duration(reconstruction.seconds)} and ${size(reconstruction.bytes)}.`),
     !learned && hint("A guess, until this bench has made such a take."),
   ];
 }
