@@ -166,7 +166,7 @@ def _take_facts(take: Take, sizes: dict[str, int]) -> Json:
         "damage": f"{lost[0]}{more} Restore the take from a backup." if lost else None,
         "plan": take.manifest.plan.as_keys(),
         "bytes": sum(sizes.values()),
-        "digest": results.take_digest(take),
+        "digest": take.identity,
     }
 
 

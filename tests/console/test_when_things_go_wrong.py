@@ -21,7 +21,7 @@ from tests.pages import downloaded, press
 
 pytestmark = pytest.mark.slow
 
-SIMULATION = {"video": {"size": [96, 64], "sensor": "mono", "speed": 0}}
+SIMULATION = {"video": {"size": [96, 64], "sensor": "mono", "speed": 0, "lost_frames": [70, 71]}}
 WAITING = {**FEW_SHOTS, "wait_s": 3000}
 
 
@@ -107,12 +107,8 @@ def test_a_wrong_mode_dial_is_told_on_start_and_on_resume(page, console, client)
 
 
 def test_a_film_with_gaps_or_half_a_result_is_not_green(page, console, client):
-    client.simulate(video={"lost_frames": [70, 71]})
-    try:
-        plan = {"kind": "lightfield", "frames": 100, "name": "gaps"}
-        take = client.capture(plan, console.data / "gaps").out
-    finally:
-        client.simulate(video={"lost_frames": []})
+    plan = {"kind": "lightfield", "frames": 100, "name": "gaps"}
+    take = client.capture(plan, console.data / "gaps").out
     show(page, console, "capture")
     expect(page.locator(".job", has_text="gaps")).to_contain_text(re.compile("Has gaps.*2 cannot"))
     lightfield.reconstruct(take, f"{take}-result", method="preview", frames=slice(5))
@@ -211,7 +207,11 @@ def test_each_window_has_its_camera_and_the_panel_alone_is_blamed(page, browser,
 
 def test_a_hung_camera_a_changed_bench_file_and_a_dead_daemon(page, console, client):
     show(page, console, "bench")
-    client.simulate("hang_still_camera")
+    before = client.status()["instance"]
+    write_bench(console.file.parent, still={"hang_at": 0}, **SIMULATION)
+    with page.expect_navigation():
+        press(page, "Restart the daemon")
+    assert client.status()["instance"] != before
     press(page, "Test shot")
     press(page, "Stop")
     expect(page.locator(".device", has_text="Still camera")).to_contain_text("hung")

@@ -10,7 +10,7 @@ from capture_station.errors import BenchError, InputError
 from capture_station.images.exif import read_exif
 from capture_station.images.read import read_picture
 from capture_station.storage.records import PlannedShot, Settings
-from station_drivers.interfaces import Choices
+from station_drivers.interfaces import NO_APERTURE, Choices
 from station_reconstruction.common import to_linear
 
 SAME_STOPS = 0.18
@@ -46,13 +46,16 @@ def planned_gain(shot: PlannedShot, base: Settings) -> float:
 
 
 def offered(wanted: Settings, choices: Choices) -> Settings:
-    """The body's own values for these, which must lie within its range."""
+    """The body's own values for these, which must lie within its range.
+
+    A lens that reports no aperture gets `NO_APERTURE`.
+    """
     found = Settings(
-        closest(wanted.f_number, choices.f_numbers),
+        closest(wanted.f_number, choices.f_numbers) if choices.f_numbers else NO_APERTURE,
         closest(wanted.exposure_s, choices.exposures_s),
         closest(wanted.iso, choices.isos),
     )
-    if 2 * stops_apart(found.f_number, wanted.f_number) > SAME_STOPS:
+    if choices.f_numbers and 2 * stops_apart(found.f_number, wanted.f_number) > SAME_STOPS:
         listed = ", ".join(f"{f_number:g}" for f_number in choices.f_numbers)
         raise InputError(f"The lens has no f/{wanted.f_number:g}. Use one of {listed}.")
     if stops_apart(found.iso, wanted.iso) > SAME_STOPS:
@@ -94,16 +97,18 @@ def settings_for(shots: Sequence[PlannedShot], base: Settings, choices: Choices)
 
 def reported_settings(photo: bytes) -> Settings:
     exif = read_exif(photo)
-    if not (exif.f_number and exif.exposure_s and exif.iso):
+    if not (exif.exposure_s and exif.iso):
         raise BenchError(
-            "The photo's EXIF lacks its f-number, exposure time or ISO, so its settings cannot "
-            "be proven. Use a lens that reports to the body, and check its contacts."
+            "The photo's EXIF lacks its exposure time or ISO, so its settings cannot be proven. "
+            "Set the body to RAW or JPEG files."
         )
-    return Settings(exif.f_number, exif.exposure_s, round(exif.iso))
+    return Settings(exif.f_number or NO_APERTURE, exif.exposure_s, round(exif.iso))
 
 
 def mismatch(asked: Settings, reported: Settings) -> str | None:
-    if 2 * stops_apart(asked.f_number, reported.f_number) > SAME_STOPS:
+    if asked.f_number and not reported.f_number:
+        return f"no aperture, not f/{asked.f_number:g}, as when the lens's contacts are dirty"
+    if asked.f_number and 2 * stops_apart(asked.f_number, reported.f_number) > SAME_STOPS:
         return f"aperture f/{reported.f_number:g}, not f/{asked.f_number:g}"
     if stops_apart(asked.exposure_s, reported.exposure_s) > SAME_STOPS:
         return f"shutter time {shutter(reported.exposure_s)}, not {shutter(asked.exposure_s)}"

@@ -28,6 +28,11 @@ class Photographer:
         self._featureless = bool(plan.target and plan.target.kind in ("white", "dark"))
         self._camera.set_format(plan.format)
         self.choices = self._camera.choices()
+        if not self.choices.f_numbers:
+            raise BenchError(
+                "The lens reports no aperture. Mount an electronic lens, or make the stack from a "
+                "script."
+            )
 
     def wait_out_pause(self) -> None:
         self._run.control.checkpoint(meanwhile=self._camera.keep_alive)

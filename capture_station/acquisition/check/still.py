@@ -10,7 +10,7 @@ from capture_station.acquisition.check.drive import measure_drive
 from capture_station.config.bench import Lens
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import Settings
-from station_drivers.interfaces import Exposure, StillCamera
+from station_drivers.interfaces import NO_APERTURE, Exposure, StillCamera
 
 _MARGIN = 1.08
 
@@ -25,8 +25,9 @@ def try_apertures(camera: StillCamera, lens: Lens) -> None:
 
 
 def try_focus(camera: StillCamera, lens: Lens) -> None:
-    _show_scene(camera)
-    Focus(camera, lens).move_with_proof(max(lens.near_count, 1))
+    if camera.choices().f_numbers:  # or else the lens is a manual one
+        _show_scene(camera)
+        Focus(camera, lens).move_with_proof(max(lens.near_count, 1))
 
 
 def try_photo(camera: StillCamera, lens: Lens) -> None:
@@ -35,7 +36,7 @@ def try_photo(camera: StillCamera, lens: Lens) -> None:
     camera.set_format("jpeg")
     for f_number, exposure_s, iso in ((0, 0, 0), (-1, len(choices.exposures_s) // 3, 1)):
         asked = Settings(
-            choices.f_numbers[f_number],
+            choices.f_numbers[f_number] if choices.f_numbers else NO_APERTURE,
             choices.exposures_s[exposure_s],
             choices.isos[iso % len(choices.isos)],
         )
@@ -49,6 +50,8 @@ def try_photo(camera: StillCamera, lens: Lens) -> None:
 
 def measure_lens(camera: StillCamera, lens: Lens) -> dict[str, int] | None:
     """`travel_counts` and `backlash_counts` for the bench file, with a margin."""
+    if not camera.choices().f_numbers:
+        return None
     _show_scene(camera)
     if (drive := measure_drive(camera, lens.travel_counts)) is None:
         return None

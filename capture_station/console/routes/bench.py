@@ -16,7 +16,7 @@ from capture_station.console.routes.replies import Json, screen_picture
 from capture_station.console.served_bench import ServedBench
 
 
-class Exposure(Table):
+class ExposureChanges(Table):
     f_number: float | None = None
     exposure_s: float | None = None
     iso: int | None = None
@@ -66,7 +66,7 @@ def routes(served: ServedBench, client: Client, controls: Controls, live: LiveVi
         controls.use(lambda hold: hold.set_focus(count=count))
 
     @router.post("/controls/exposure")
-    def expose(changes: Exposure) -> None:
+    def expose(changes: ExposureChanges) -> None:
         controls.use(lambda hold: hold.set_exposure(**changes.model_dump()))
 
     @router.post("/controls/video")

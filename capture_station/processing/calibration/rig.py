@@ -8,7 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from capture_station.config.codes import CELL_PROBE, MARKER, PANEL_PROBE
+from capture_station.config.codes import CELL_PROBE, PANEL_PROBE
+from capture_station.config.markers import MARKER
 from capture_station.config.panel import Panel
 from capture_station.errors import InputError
 from capture_station.images.bayer import demosaic

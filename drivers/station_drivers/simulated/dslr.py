@@ -8,6 +8,7 @@ import numpy as np
 
 from station_drivers.errors import Unsupported, WrongState
 from station_drivers.interfaces import (
+    NO_APERTURE,
     CameraFile,
     Choices,
     Exposure,
@@ -73,7 +74,7 @@ class SimulatedDslr(SimulatedDevice, StillCamera):
 
     def choices(self) -> Choices:
         self._require_link()
-        return CHOICES
+        return replace(CHOICES, f_numbers=()) if self._manual_lens else CHOICES
 
     def set_format(self, file_format: FileFormat) -> None:
         self._require_link()
@@ -83,6 +84,8 @@ class SimulatedDslr(SimulatedDevice, StillCamera):
         self._require_link()
         if self._options.wrong_mode:
             raise WrongState(_WRONG_MODE)
+        if self._manual_lens:
+            exposure = replace(exposure, f_number=NORMAL_EXPOSURE.f_number)
         exposure = Exposure(
             _offered("f-number", exposure.f_number, CHOICES.f_numbers),
             _offered("exposure time", exposure.exposure_s, CHOICES.exposures_s),
@@ -114,16 +117,23 @@ class SimulatedDslr(SimulatedDevice, StillCamera):
         with self._taking(self.exposure.exposure_s + _DOWNLOAD_S):
             self._release()
             light, iso, files = self._expose(), self.exposure.iso, []
+            exif = (
+                replace(self.exposure, f_number=NO_APERTURE) if self._manual_lens else self.exposure
+            )
             if self._format != "jpeg":
                 sites = self._noisy(mosaic(light * camera_files.NEUTRAL), iso)
-                files.append(CameraFile(".dng", camera_files.dng(sites, self.exposure)))
+                files.append(CameraFile(".dng", camera_files.dng(sites, exif)))
             if self._format != "raw":
-                data = camera_files.jpeg(self._noisy(light, iso), self.exposure)
+                data = camera_files.jpeg(self._noisy(light, iso), exif)
                 files.append(CameraFile(".jpg", data))
             return files
 
     def keep_alive(self) -> None:
         self._require_link()
+
+    @property
+    def _manual_lens(self) -> bool:
+        return not self.simulation.lens.reports_aperture
 
     def _release(self) -> None:
         number, self.releases = self.releases, self.releases + 1

@@ -61,6 +61,7 @@ def test_a_time_beyond_the_body_is_refused_before_any_release_with_the_iso_that_
         ({}, {"exposure_s": 1}, "clipped"),
         ({"lens": {"stuck": True}}, {}, "did not move"),
         ({"still": {"ignores_aperture": True}}, {}, "aperture f/5.6, not f/2.2"),
+        ({"lens": {"reports_aperture": False}}, {}, "reports no aperture"),
         ({"still": {"wrong_mode": True}}, {}, "mode dial"),
     ],
 )

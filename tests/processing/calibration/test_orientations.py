@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from capture_station.config.codes import MARKER, cell_probe
+from capture_station.config.codes import cell_probe
+from capture_station.config.markers import MARKER
 from station_drivers.simulated.bench import SimulatedBench
 from station_drivers.simulated.options import Simulation
 from station_drivers.simulated.panel import LoadedOrder, Mounting
