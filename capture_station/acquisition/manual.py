@@ -2,7 +2,7 @@
 
 import io
 import secrets
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,31 +14,33 @@ from capture_station.acquisition.burst import exposure
 from capture_station.acquisition.burst.focus import Focus
 from capture_station.acquisition.burst.shots import focus_counts
 from capture_station.acquisition.film import check_plan, watch
+from capture_station.acquisition.film.holding import held_by
 from capture_station.acquisition.instruments import Instruments
 from capture_station.acquisition.kinds.base import Identities, current_calibration
+from capture_station.acquisition.patterns.projector import Projector
+from capture_station.acquisition.snaps import SnapWriter
 from capture_station.client.picture import Picture
 from capture_station.config.bench import Bench
 from capture_station.config.plan import LightFieldPlan, StackPlan
-from capture_station.config.plan.base import ManualPlan
-from capture_station.config.validation import validate
-from capture_station.errors import BenchError, InputError
-from capture_station.storage.records import End, Settings, Snap, TakeManifest
-from capture_station.storage.take import Take, is_take
-from capture_station.storage.writer import TakeWriter, create_take
+from capture_station.config.plan.video import AS_IS, VideoPlan
+from capture_station.config.validation import nearest, validate
+from capture_station.errors import Aborted, BenchError, InputError
+from capture_station.images.exif import read_exif
+from capture_station.storage.records import End, Settings
 from station_drivers.interfaces import Exposure, FileFormat, StillCamera
 
 _PATIENCE_CYCLES = 6
+_CAMERA_KEYS = {"rate_hz", "exposure_s", "gain_db", "region"}
 
 
-def default_video(bench: Bench) -> LightFieldPlan:
-    return LightFieldPlan(frames=1)
+def default_video(bench: Bench) -> LightFieldPlan | VideoPlan:
+    """What the video camera films until a script says otherwise."""
+    return LightFieldPlan(frames=1) if bench.modulator else VideoPlan(frames=1)
 
 
 def roles_for(bench: Bench, camera: str) -> list[str]:
     """The devices that a camera's live view and snaps use."""
-    if camera == "still_camera":
-        return bench.roles([camera])
-    return bench.roles([camera, "modulator"], ["sequencer"])
+    return bench.roles([camera], ["modulator", "sequencer"] if camera == "video_camera" else [])
 
 
 class Manual:
@@ -51,15 +53,19 @@ class Manual:
         self._bench, self._instruments = bench, instruments
         self._settings = Settings(bench.lens.f_numbers[0], exposure.FIRST_GUESS_S, 100)
         self._format: FileFormat = "raw"
+        self._has_aperture = True
         self._focus: Focus | None = None
-        self._writers: dict[Path, TakeWriter] = {}
+        self._projector: Projector | None = None
+        self._shown: np.ndarray | None = None
+        self._writers: dict[Path, SnapWriter] = {}
 
     def state(self) -> dict[str, Any]:
-        video = {"codes", "rate_hz", "exposure_s", "gain_db", "region"}
+        unknown = {} if self._has_aperture else {"f_number": None}
+        video = self.video.model_dump(mode="json", include={"codes", "hold", *_CAMERA_KEYS})
         return {
             "count": self._focus and self._focus.count,
-            "exposure": {**asdict(self._settings), "format": self._format},
-            "video": self.video.model_dump(mode="json", include=video),
+            "exposure": {**asdict(self._settings), **unknown, "format": self._format},
+            "video": {"codes": None, "hold": None, **video},
         }
 
     def _open(self, camera: str) -> Identities:
@@ -79,6 +85,8 @@ class Manual:
         """These devices were closed, and their state is no longer known."""
         if "still_camera" in roles:
             self._focus = None
+        if "modulator" in roles:
+            self._projector = None
 
     def choices(self) -> dict[str, Any]:
         return {**asdict(self._still_camera().choices()), "focus_counts": self._counts()}
@@ -105,47 +113,97 @@ class Manual:
     def set_exposure(self, file_format: FileFormat | None, **changes: Any) -> dict[str, Any]:
         camera = self._still_camera()
         wanted = replace(self._settings, **{k: v for k, v in changes.items() if v is not None})
-        settings = exposure.offered(wanted, camera.choices())
+        choices = camera.choices()
+        self._has_aperture = bool(choices.f_numbers)
+        if not self._has_aperture:
+            if changes.get("f_number"):
+                raise InputError("The lens reports no aperture. Set it by hand, and omit f_number.")
+            choices = replace(choices, f_numbers=(wanted.f_number,))
+        settings = exposure.offered(wanted, choices)
         file_format = file_format or self._format
         camera.set_format(file_format)
-        camera.set_exposure(Exposure(**asdict(settings)))
+        f_number = settings.f_number if self._has_aperture else None
+        camera.set_exposure(Exposure(f_number, settings.exposure_s, settings.iso))
         self._settings, self._format = settings, file_format
         return self.state()["exposure"]
 
     def set_video(self, changes: dict[str, Any]) -> dict[str, Any]:
-        plan = validate(LightFieldPlan, {**self.video.model_dump(), **changes}, "set_video")
-        check_plan(self._bench, plan)
+        """`codes` plays a running order, and `hold` keeps one pattern. Null leaves a key out."""
+        changes = {
+            key: value for key, value in changes.items() if value is not None or key == "region"
+        }
+        if "codes" in changes and "hold" in changes:
+            raise InputError("Give either codes, to play a set, or hold, to keep one pattern.")
+        model: type[LightFieldPlan | VideoPlan] = type(self.video)
+        if "codes" in changes or "hold" in changes:
+            model = LightFieldPlan if "codes" in changes else VideoPlan
+        for key in changes.keys() - {"codes", "hold", *_CAMERA_KEYS}:
+            known = nearest(key, ["codes", "hold", *sorted(_CAMERA_KEYS)])
+            raise InputError(f"set_video: unknown key {key!r:.80}. {known}")
+        kept = self.video.model_dump(include=set(model.model_fields), exclude_unset=True)
+        plan = validate(model, {**kept, **changes, "frames": 1}, "set_video")
+        if isinstance(plan, VideoPlan):
+            held_by(self._bench, plan)
+        else:
+            self._bench.roles(["modulator"])
+            check_plan(self._bench, plan)
         self.video = plan
+        if "codes" in changes or "hold" in changes:
+            self._shown = None
         return self.state()["video"]
 
+    def show(self, levels: np.ndarray) -> None:
+        """The video camera then films through this picture."""
+        self._instruments.open(self._bench.roles(["modulator"], ["video_camera"]))
+        self._projector = self._projector or Projector(self._bench, self._instruments.devices)
+        self._projector.show(levels)
+        self.set_video({"hold": AS_IS})
+        self._shown = levels
+
     def snap(
-        self, camera: str, code: int | None, take: Path | None, metadata: dict[str, Any]
+        self,
+        camera: str,
+        code: int | None,
+        take: Path | None,
+        metadata: dict[str, Any],
+        position: float | None,
     ) -> Picture:
-        if camera == "still_camera" and code is not None:
-            raise InputError("Only the video camera looks through a code. Leave code out.")
+        if code is not None and (camera == "still_camera" or isinstance(self.video, VideoPlan)):
+            raise InputError(
+                "Only the video camera looks through a code, and only while a set plays. "
+                "Leave code out, or name a set with set_video."
+            )
         identities = self._open(camera)
+        if self._shown is not None and self._projector is None:
+            self.show(self._shown)  # the panel was closed meanwhile
         writer = self._writer(take, identities) if take else None
         picture, files = self._photo() if camera == "still_camera" else self._frame(code)
-        facts = {**picture.facts, "camera": camera, "device": identities[camera]}
+        facts = {**picture.facts, "position": position, "camera": camera}
+        facts["device"] = identities[camera]
         if writer:
-            stored = writer.store(f"snap_{writer.saved:04d}", files)
-            writer.commit(Snap(stored, facts, metadata))
+            writer.save(files, facts, metadata, self._shown)
         return Picture(picture.content, facts)
 
     def _photo(self) -> tuple[Picture, list[tuple[str, bytes]]]:
         self.set_exposure(None)
         files = self._still_camera().shoot()
-        reported = exposure.reported_settings(files[0].data)
+        exif = read_exif(files[0].data)
+        if not (exif.exposure_s and exif.iso):
+            raise BenchError("The photo's EXIF lacks its time or ISO. Turn the mode dial to M.")
+        f_number = exif.f_number if self._has_aperture else None
+        reported = Settings(f_number or self._settings.f_number, exif.exposure_s, round(exif.iso))
         if wrong := exposure.mismatch(self._settings, reported):
             raise BenchError(f"The photo's EXIF says {wrong}. Turn the mode dial to M.")
-        facts = {**asdict(reported), "count": self.state()["count"], "suffix": files[0].suffix}
-        return Picture(files[0].data, facts), [(file.suffix, file.data) for file in files]
+        facts = {**asdict(reported), "f_number": f_number, "count": self.state()["count"]}
+        picture = Picture(files[0].data, {**facts, "suffix": files[0].suffix})
+        return picture, [(file.suffix, file.data) for file in files]
 
     def _frame(self, code: int | None) -> tuple[Picture, list[tuple[str, bytes]]]:
-        """Film until the pictures prove the code. A dark scene proves none, and gets None."""
+        """Through a set, film until the pictures prove the code. A dark scene gets None."""
         import tifffile
 
-        length = len(check_plan(self._bench, self.video).codes)
+        plan = self.video
+        length = 0 if isinstance(plan, VideoPlan) else len(check_plan(self._bench, plan).codes)
         if code is not None and not 0 <= code < length:
             raise InputError(f"The running order has codes 0 to {length - 1}, not {code}.")
         seen, last, found = 0, None, False
@@ -159,29 +217,26 @@ class Manual:
         def enough() -> bool:
             return found or self.revoked or seen > _PATIENCE_CYCLES * length
 
-        watch(self._bench, self._instruments.devices, self.video, keep, enough)
+        watch(self._bench, self._instruments.devices, plan, keep, enough)
+        if self.revoked:
+            raise Aborted("The hold was broken off.")
         if last is None or not (found or code is None):
             raise BenchError("No frame could be proven to have that code. Light the scene.")
         file = io.BytesIO()
         tifffile.imwrite(file, np.asarray(last.content))
         return last, [(".tif", file.getvalue())]
 
-    def _writer(self, folder: Path, identities: Identities) -> TakeWriter:
+    def _writer(self, folder: Path, identities: Identities) -> SnapWriter:
         made_on = takes.describe_bench(self._bench, identities)
-        if not is_take(folder):
-            create_take(
-                folder, TakeManifest(kind="manual", plan=ManualPlan(), planned=0, **made_on)
-            )
-        manifest = Take(folder).manifest
-        ours = "manual", made_on["bench_file"], made_on["simulated"]
-        if (manifest.kind, manifest.bench_file, manifest.simulated) != ours:
-            raise InputError(f"{folder} is not a take of this bench's snaps. Name a new folder.")
         if folder not in self._writers:
-            self._writers[folder] = TakeWriter(folder)
+            self._writers[folder] = SnapWriter(folder, made_on)
+        self._writers[folder].require_same_bench(made_on)
         return self._writers[folder]
 
     def close(self) -> None:
         end = End("aborted", "The hold was broken off.") if self.revoked else End("finished")
-        with ExitStack() as writers:
+        with ExitStack() as closers:
             for writer in self._writers.values():
-                writers.enter_context(closing(writer)).commit(end)
+                closers.callback(writer.close, end)
+            if self._projector:
+                self._instruments.close(["modulator"])

@@ -3,10 +3,17 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from capture_station.client.connection import LONG_TIMEOUT_S, Connection, Reply
+import numpy as np
+
+from capture_station.client.connection import Connection, Reply
 from capture_station.client.picture import Picture
+from capture_station.client.protocol import MAX_PART_BYTES
+from capture_station.config.validation import plain, require_utf8
+from capture_station.errors import InputError
 
 Camera = Literal["still_camera", "video_camera"]
+_STEP_TIMEOUT_S = 86_400.0
+"""The daemon gives up on a device by itself, and its end is noticed."""
 
 
 class Hold:
@@ -16,8 +23,10 @@ class Hold:
         self._connection, self._remote = connection, remote
         self.token: str = connection.request("hold", {}).result["hold"]
 
-    def _step(self, method: str, **params: Any) -> Reply:
-        return self._connection.request(method, {"hold": self.token, **params}, LONG_TIMEOUT_S)
+    def _step(self, method: str, *parts: bytes, **params: Any) -> Reply:
+        return self._connection.request(
+            method, {"hold": self.token, **params}, _STEP_TIMEOUT_S, parts
+        )
 
     def choices(self) -> dict[str, list[float]]:
         """The body's `f_numbers`, `exposures_s` and `isos`, and the steps' `focus_counts`."""
@@ -44,8 +53,25 @@ class Hold:
         return self._step("set_exposure", **settings).result
 
     def set_video(self, **settings: Any) -> dict[str, Any]:
-        """Change `codes` (the running order), `rate_hz`, `exposure_s`, `gain_db` or `region`."""
+        """Change `rate_hz`, `exposure_s`, `gain_db` or `region`, and what the modulator does.
+
+        `codes` names a running order to play, and `hold` one pattern to keep, such as "open".
+        """
         return self._step("set_video", settings=settings).result
+
+    def show(self, picture: np.ndarray) -> None:
+        """Put a picture on the panel, and return once it has arrived. Snaps then look through it.
+
+        `picture` is (y, x) of the panel's size: bool, uint8, uint16, or other numbers in 0..1.
+        """
+        from capture_station.images.levels import grey_levels
+
+        picture = np.asarray(picture)
+        if picture.ndim != 2 or not 0 < picture.size <= MAX_PART_BYTES:
+            raise InputError(
+                f"A panel shows a grey picture (y, x), not an array of {picture.shape}."
+            )
+        self._step("show", grey_levels(picture).tobytes(), shape=picture.shape)
 
     def snap(
         self,
@@ -54,13 +80,16 @@ class Hold:
         code: int | None = None,
         take: Path | str | None = None,
         metadata: dict[str, Any] | None = None,
+        position: float | None = None,
     ) -> Picture:
         """Take one picture; from the video camera, through `code` if given.
 
         With `take` it is also saved there, with your `metadata`, before this returns.
+        `position` is that of your own rail or objective, in any one unit, for reconstruction.
         """
-        folder = take and str(take if self._remote else Path(take).absolute())
-        reply = self._step("snap", camera=camera, code=code, take=folder, metadata=metadata or {})
+        folder = take and str(take if self._remote else require_utf8(Path(take).absolute()))
+        about = {"metadata": plain(metadata or {}), "position": position}
+        reply = self._step("snap", camera=camera, code=code, take=folder, **about)
         return Picture.from_wire(reply.result, reply.parts[0])
 
     def release(self) -> None:

@@ -11,6 +11,8 @@ from capture_station.errors import InputError
 
 VERSION = 1
 MAX_REQUEST_BYTES = 1_000_000
+MAX_PART_BYTES = 16_000_000
+"""A longer part is not even read."""
 EVENT_TOPIC, FRAME_TOPIC = b"event", b"frame"
 
 

@@ -8,12 +8,11 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from capture_station.client.address import Endpoint, Home
+from capture_station.client.protocol import MAX_PART_BYTES
 from capture_station.daemon.keys import Keys, new_pair, write_secret
 from capture_station.errors import InputError
 from capture_station.storage.files import replacing
 
-_HANG_UP_BYTES = 16_000_000
-"""A longer message is not even read. Shorter ones that are too long get an error."""
 _UNREAD_MESSAGES = 32
 """For each peer. A slow subscriber misses the rest, and asks for the events by number."""
 
@@ -51,7 +50,7 @@ class _Binder:
         requests, events = (self._stack.enter_context(self._context.socket(k)) for k in kinds)
         requests.router_mandatory = True  # so that sending tells us when a holder is gone
         for socket, address in zip((requests, events), addresses, strict=True):
-            socket.linger, socket.maxmsgsize = 200, _HANG_UP_BYTES
+            socket.linger, socket.maxmsgsize = 200, MAX_PART_BYTES
             socket.sndhwm = socket.rcvhwm = _UNREAD_MESSAGES
             if secret_key:
                 socket.curve_server, socket.curve_secretkey = True, secret_key.encode()

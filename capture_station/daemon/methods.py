@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, PositiveInt
 
 from capture_station.acquisition.kinds import kind_for
 from capture_station.acquisition.manual import Manual
@@ -258,6 +259,12 @@ class Methods:
     def set_video(self, hold: str, settings: Json) -> Future[Json]:
         return self._step(hold, lambda manual: manual.set_video(settings))
 
+    def show(self, hold: str, shape: tuple[PositiveInt, PositiveInt]) -> Future[None]:
+        if len(self.parts[0]) != shape[0] * shape[1]:
+            raise InputError("The second part must hold one byte for each pixel of `shape`.")
+        levels = np.frombuffer(self.parts[0], np.uint8).reshape(shape)
+        return self._step(hold, lambda manual: manual.show(levels))
+
     def snap(
         self,
         hold: str,
@@ -265,11 +272,12 @@ class Methods:
         code: int | None = None,
         take: PathText | None = None,
         metadata: Json | None = None,
+        position: float | None = None,
     ) -> Future[Reply]:
         folder = self._path(take) if take else None
 
         def snap(manual: Manual) -> Reply:
-            header, data = manual.snap(camera, code, folder, metadata or {}).to_wire()
+            header, data = manual.snap(camera, code, folder, metadata or {}, position).to_wire()
             return Reply(header, [bytes(data)])
 
         return self._step(hold, snap)

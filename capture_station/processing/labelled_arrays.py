@@ -19,7 +19,17 @@ from capture_station.storage.records import Shot, Snap
 from capture_station.storage.take import Take, is_take
 from capture_station.storage.timelapse import numbered_takes
 
-_SETTINGS = ("position", "focus", "count", "f_number", "exposure_s", "iso", "gain_db", "code")
+_SETTINGS = (
+    "position",
+    "pattern",
+    "focus",
+    "count",
+    "f_number",
+    "exposure_s",
+    "iso",
+    "gain_db",
+    "code",
+)
 _PICTURE_DIMS = ("y", "x", "channel")
 _MOST_AXES, _MOST_KEYS_TRIED = 5, 16
 Coordinates = dict[str, tuple[tuple[str, ...], Any]]
