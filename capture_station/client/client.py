@@ -58,6 +58,8 @@ class Client:
                 if not self.status()["closing"]:
                     return
             if not self._daemon.occupied():
+                if self._private:  # it has ended
+                    self._private.close()
                 with suppress(Busy):  # another client was quicker
                     self._private = PrivateDaemon(self._daemon.bench_file, self._id, keeps_queue)
                     return

@@ -5,9 +5,11 @@ A method answers at once, or returns a future so that the daemon can go on answe
 """
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +31,7 @@ from capture_station.daemon.events import Publisher
 from capture_station.daemon.jobs import Queue
 from capture_station.daemon.worker import Worker
 from capture_station.dry_run import dry_run
-from capture_station.errors import Aborted, Busy, InputError, NoDaemon
+from capture_station.errors import Aborted, Busy, Denied, InputError, NoDaemon, StationError
 from capture_station.storage import data_folder
 from capture_station.storage.files import require_unused
 from capture_station.storage.take import Take, is_take
@@ -55,6 +57,7 @@ class Station:
     owner: str | None
     """The client that a private daemon ends with."""
     closing: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
 
     @property
     def has_guests(self) -> bool:
@@ -92,6 +95,7 @@ class Methods:
             "step_s": station.worker.step_s,
             "private": station.owner is not None,
             "has_guests": station.has_guests,
+            "bench_changed": _has_changed(station.bench),
             "closing": station.closing,
             "pid": os.getpid(),
             "instance": station.publisher.instance,
@@ -214,6 +218,12 @@ class Methods:
         self._require_current()
         return self.station.worker.check()
 
+    def shutdown(self) -> None:
+        if self.remote:
+            raise Denied("Only a client on the bench's own machine can stop its daemon.")
+        self.station.closing = True
+        self.station.stop.set()
+
     def simulate(self, faults: tuple[str, ...] = (), changes: Json | None = None) -> Json:
         if (simulation := self.station.worker.instruments.devices.simulation) is None:
             raise InputError(f"{self.station.bench.path} has no simulated device to change.")
@@ -301,7 +311,7 @@ class Methods:
         bench = self.station.bench
         if self.station.closing:
             raise Busy("The daemon is shutting down. Try again shortly.")
-        if load_bench(bench.path) != bench:
+        if _has_changed(bench):
             raise InputError(f"{bench.path} changed since the daemon started. Restart the daemon.")
 
     def _plan(self, keys: Json) -> Plan:
@@ -314,6 +324,19 @@ class Methods:
         if self.remote:
             return self._in_data(path)
         return require_utf8((self.station.bench.data_folder / path).resolve())
+
+
+def _has_changed(bench: Bench) -> bool:
+    try:
+        return _bench_in(bench.path, bench.path.read_bytes()) != bench
+    except (StationError, OSError):
+        return True
+
+
+@lru_cache(maxsize=1)
+def _bench_in(path: Path, content: bytes) -> Bench:
+    """`status` is polled, so the file is parsed only when its content is new."""
+    return load_bench(path)
 
 
 def _activity(capture: Runner) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -57,8 +56,8 @@ class _Peer(NamedTuple):
 
 
 def serve(bench: Bench, on_ready: Callable[[], None], owner: Owner | None = None) -> None:
-    """Run until SIGINT or SIGTERM, or until a private daemon's owner has gone."""
-    home, stop = Home(bench.path), threading.Event()
+    """Run until SIGINT, SIGTERM or `shutdown`, or until a private daemon's owner has gone."""
+    home = Home(bench.path)
     with ExitStack() as stack:
         try:
             stack.enter_context(home.lock(timeout_s=1))
@@ -78,13 +77,13 @@ def serve(bench: Bench, on_ready: Callable[[], None], owner: Owner | None = None
         publisher.use([listener.events for listener in listeners])
         stack.callback(publisher.use, [])
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+            signal.signal(number, lambda *_: station.stop.set())
         if keeps_queue:
             worker.do(worker.open_devices)
         worker.start()
         log.info("Serving %s", bench.path)
         on_ready()
-        _Loop(station, listeners, stop, owner).run()
+        _Loop(station, listeners, owner).run()
         log.info("Stopped")
 
 
@@ -109,7 +108,7 @@ class _Loop:
         stop: threading.Event,
         owner: Owner | None,
     ) -> None:
-        self._station, self._listeners, self._stop, self._owner = station, listeners, stop, owner
+        self._station, self._listeners, self._owner = station, listeners, owner
         self._dispatcher = Dispatcher(station)
         self._poller = zmq.Poller()
         for listener in listeners:
@@ -122,7 +121,7 @@ class _Loop:
 
     def run(self) -> None:
         station = self._station
-        while not (self._stop.is_set() or self._deserted() or station.worker.stopped):
+        while not (station.stop.is_set() or self._deserted() or station.worker.stopped):
             self._turn()
         station.closing = True
         station.worker.stop()

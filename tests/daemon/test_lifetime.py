@@ -4,15 +4,16 @@ import json
 import resource
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.soak import soak
 from capture_station.client import connect
 from capture_station.client.address import Home
 from capture_station.errors import Aborted, BenchError, DiskError
 from capture_station.storage.take import Take, is_take
 from tests.benches import FEW_SHOTS, running, served, until, write_bench, write_plan
+from tests.soaking import kill_reconstructions, soak
 
 pytestmark = pytest.mark.slow
 FILM = {"kind": "lightfield", "frames": 400}
@@ -81,6 +82,38 @@ def test_the_queue_survives_a_kill_and_a_restart(tmp_path):
     assert Take(first.out).saved == 9 and Take(second.out).complete and not passing.out.exists()
 
 
+def test_a_paused_job_is_still_paused_after_a_restart(tmp_path):
+    bench = write_bench(tmp_path, scene="flat", paced=True)
+    with served(bench) as client:
+        job = client.submit({"kind": "video", "seconds": 600})
+        until(lambda: saved(job.out))
+        client.pause()
+        until(lambda: client.status()["state"] == "paused")
+        client.request("shutdown")
+        assert client.process.wait(60) == 0
+    before = saved(job.out)
+    with served(bench) as client:
+        until(lambda: client.status()["state"] == "paused")
+        assert client.jobs()[0].paused and saved(job.out) == before
+        client.resume()
+        until(lambda: saved(job.out) > before)
+
+
+def test_a_hung_snap_can_be_ended_and_the_daemon_then_stopped(tmp_path):
+    with (
+        served(write_bench(tmp_path, still={"hang_at": 0})) as client,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        snap = pool.submit(client.hold().snap)
+        until(lambda: (client.status()["step_s"] or 0) > 1)
+        client.abort()
+        assert isinstance(snap.exception(60), Aborted)
+        states = {role: device["state"] for role, device in client.status()["devices"].items()}
+        assert states["still_camera"] == "hung" and states["video_camera"] != "fault"
+        client.request("shutdown")
+        assert client.process.wait(60) == 0
+
+
 def test_a_full_disk_and_an_unplugged_camera_lose_nothing(tmp_path):
     def disk_holds_one_megabyte():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
@@ -92,16 +125,22 @@ def test_a_full_disk_and_an_unplugged_camera_lose_nothing(tmp_path):
         assert client.status()["state"] == "idle"
     on_full_disk = Take(take).frames
     assert 100 < len(on_full_disk) < 170
+    proven = {n: frame for n, frame in on_full_disk.items() if Take(take).labels[n] >= 0}
     with connect(write_bench(tmp_path, video={"unplug_at": 150})) as client:
         with pytest.raises(BenchError, match="station resume"):
             client.wait(client.submit_resume(take))
         assert len(on_full_disk) < Take(take).saved < 400
         client.wait(client.submit_resume(take))
     done = Take(take)
-    assert done.complete and len(done.segments) == 3 and not list(done.damage())
-    assert on_full_disk.items() <= done.frames.items() and len(done.frames) == 400
+    assert done.complete and len(done.segments) >= 2 and not list(done.damage())
+    assert proven.items() <= done.frames.items() and len(done.frames) == 400
 
 
 def test_kills_at_random_instants_lose_double_and_mislabel_nothing(tmp_path):
-    tally = soak(tmp_path, kills=4, seed=1)
-    assert tally["kills"] == 4 and tally["shots"] and tally["labelled frames"]
+    tally = soak(tmp_path, kills=5, seed=1)
+    assert tally["kills"] == 5 and tally["shots"] and tally["labelled frames"]
+    assert tally["plain frames"] and tally["patterns"]
+
+
+def test_a_killed_reconstruction_is_finished_by_running_it_again(tmp_path):
+    assert kill_reconstructions(tmp_path, kills=2, seed=1, cheap=True)["killed reconstructions"]

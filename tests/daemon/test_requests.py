@@ -18,7 +18,7 @@ from capture_station.daemon.requests import PARAMETERS
 from capture_station.errors import Aborted, Busy, InputError
 from capture_station.processing.sources import read_photo
 from capture_station.storage.records import Snap
-from capture_station.storage.take import Take
+from capture_station.storage.take import Take, is_take
 from tests.benches import FEW_SHOTS, served, until, write_bench
 
 LONG_FILM = {"kind": "lightfield", "frames": 50_000}
@@ -96,7 +96,7 @@ JSON = st.recursive(
 
 @st.composite
 def calls(draw):
-    method = draw(st.sampled_from(sorted(PARAMETERS.keys() - {"hold", "check"})))
+    method = draw(st.sampled_from(sorted(PARAMETERS.keys() - {"hold", "check", "shutdown"})))
     plans = st.fixed_dictionaries(
         {"kind": st.sampled_from(["stack", "lightfield"]), "unknown": JSON},
         optional=dict.fromkeys(("shots", "frames", "exposure_s", "region", "target"), JSON),
@@ -149,6 +149,13 @@ def test_jobs_run_in_order_and_can_be_cancelled(client):
     assert not blocker.out.exists() and not doomed.out.exists()
 
 
+def test_two_presses_of_start_queue_one_job(client):
+    first, second = (client.submit(FEW_SHOTS | {"wait_s": 1000}, once="press") for _ in range(2))
+    assert first.id == second.id and sum(not job.ended for job in client.jobs()) == 1
+    client.cancel(first.id)
+    until(lambda: client.jobs()[-1].state == "cancelled")
+
+
 def test_a_plan_repeats_on_its_interval(client):
     job = client.capture(FEW_SHOTS | {"shots": [{"focus": 1}], "repeat": 3, "interval_s": 0.4})
     assert [take.name for take in job.takes] == ["001", "002", "003"]
@@ -172,6 +179,15 @@ def test_pause_resume_and_abort(client, plan):
     take = Take(job.out)
     assert not take.complete and not list(take.damage())
     assert len(take.segments) == (2 if "frames" in plan else 0)
+
+
+def test_a_timelapse_is_resumed_by_its_folders_name(client):
+    job = client.submit(FEW_SHOTS | {"shots": [{"focus": 1}], "repeat": 2, "interval_s": 1})
+    until(lambda: is_take(job.out / "001"))
+    client.request("abort", job=job.id)
+    until(lambda: client.jobs()[-1].ended)
+    again = client.wait(client.submit_resume(job.out))
+    assert [Take(take).complete for take in again.takes] == [True, True]
 
 
 @pytest.mark.slow
@@ -224,11 +240,25 @@ def test_an_idle_bench_gives_live_view_and_yields_to_a_plan(client, camera, shap
         assert client.capture(FEW_SHOTS).frames == 6
 
 
+def test_both_cameras_can_be_watched_at_once(client):
+    client.watch("still_camera")
+    with closing(client.frames("video_camera", timeout_s=60)) as frames:
+        for picture in frames:
+            client.watch("still_camera")
+            if picture.facts["code"] is not None:
+                break
+    assert picture.facts["code"] is not None
+    client.watch("video_camera")
+    with closing(client.frames("still_camera", timeout_s=60)) as frames:
+        assert next(frames).pixels.shape == (128, 192, 3)
+
+
 def test_an_edited_bench_file_is_not_silently_ignored(bench, client):
     text = bench.read_text()
     bench.write_text(text.replace("far_count = 480", "far_count = 400"))
     try:
         with pytest.raises(InputError, match="Restart the daemon"):
             client.submit(FEW_SHOTS)
+        assert client.status()["bench_changed"]
     finally:
         bench.write_text(text)
