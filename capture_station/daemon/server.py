@@ -105,7 +105,6 @@ class _Loop:
         self,
         station: Station,
         listeners: list[Listener],
-        stop: threading.Event,
         owner: Owner | None,
     ) -> None:
         self._station, self._listeners, self._owner = station, listeners, owner

@@ -131,11 +131,11 @@ def test_a_camera_alone_gives_live_view_and_snaps(tmp_path):
 
 
 def test_a_lens_that_reports_no_aperture_is_accepted(tmp_path):
-    with api.connect(write_bench(tmp_path, lens={"reports_aperture": False})) as client:
-        with client.hold() as hold:
-            assert hold.set_exposure(exposure_s=0.01)["f_number"] is None
-            for step in (5, 20, 35):
-                hold.set_focus(step)
-                assert hold.snap(take=tmp_path / "take").facts["f_number"] is None
+    bench = write_bench(tmp_path, lens={"reports_aperture": False})
+    with api.connect(bench) as client, client.hold() as hold:
+        assert hold.set_exposure(exposure_s=0.01)["f_number"] is None
+        for step in (5, 20, 35):
+            hold.set_focus(step)
+            assert hold.snap(take=tmp_path / "take").facts["f_number"] is None
     result = api.reconstruct(tmp_path / "take", tmp_path / "result", method="spline")
     assert result.depth().shape == (128, 192)
