@@ -1,4 +1,4 @@
-"""Frames a second from an unpaced 800x600 camera, through the daemon, to disk.
+"""Frames a second from an unpaced 800x600 camera, through the daemon, to disk: plain and coded.
 
     python -m benchmarks.throughput [--frames 4000] [--folder DIR]
 
@@ -51,13 +51,20 @@ def plain_append(folder: Path, frames: int) -> float:
         return frames / (time.perf_counter() - start)
 
 
-def through_station(folder: Path, frames: int) -> float:
+def through_station(folder: Path, frames: int, kind: str) -> float:
     with served(write_bench(folder, scene="flat", video=CAMERA)) as client:
-        job = client.capture({"kind": "lightfield", "frames": frames})
-        ended = next(e for e in client.events(after=0) if e.get("state") == "finished")
+        job = client.capture({"kind": kind, "frames": frames})
     take = Take(job.out)
     assert take.saved == frames and take.all(End)
-    return frames / (ended["time"] - take.all(Segment)[0].time)
+    return frames / (take.all(End)[0].time - take.all(Segment)[0].time)
+
+
+def plain_video(folder: Path, frames: int) -> float:
+    return through_station(folder, frames, "video")
+
+
+def light_field(folder: Path, frames: int) -> float:
+    return through_station(folder, frames, "lightfield")
 
 
 def through_pymmcore(folder: Path, frames: int) -> float:
@@ -95,7 +102,7 @@ def through_pymmcore(folder: Path, frames: int) -> float:
 
 
 def compare(scratch: Path, frames: int, rounds: int = 3) -> None:
-    writers = [plain_append, through_station]
+    writers = [plain_append, plain_video, light_field]
     if find_spec("pymmcore_plus"):
         os.environ["PYMM_LOG_LEVEL"] = "WARNING"
         writers.append(through_pymmcore)

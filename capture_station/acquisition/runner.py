@@ -183,10 +183,10 @@ class Runner:
         finally:
             devices.place(None)
         writer.commit()
-        if (first := Take(folder).unproven_tail) is not None:
+        take = self._count(Take(folder))
+        if (first := take.unproven_tail) is not None:
             raise BenchError(f"The frames from {first} on have no proven label.")
         writer.commit(End("finished"))
-        take = self._count(Take(folder))
         self._room_unchecked = False
         run.report_saved()
         return take

@@ -172,7 +172,7 @@ class Take:
     def saved(self) -> int:
         return len(self.shots) + len(self.frames) + len(self.all(Snap))
 
-    @property
+    @cached_property
     def filmed(self) -> int:
         """How many frame numbers are used up, by saved frames or by gaps."""
         return max([max(self.frames, default=-1) + 1, *(gap.stop for gap in self.all(Gap))])

@@ -6,6 +6,7 @@ leaves at worst some unreferenced bytes at the end.
 
 import os
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 MAX_BYTES = 2**31 - 1  # some readers take offsets as signed
 _SHORT, _LONG = 3, 4
 _PAGE_HEADER_BYTES = 144
+_FLUSH_BYTES = 8_000_000
 
 
 class TiffPages:
@@ -20,7 +22,7 @@ class TiffPages:
         self.name = path.name
         self._file = path.open("xb", buffering=0)
         self._link = 4  # where the offset of the next page belongs
-        self._end = 8
+        self._end, self._flushing = 8, 0
         self._write(0, b"II*\0\0\0\0\0")
 
     def has_room_for(self, pixels: np.ndarray) -> bool:
@@ -35,6 +37,11 @@ class TiffPages:
         self._write(self._link, struct.pack("<I", page))
         self._link = page + len(directory) - 4
         self._end = offset + pixels.nbytes + pixels.nbytes % 2
+        if self._end - self._flushing > _FLUSH_BYTES and sys.platform == "linux":
+            # This starts the disk on these bytes without waiting, so that `sync` finds little left.
+            length = self._end - self._flushing
+            os.posix_fadvise(self._file.fileno(), self._flushing, length, os.POSIX_FADV_DONTNEED)
+            self._flushing = self._end
         return offset
 
     def _write(self, offset: int, data: bytes | memoryview) -> None:

@@ -2,13 +2,13 @@
 
 import os
 import time
-import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 import filelock
 import numpy as np
+from imagecodecs import deflate_crc32 as crc32  # the same as zlib's, and several times as fast
 
 from capture_station.errors import Busy, InputError
 from capture_station.storage.files import (
@@ -52,7 +52,7 @@ def create_take(
         for name, content in (attachments or {}).items():
             data = content.read_bytes() if isinstance(content, Path) else content
             write_durably(unfinished / name, data)
-            manifest.attachments.append(StoredFile(name, len(data), zlib.crc32(data)))
+            manifest.attachments.append(StoredFile(name, len(data), crc32(data)))
         write_durably(unfinished / MANIFEST, manifest.model_dump_json(indent=1).encode())
     sync_folder(folder)
     sync_folder(folder.parent)
@@ -91,7 +91,7 @@ class TakeWriter:
         for suffix, data in files:
             path = self._unused(stem, suffix)
             write_durably(path, data)
-            stored.append(StoredFile(path.name, len(data), zlib.crc32(data)))
+            stored.append(StoredFile(path.name, len(data), crc32(data)))
         return tuple(stored)
 
     def add_frame(
@@ -106,7 +106,7 @@ class TakeWriter:
             sync_folder(self.take.path)
         offset = self._video.append(pixels)
         place = self._video.name, offset, pixels.shape, pixels.dtype.name
-        self.add(Frame(number, camera_id, timestamp_s, *place, zlib.crc32(pixels.data)))  # type: ignore[arg-type]
+        self.add(Frame(number, camera_id, timestamp_s, *place, crc32(pixels.data.cast("B"))))  # type: ignore[arg-type]
 
     def add(self, record: Record) -> None:
         if isinstance(record, Segment):
