@@ -27,7 +27,7 @@ from capture_station.config.validation import nearest, validate
 from capture_station.errors import Aborted, BenchError, InputError
 from capture_station.images.exif import read_exif
 from capture_station.storage.records import End, Settings
-from station_drivers.interfaces import Exposure, FileFormat, StillCamera
+from station_drivers.interfaces import NO_APERTURE, Exposure, FileFormat, StillCamera
 
 _PATIENCE_CYCLES = 6
 _CAMERA_KEYS = {"rate_hz", "exposure_s", "gain_db", "region"}
@@ -122,7 +122,7 @@ class Manual:
         settings = exposure.offered(wanted, choices)
         file_format = file_format or self._format
         camera.set_format(file_format)
-        f_number = settings.f_number if self._has_aperture else None
+        f_number = settings.f_number if self._has_aperture else NO_APERTURE
         camera.set_exposure(Exposure(f_number, settings.exposure_s, settings.iso))
         self._settings, self._format = settings, file_format
         return self.state()["exposure"]
