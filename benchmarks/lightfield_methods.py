@@ -17,7 +17,7 @@ from distributed import Client
 from capture_station.config.codes import DEFAULT_CODES
 from capture_station.config.tables import format_code_table, read_code_table
 from capture_station.processing.lightfield import reconstruct
-from capture_station.processing.lightfield.footage import normalised
+from station_reconstruction.lightfield.film import normalised
 from station_reconstruction.lightfield.methods import METHODS
 from station_targets.scenes import MovingScene, make_scene
 

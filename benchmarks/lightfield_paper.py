@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from capture_station.config.codes import DEFAULT_CODES, DEFAULT_GRID
 from capture_station.config.tables import read_code_table
 from capture_station.processing.lightfield.codes import design_codes
-from capture_station.processing.lightfield.dictionaries import load_dictionary
-from capture_station.processing.lightfield.footage import normalised
 from capture_station.processing.lightfield.training import held_out_light_fields
 from station_reconstruction.lightfield import design
+from station_reconstruction.lightfield.dictionary.file import load_dictionary
 from station_reconstruction.lightfield.dictionary.windows import WINDOWS, quality_table
+from station_reconstruction.lightfield.film import normalised
 
 SPEEDS = (0, 0.02, 0.05, 0.1, 0.25, 0.5, 1)
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from capture_station.config.codes import DEFAULT_CODES
 from capture_station.config.tables import read_code_table
-from capture_station.processing.lightfield.footage import normalised
-from station_reconstruction.lightfield.film import Film
+from station_reconstruction.lightfield.film import Film, normalised
 from station_targets.scenes import MovingScene, make_scene
 
 CODES = normalised(read_code_table(DEFAULT_CODES))

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from training import textures
+from training.lightfield.photos import photo_texture
 from training.textures import log_uniform
 
 SIDE = 256
@@ -21,6 +22,7 @@ class Style(NamedTuple):
     softness: float
     relief: float
     """How far disparities spread, in px per view."""
+    photos: list[np.ndarray]
 
 
 class Thing(NamedTuple):
@@ -102,7 +104,9 @@ def _litter(random, side):
     return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA) / np.float32(255)
 
 
-def _paint(random, style, side=textures.SIDE):
+def paint(random, style, side=textures.SIDE):
+    if style.photos and random.random() < 0.5:
+        return photo_texture(random, style.photos, side) ** style.gamma
     count = range(-(-side // textures.SIDE))
     picture = np.vstack([np.hstack([textures.texture(random) for _ in count]) for _ in count])
     picture = picture[:side, :side]
@@ -114,7 +118,7 @@ def _paint(random, style, side=textures.SIDE):
             picture - cv2.GaussianBlur(picture, (0, 0), 8)
         )
     grey = picture.mean(2, keepdims=True)
-    return (grey + style.saturation * (picture - grey)).clip(0, 1) ** style.gamma
+    return np.nan_to_num(grey + style.saturation * (picture - grey)).clip(0, 1) ** style.gamma
 
 
 def _disparity(random, style, centre):
@@ -123,17 +127,17 @@ def _disparity(random, style, centre):
 
 def _backdrop(random, style, centre):
     side = SIDE + 2 * _BEYOND
-    picture = cv2.cvtColor(_paint(random, style, side), cv2.COLOR_RGB2RGBA)
+    picture = cv2.cvtColor(paint(random, style, side), cv2.COLOR_RGB2RGBA)
     return _seen(picture, _disparity(random, style, centre), side, cv2.BORDER_REFLECT)
 
 
 def _shape(random, style, centre, side, cover):
     fade = np.clip(textures.SIDE * 0.44 - _radius(random), 0, 1).astype(np.float32)
     cover = fade if cover is None else fade * cover.astype(np.float32)
-    picture = cv2.cvtColor(_paint(random, style), cv2.COLOR_RGB2RGBA) * cover[..., None]
+    picture = cv2.cvtColor(paint(random, style), cv2.COLOR_RGB2RGBA) * cover[..., None]
     views = _seen(picture, _disparity(random, style, centre), side, cv2.BORDER_CONSTANT)
     if random.random() < 0.15:  # a reflection, which lies at another depth
-        shine = cv2.GaussianBlur(_paint(random, style), (0, 0), log_uniform(random, 0.5, 5))
+        shine = cv2.GaussianBlur(paint(random, style), (0, 0), log_uniform(random, 0.5, 5))
         shine = log_uniform(random, 0.2, 1) * (shine - shine.mean((0, 1)))
         depth = _disparity(random, style, centre + style.relief * random.normal())
         for view, gloss in zip(views, _seen(shine, depth, side, cv2.BORDER_REFLECT), strict=True):

@@ -1,39 +1,47 @@
-"""A take or a plain folder, as the films that the methods are given."""
+"""A take, a plain source or arrays, as the films that the methods are given."""
 
-import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capture_station.errors import InputError
 from capture_station.images.bayer import demosaic
-from capture_station.images.header import MIN_SIDE, read_common_header
-from capture_station.images.read import read_picture
-from capture_station.storage.folders import read_lightfield_folder
-from capture_station.storage.records import Segment
+from capture_station.images.header import MIN_SIDE
+from capture_station.processing.lightfield.coded_frames import (
+    CodedFrames,
+    frames_of_arrays,
+    frames_of_files,
+    frames_of_take,
+)
+from capture_station.processing.lightfield.findings import Findings, examine
+from capture_station.processing.lightfield.frame_options import FrameOptions
+from capture_station.processing.result import LeftOut
+from capture_station.storage.result import digest
 from capture_station.storage.take import Take, is_take
-from station_reconstruction.lightfield.film import Film
+from station_reconstruction.common import Region
+from station_reconstruction.lightfield.brightness import with_leakage
+from station_reconstruction.lightfield.film import Film, LightField, normalised
 
-if TYPE_CHECKING:
-    from capture_station.storage.calibration import Rig
-
-ASSUMED_RATE_HZ = 25.0
 MOST_VALUES = 1_000_000_000
 """In the views of one frame: 4 GB, or 5x5 colour views of 13 megapixels."""
+_NO_OPTIONS = FrameOptions()
 
 
 @dataclass(frozen=True)
-class Stretch:
+class FilmSegment:
     """Unbroken filming. Frame n of `film` is frame `first` + n of the take."""
 
     first: int
     film: Film
     fingerprint: str
-    """Changes when the frames, their labels or their codes do."""
+    """Changes when the frames, their labels, their codes or the options do."""
+    mosaic: Film | None = None
+    """The same film before demosaicing, for methods that read the mosaic."""
+    gains: np.ndarray | None = None
+    """(channel,): from the methods' scale to the result's, with the white balance."""
     vignetting: Callable[[], np.ndarray] | None = None
     """Gives what to divide the views by, as (row, column, y, x, 1)."""
 
@@ -41,34 +49,118 @@ class Stretch:
     def stop(self) -> int:
         return self.first + len(self.film.labels)
 
+    @property
+    def scale(self) -> float:
+        """About what `finish` multiplies the views by."""
+        return 1.0 if self.gains is None else float(self.gains.mean())
+
+    def finish(self, made: LightField, region: Region | None = None) -> LightField:
+        """What a method made of that region, or of the whole frames, as it is to be stored."""
+        views = made.views if self.gains is None else made.views * self.gains
+        if self.vignetting:
+            rows, columns = region.slices if region else np.s_[:, :]
+            views = views / self.vignetting()[:, :, rows, columns]
+        return replace(made, views=views)
+
 
 @dataclass(frozen=True)
 class Footage:
-    stretches: list[Stretch]
-    rate_hz: float = ASSUMED_RATE_HZ
-    simulated: bool = False
-    calibrated: bool = False
+    segments: list[FilmSegment]
+    rate_hz: float
+    simulated: bool
+    calibrated: bool
+    findings: Findings
     remarks: tuple[str, ...] = ()
-    """What the user should hear before the work starts."""
+    """What the user should hear before the work starts, and find in the report."""
+    left_out: list[LeftOut] = field(default_factory=list)
 
     @property
     def grid(self) -> tuple[int, int]:
-        _, rows, columns = self.stretches[0].film.codes.shape
+        _, rows, columns = self.segments[0].film.codes.shape
         return rows, columns
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.stretches[0].film.shape
+        return self.segments[0].film.shape
+
+    @property
+    def stretches(self) -> list[FilmSegment]:
+        return self.segments
 
 
-def open_footage(source: Path) -> Footage:
-    footage = _from_take(Take(source)) if is_take(source) else _from_folder(source)
-    if any(stretch.film.shape != footage.shape for stretch in footage.stretches):
-        raise InputError(f"The segments of {source} differ in frame size. Film it again.")
-    (rows, columns), (height, width, channels) = footage.grid, footage.shape
+Stretch = FilmSegment
+
+
+def open_footage(
+    source: Path | Take,
+    options: FrameOptions = _NO_OPTIONS,
+    findings: Findings | None = None,
+    wanted: slice | None = None,
+) -> Footage:
+    """Without `findings`, it examines the first frames and those around the `wanted` ones."""
+    if isinstance(source, Path) and is_take(source):
+        source = Take(source)
+    frames = (
+        frames_of_take(source, options)
+        if isinstance(source, Take)
+        else frames_of_files(source, options)
+    )
+    return _footage(frames, options, findings, wanted)
+
+
+def footage_from_arrays(
+    frames: np.ndarray,
+    codes: np.ndarray,
+    labels: Sequence[int] | np.ndarray | None = None,
+    options: FrameOptions = _NO_OPTIONS,
+) -> Footage:
+    """Frames (frame, y, x[, RGB]) and codes (code, row, column) or (code, cell) from 0 to 1.
+
+    Without `labels`, the frames show the codes in turn. A label of -1 marks a lost frame.
+    """
+    return _footage(frames_of_arrays(frames, codes, labels, options), options, None, None)
+
+
+def _footage(
+    frames: CodedFrames, options: FrameOptions, findings: Findings | None, wanted: slice | None
+) -> Footage:
+    _check_size(frames)
+    findings = findings or examine(frames, options, wanted or slice(None))
+    codes, labels = frames.codes, frames.labels.copy()
+    if cells := findings.cells:
+        codes = with_leakage(
+            codes * cells.transmission.reshape(codes.shape[1:]), cells.leakage or 0
+        )
+    closed = ~frames.codes.any((1, 2))
+    codes = normalised(codes * ~closed[:, None, None])
+    labels[closed[labels]] = labels[findings.misfits] = -1
+    gains = np.float32(np.divide(findings.gains or [1], frames.scale))
+    leaky = cells is not None and cells.leakage is None
+    segments = []
+    for run in frames.runs:
+        own = labels[run.span.start : run.span.stop]
+        read = partial(_shifted, frames.read, run.span.start)
+        film = Film(read, own, codes, frames.shape, run.exposure_share, run.bayer, leaky)
+        segment = FilmSegment(
+            run.span.start,
+            replace(film, read=partial(_demosaiced, film), bayer=None) if run.bayer else film,
+            digest(run.identity, astuple(options)),
+            film if run.bayer else None,
+            gains if (gains != 1).any() else None,
+            run.vignetting and cache(run.vignetting),
+        )
+        segments.append(segment)
+    reason = "its brightness does not fit its code, as when a lamp is off"
+    left_out = [LeftOut(file=frames.name(number), reason=reason) for number in findings.misfits]
+    about = frames.rate_hz, frames.simulated, frames.calibrated
+    return Footage(segments, *about, findings, (*frames.remarks, *findings.remarks), left_out)
+
+
+def _check_size(frames: CodedFrames) -> None:
+    (_, rows, columns), (height, width, channels) = frames.codes.shape, frames.shape
     if min(height, width) < MIN_SIDE:
         raise InputError(
-            f"{source} has frames of only {width}x{height} pixels. "
+            f"{frames.source} has frames of only {width}x{height} pixels. "
             f"Film a region of at least {MIN_SIDE} a side."
         )
     if rows * columns * height * width * channels > MOST_VALUES:
@@ -76,84 +168,11 @@ def open_footage(source: Path) -> Footage:
             f"{rows}x{columns} views of {width}x{height} pixels are beyond the limit of "
             f"{MOST_VALUES:,} values for one frame. Crop or shrink the frames."
         )
-    return footage
 
 
-def take_stretches(take: Take, rig: "Rig | None" = None) -> list[Stretch]:
-    """Each segment that saved a frame, seen through the measured codes if a rig is given."""
-    if rig:
-        from capture_station.processing.calibration.apply import film_codes, view_vignetting
-
-    codes = film_codes(rig, take.codes) if rig else normalised(take.codes)
-    stretches = []
-    for segment, span in take.segments:
-        saved = [take.frames[number] for number in span if number in take.frames]
-        if not saved:
-            continue
-        height, width, *colours = saved[0].shape
-        shape = height, width, 3 if colours or segment.bayer else 1
-        labels = take.labels[span.start : span.stop]
-        film = Film(partial(_read_exposed, take, segment), labels, codes, shape)
-        vignetting = partial(view_vignetting, rig, segment.region) if rig else None
-        fingerprint = _fingerprint(film, [frame.crc32 for frame in saved])
-        stretches.append(Stretch(span.start, film, fingerprint, vignetting))
-    return stretches
+def _shifted(read: Callable[[int], np.ndarray], first: int, number: int) -> np.ndarray:
+    return read(first + int(number))
 
 
-def normalised(codes: np.ndarray) -> np.ndarray:
-    """`Film.codes` for ideal 0/1 codes (code, row, column)."""
-    return (codes / codes.sum((1, 2)).mean()).astype(np.float32)
-
-
-def _from_take(take: Take) -> Footage:
-    if take.manifest.kind != "lightfield":
-        raise InputError(
-            f"{take.path} is a {take.manifest.kind} take, not coded video. "
-            "Try `station reconstruct stack`."
-        )
-    if not (take.labels >= 0).any():
-        raise InputError(
-            f"{take.path} has no frame whose code is proven, so nothing can be reconstructed. "
-            "`station inspect` says what stopped it."
-        )
-    rig = _rig_of(take)
-    remarks = []
-    if not take.complete:
-        remarks.append(f"The take is partial: {take.saved} of {take.manifest.planned} frames.")
-    if unusable := int((take.labels < 0).sum()):
-        remarks.append(f"Frames that are lost or whose code is unproven, and not used: {unusable}.")
-    rate_hz = take.segments[0][0].rate_hz
-    stretches = take_stretches(take, rig)
-    return Footage(stretches, rate_hz, take.manifest.simulated, rig is not None, tuple(remarks))
-
-
-def _rig_of(take: Take) -> "Rig | None":
-    if take.calibration_file is None:
-        return None
-    from capture_station.storage.calibration import load
-
-    return load(take.calibration_file).rig
-
-
-def _read_exposed(take: Take, segment: Segment, number: int) -> np.ndarray:
-    light = np.subtract(take.read_frame(segment.first + number), segment.black, dtype=np.float32)
-    light /= segment.white - segment.black
-    return demosaic(light, segment.bayer) if segment.bayer else np.atleast_3d(light)
-
-
-def _from_folder(source: Path) -> Footage:
-    folder = read_lightfield_folder(source)
-    shape = read_common_header(folder.paths).shape
-
-    def read(number: int) -> np.ndarray:
-        return read_picture(folder.paths[number]).as_float()
-
-    film = Film(read, np.asarray(folder.labels), normalised(folder.codes), shape)
-    files = (path.stat() for path in folder.paths)
-    fingerprint = _fingerprint(film, [(file.st_size, int(file.st_mtime)) for file in files])
-    return Footage([Stretch(0, film, fingerprint)], remarks=tuple(folder.assumptions))
-
-
-def _fingerprint(film: Film, frames: object) -> str:
-    described = film.labels.tolist(), film.codes.astype(float).round(5).tolist(), frames
-    return hashlib.sha256(repr(described).encode()).hexdigest()[:16]
+def _demosaiced(mosaic: Film, number: int) -> np.ndarray:
+    return demosaic(mosaic.read(number)[..., 0], str(mosaic.bayer))

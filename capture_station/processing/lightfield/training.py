@@ -10,11 +10,11 @@ from capture_station.config.codes import DEFAULT_CODES, DEFAULT_GRID
 from capture_station.config.tables import read_code_table
 from capture_station.errors import InputError
 from capture_station.processing.lightfield.dictionaries import save_dictionary
-from capture_station.processing.lightfield.footage import normalised
 from capture_station.storage.files import replacing
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.lightfield.design import random_codes
 from station_reconstruction.lightfield.dictionary import Dictionary, ksvd, windows
+from station_reconstruction.lightfield.film import normalised
 from station_targets.scenes import MovingScene, make_scene
 
 MOST_ATOMS, MOST_PATCHES = 10_000, 500_000

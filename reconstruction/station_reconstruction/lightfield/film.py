@@ -5,8 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+CLIPPED = 0.998
+"""A value from here up may have been brighter than it says."""
 USUAL_EXPOSURE_SHARE = 0.4
 """Assumed where it is not known. The panel allows half a frame period, and light is scarce."""
+
+
+def normalised(codes: np.ndarray) -> np.ndarray:
+    """`Film.codes` for codes (code, row, column) on any scale. Closed ones do not count."""
+    light = codes.sum((1, 2))
+    return (codes / light[light > 0].mean()).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,9 @@ class Film:
     exposure_share: float = USUAL_EXPOSURE_SHARE
     """The exposure over the frame period."""
     bayer: str | None = None
-    """Such as `RGGB`: each pixel has only that colour as measured, and the others interpolated."""
+    """Such as `RGGB` if `read` gives a mosaic (y, x, 1). `shape` stays that of the views."""
+    leaky: bool = False
+    """Whether closed cells may pass light that `codes` does not allow for."""
 
     def nearest(self, number: int, count: int) -> np.ndarray:
         """The numbers of up to `count` frames that are not lost, the closest to `number` first."""

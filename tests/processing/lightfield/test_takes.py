@@ -24,7 +24,7 @@ def test_reconstruction_carries_on_across_lost_and_unproven_frames(take, caplog)
     assert result.numbers == list(range(50))
     assert min(psnr(result.views(number), NEAR) for number in (0, 20, 30, 49)) > 55
     assert [n for n in result.numbers if not result.was_filmed(n)] == [0, 20, 21, 30]
-    assert "not used: 4" in caplog.text
+    assert "not used: 4" in " ".join(result.notes)
     assert result.manifest.simulated
 
 
@@ -38,7 +38,7 @@ def test_frames_deep_in_a_gap_are_left_out(take):
 def test_a_partial_take_is_used_and_no_window_reaches_into_its_next_segment(take, caplog):
     add_segment(take, NEAR, 27, last=False)
     assert demultiplex(take).numbers == list(range(27))
-    assert "partial" in caplog.text
+    assert "partial" in " ".join(result.notes)
     result = demultiplex(add_segment(take, FAR, 26))
     assert result.numbers == list(range(53))
     assert min(psnr(result.views(26), NEAR), psnr(result.views(27), FAR)) > 55

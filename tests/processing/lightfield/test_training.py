@@ -6,8 +6,8 @@ import pytest
 
 from capture_station.errors import InputError
 from capture_station.processing.lightfield import reconstruct, training
-from capture_station.processing.lightfield.dictionaries import DEFAULT_DICTIONARY, load_dictionary
 from capture_station.processing.lightfield.training import Training, train_dictionary
+from station_reconstruction.lightfield.dictionary.file import DEFAULT_DICTIONARY, load_dictionary
 from tests.fakes.light_fields import plane, psnr, some_codes, write_folder
 
 SMALL = Training(atoms=32, patches=400, rounds=3, grid=(2, 3))

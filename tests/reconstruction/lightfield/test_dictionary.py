@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import orthogonal_mp
 
-from capture_station.processing.lightfield.dictionaries import load_dictionary
 from station_reconstruction.lightfield import demultiplex, dictionary
 from station_reconstruction.lightfield.dictionary import ksvd
+from station_reconstruction.lightfield.dictionary.file import load_dictionary
 from station_reconstruction.lightfield.dictionary.pursuit import Pursuit
 from tests.fakes.light_fields import CODES, exposed, film_of, plane, psnr
 

@@ -5,5 +5,9 @@ is the shorter the faster the patch moves.
 """
 
 from station_reconstruction.lightfield.dictionary.method import Dictionary, reconstruct, survey
+from station_reconstruction.lightfield.dictionary.options import OPTIONS
+from station_reconstruction.lightfield.methods import LightFieldTraits
 
-__all__ = ["Dictionary", "reconstruct", "survey"]
+TRAITS = LightFieldTraits(options=OPTIONS, ns_per_value=1200)
+
+__all__ = ["TRAITS", "Dictionary", "reconstruct", "survey"]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from station_reconstruction.errors import ReconstructionError
+from station_reconstruction.lightfield.dictionary.file import load_dictionary
 from station_reconstruction.lightfield.dictionary.ksvd import PATCH_PX
 from station_reconstruction.lightfield.dictionary.motion import measure_speed
 from station_reconstruction.lightfield.dictionary.solver import PatchSolver
@@ -59,10 +60,11 @@ def reconstruct(
     film: Film,
     wanted: Iterable[int],
     survey: dict[str, Any],
-    dictionary: Dictionary,
+    dictionary: Dictionary | None = None,
     window: int | None = None,
 ) -> Iterator[LightField]:
     """As every method does. `window` fixes the number of frames, instead of following motion."""
+    dictionary = dictionary or load_dictionary()
     atoms = dictionary.atoms_for(film.codes.shape[1:])
     most = int((film.labels >= 0).sum())
     for number in wanted:

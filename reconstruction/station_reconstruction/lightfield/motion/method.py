@@ -10,32 +10,41 @@ from threadpoolctl import threadpool_limits
 from station_reconstruction.cores import cores
 from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.methods import LightFieldTraits
+from station_reconstruction.lightfield.motion.coarse import coarse_views, merge
 from station_reconstruction.lightfield.motion.compiled import start_numba
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced, follow
+from station_reconstruction.lightfield.motion.inversion import restore_grain
 from station_reconstruction.lightfield.motion.key_frames import (
     CHAIN,
     is_key,
     leans_on_key,
     with_keys,
 )
+from station_reconstruction.lightfield.motion.leakage import leaking, measure_leakage
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
 from station_reconstruction.lightfield.motion.refine.network import refine, refinements
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, windows
 
-TRAITS = LightFieldTraits(chain=CHAIN, keeps_frames=True, bytes_per_value=40, ns_per_value=25)
+TRAITS = LightFieldTraits(
+    chain=CHAIN, keeps_frames=True, mosaic=True, margin_px=64, bytes_per_value=40, ns_per_value=25
+)
 _MOST_THREADS = 3
 """More would bring 800x600 in colour close to 2 GB."""
 
 
 def survey(film: Film) -> dict[str, Any]:
-    return {"noise": measure_noise(film)._asdict()}
+    noise = measure_noise(film)
+    leakage = measure_leakage(film, noise) if film.leaky else 0
+    notes = [f"By the parallax, closed cells pass {leakage:.1%}, which is allowed for."]
+    return {"noise": noise._asdict(), "leakage": leakage, "notes": notes if leakage else []}
 
 
 def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> Iterator[LightField]:
     noise, wanted = Noise(**survey["noise"]), dict.fromkeys(wanted)
+    film = leaking(film, survey.get("leakage", 0))
     threads = min(cores(), _MOST_THREADS)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         pool.submit(start_numba)
@@ -77,13 +86,18 @@ class _Job:
         return self._estimate.fill(self._pool.map, key._estimate if key else None)
 
     def start_refining(self) -> "_Job":
-        self._refinements = refinements(self._estimate, self._pool)
+        self._refinements = refinements(self._estimate, self._pool.map)
+        self._coarse = self._pool.submit(coarse_views, self._estimate)
         return self
 
     def finish(self) -> LightField:
         estimate, window = self._estimate, self.window
         views = estimate.views.copy() if is_key(window.number) else estimate.views
+        coarse = self._coarse.result()  # before the estimate changes
         refine(views, self._refinements)
+        if coarse:
+            merge(views, coarse)
+        restore_grain(views, estimate)
         views = views.reshape(*window.codes.shape[1:], *window.shape)
         disparity, confidence = measure_disparity(views, estimate.motion.noise)
         maps = {"disparity": disparity, "confidence": confidence, "window": estimate.maps.counted}

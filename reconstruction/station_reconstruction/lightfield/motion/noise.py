@@ -1,13 +1,12 @@
 """The sensor's noise, measured from the film."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.film import Film
-
-CLIPPED = 0.998
-"""A value from here up may have been brighter than it says."""
+from station_reconstruction.lightfield.film import CLIPPED, Film
+from station_reconstruction.lightfield.motion.mosaic import cells_of
 
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 _PATCH_PX = 8
@@ -17,6 +16,15 @@ _BRIGHTNESS_BANDS = 4
 _QUIET_SHARE, _QUIET_BIAS = 0.15, 0.81
 """The quietest patches are free of parallax and motion, but also quieter than noise is."""
 _LEAST_VARIANCE = 1e-8
+_MIDDLING = np.array(0.25)
+_MOST_GRAIN = 0.008**2
+"""About what the views of published light fields have."""
+_LEAST_SENSOR_SHARE = 0.02
+_MOSAIC_NOISE = 2.0
+"""A mosaic has a third of the samples, so three times the variance at the lowest frequencies.
+
+Toward the highest it has less.
+"""
 
 
 class Noise(NamedTuple):
@@ -24,9 +32,16 @@ class Noise(NamedTuple):
 
     dark: float
     photon: float
+    grain: float = 0
+    """The variance of what each view has of its own, as far as frames of other codes show it."""
+    sensor_share: float = 1
+    """Of the variance, if it could only be measured with that grain in it."""
 
     def variance(self, brightness: np.ndarray) -> np.ndarray:
         return self.dark + self.photon * brightness.clip(0, 1)
+
+    def scaled(self, factor: float) -> "Noise":
+        return Noise(factor * self.dark, factor * self.photon)
 
 
 _USUAL = Noise(255.0**-2, 0.0)
@@ -38,8 +53,27 @@ def measure_noise(film: Film) -> Noise:
 
     Neighbours differ least where things move, and frames a cycle apart where parallax is large.
     """
-    found = [_from_pairs(film, apart) for apart in (1, len(film.codes))]
-    return min(filter(None, found), key=lambda noise: noise.dark + noise.photon / 4, default=_USUAL)
+    if film.bayer:
+        return measure_noise(_measured_colours(film, film.bayer)).scaled(_MOSAIC_NOISE)
+    neighbours, same_code = (_from_pairs(film, apart) for apart in (1, len(film.codes)))
+    if neighbours is None:
+        return same_code or _USUAL
+    codes = film.codes[film.codes.any((1, 2))]
+    unlike = max(float(((codes - np.roll(codes, 1, 0)) ** 2).sum((1, 2)).mean()) / 2, 1e-9)
+    total = float(neighbours.variance(_MIDDLING))
+    if same_code and (sensor := float(same_code.variance(_MIDDLING))) < total:
+        return same_code._replace(grain=min((total - sensor) / unlike, _MOST_GRAIN))
+    grain = min((1 - _LEAST_SENSOR_SHARE) * total / unlike, _MOST_GRAIN)
+    return neighbours._replace(grain=grain, sensor_share=1 - grain * unlike / total)
+
+
+def _measured_colours(film: Film, pattern: str) -> Film:
+    """A mosaic's red, one green and blue, as a film of half the size."""
+
+    def read(number: int) -> np.ndarray:
+        return np.dstack(tuple(cells_of(film.read(number)[..., 0], pattern)[[0, 1, 3]]))
+
+    return replace(film, read=read, shape=(film.shape[0] // 2, film.shape[1] // 2, 3), bayer=None)
 
 
 def _from_pairs(film: Film, apart: int) -> Noise | None:

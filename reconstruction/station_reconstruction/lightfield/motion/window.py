@@ -1,16 +1,20 @@
 """The frames around a wanted one."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.film import Film
+from station_reconstruction.lightfield.motion.mosaic import demosaiced
 
 MARGIN = 16
 _FEWEST_FRAMES, _MOST_FRAMES = 16, 81
+HALF_BAND = (np.sinc(np.arange(-7, 8) / 2) * np.sinc(np.arange(-7, 8) / 8)).astype(np.float32)
+HALF_BAND /= HALF_BAND.sum()
+"""A four-lobe Lanczos filter that passes the lower half of the frequencies."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Window:
     """The frames sorted by code. In this order all whole cycles have the same codes."""
     whole: bool
     """Whether the film was long enough for whole cycles."""
+    exposure_share: float
 
     @property
     def reference(self) -> int:
@@ -47,16 +52,16 @@ class Window:
 
 def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
     """Each holds whole cycles of codes, so that a still scene gives the same one at any phase."""
-    cycle = len(film.codes)
+    cycle = int(film.codes.any((1, 2)).sum())  # frames through a closed aperture count as lost
     count = min(cycle * -(-_FEWEST_FRAMES // cycle), _MOST_FRAMES)
     light = film.codes.sum((1, 2)).clip(1e-6)
     codes = film.codes / light[:, None, None]
 
     @lru_cache(count + 2)
     def load(number: int) -> tuple[np.ndarray, np.ndarray]:
-        frame = np.ascontiguousarray(film.read(number), np.float32)
-        planes = np.pad(np.moveaxis(frame, 2, 0), [(0, 0), *[(MARGIN, MARGIN)] * 2], "edge")
-        return np.ascontiguousarray(planes), _grey(frame, light[film.labels[number]], light.max())
+        frame = np.asarray(film.read(number), np.float32)
+        planes = demosaiced(frame[..., 0], film.bayer) if film.bayer else np.moveaxis(frame, 2, 0)
+        return _with_margin(planes), _grey(planes, light[film.labels[number]], light.max())
 
     for number in wanted:
         used = film.nearest(number, count)
@@ -64,13 +69,34 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
         frames, greys = ([loaded[n][part] for n in used] for part in (0, 1))
         labels = film.labels[used]
         order = np.argsort(labels, kind="stable")
-        times, whole = used - number, len(used) == count
-        yield Window(number, frames, greys, times, light[labels], codes[labels], order, whole)
+        timing = used - number, light[labels], codes[labels], order, len(used) == count
+        yield Window(number, frames, greys, *timing, film.exposure_share)
 
 
-def _grey(frame: np.ndarray, light: float, most_light: float) -> np.ndarray:
+def halved_window(window: Window, box: tuple[slice, ...]) -> Window:
+    """These rows and columns at half the size, rounded up, with half the parallax and motion."""
+    frames = (frame[:, MARGIN:-MARGIN, MARGIN:-MARGIN] for frame in window.frames)
+    small = [halved(frame[:, box[0], box[1]]) for frame in frames]
+    greys = [_grey(*each, window.light.max()) for each in zip(small, window.light, strict=True)]
+    return replace(window, frames=list(map(_with_margin, small)), greys=greys)
+
+
+def halved(planes: np.ndarray) -> np.ndarray:
+    """Every other pixel of float32 (plane, y, x), without the frequencies that would alias."""
+    smooth = (cv2.sepFilter2D(plane, -1, HALF_BAND, HALF_BAND) for plane in planes)
+    return np.array([plane[::2, ::2] for plane in smooth])
+
+
+def _with_margin(planes: np.ndarray) -> np.ndarray:
+    channels, height, width = planes.shape
+    out = np.empty((channels, height + 2 * MARGIN, width + 2 * MARGIN), np.float32)
+    for plane, padded in zip(planes, out, strict=True):
+        cv2.copyMakeBorder(plane, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE, padded)
+    return out
+
+
+def _grey(planes: np.ndarray, light: float, most_light: float) -> np.ndarray:
     """Clipped where the brightest code clips, or highlights would seem to change with the codes."""
-    clipped = np.minimum(frame, np.float32(light / most_light))
-    grey = cv2.transform(clipped, np.full((1, frame.shape[2]), 1 / (frame.shape[2] * light)))
+    grey = np.minimum(planes, np.float32(light / most_light)).sum(0)
     taps = np.array([1, 4, 4, 1], np.float32) / 10
-    return cv2.sepFilter2D(grey, -1, taps, taps, anchor=(1, 1))[::2, ::2]
+    return cv2.sepFilter2D(grey, -1, taps / (len(planes) * light), taps, anchor=(1, 1))[::2, ::2]

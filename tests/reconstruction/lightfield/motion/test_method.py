@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from capture_station.processing.lightfield.footage import normalised
 from station_reconstruction.lightfield import demultiplex
-from station_reconstruction.lightfield.film import Film
+from station_reconstruction.lightfield.film import Film, normalised
 from station_reconstruction.lightfield.motion import method
 from station_reconstruction.lightfield.motion.wiener import estimate
 from tests.fakes.films import CODES, field_of, film_of, moving_scene, psnr, without

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-_UNEVEN_VIEWS = 0.005
-"""Frames differ by about this much in steady light too, as some views are darker than others."""
+from station_reconstruction.lightfield.brightness import spread
+
+_UNEVEN_VIEWS = 0.018
+"""Views differ in brightness by up to about this much, so frames do in steady light too."""
 _SAMPLED_BLOCKS = 8000
 _BRIGHTEST = 0.75
 _REGIONS = (6, 5)
@@ -43,8 +45,9 @@ def gains_along_tracks(tracks: np.ndarray) -> np.ndarray:
     return np.exp(shared[0] - shared).clip(0.1, 10)
 
 
-def significant(gains: np.ndarray) -> np.ndarray:
+def significant(gains: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The gains toward the window's mean light, fading to 1 where the light is steady."""
     change = gains * np.mean(1 / gains) - 1
     strength = np.mean(change**2) ** 2
-    return (1 + change * strength / (strength + _UNEVEN_VIEWS**4)).astype(np.float32)
+    usual = _UNEVEN_VIEWS * spread(codes.reshape(len(codes), -1)).mean()
+    return (1 + change * strength / (strength + usual**4)).astype(np.float32)

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.angular import waves
+from station_reconstruction.lightfield.brightness import spread
 from station_reconstruction.lightfield.motion.flow import matching
 from station_reconstruction.lightfield.motion.flow.flicker import (
     gains_along_tracks,
@@ -29,6 +30,9 @@ _WINDOWS, _WINDOWS_FROM_A_GUESS = [7, 13, 25], [25]
 _FEWEST_FRAMES = 7
 _SLOWEST_IN_FEW_FRAMES_PX = 1.0
 """In a shorter film, slower motion than this for each frame cannot be told from parallax."""
+_MIMICKING = 5
+"""The widest disparity, in px per view, that is allowed for where parallax looks like motion."""
+_FEW_CELLS = 2.5
 _REGION_BLOCKS = 9
 _SLOW_SLIDE = 0.1
 _LEAST_TRAVEL = 0.06
@@ -48,6 +52,8 @@ class Motion(NamedTuple):
     """(y, x): how many blocks away the nearest one is that moves."""
     noise: float
     """The variance of a sample of middling brightness."""
+    scan: bool
+    """Whether the codes scan the aperture: a few cells at a time, or from one side to the other."""
 
     def blocks(self, corner: tuple[int, int], size: tuple[int, int]) -> list[np.ndarray]:
         """The rows and columns of blocks in a rectangle of px. Beyond the picture they repeat."""
@@ -108,15 +114,18 @@ def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Mot
     trajectories[travel < _LEAST_TRAVEL] = 0
     slow = (travel >= _LEAST_TRAVEL) & (travel < matching.DISTINCT)
     trajectories = _choose(trajectories, slow, greys[near], gains[near], times[near], floor)
-    if len(times) < _FEWEST_FRAMES:
-        trajectories[np.hypot(*velocity(trajectories)) < _SLOWEST_IN_FEW_FRAMES_PX] = 0
+    drift, steady = _drift_of_centres(window)
+    trajectories[_mimicked(trajectories, drift, steady, len(times))] = 0
     tracks = matching.tracks_along(greys, times, trajectories)
     gains = gains_along_tracks(tracks)
     if len(times) >= _FEWEST_FRAMES:
         trajectories[_only_parallax(greys, tracks, gains, times)] = 0
-    gains = (significant(gains) / window.light).astype(np.float32)
+    gains = (significant(gains, window.codes) / window.light).astype(np.float32)
     clearance = cv2.distanceTransform(np.uint8(~trajectories.any(2)), cv2.DIST_L2, 3)
-    return Motion(trajectories, gains, sliding_speed(velocity(trajectories)), clearance, variance)
+    few_cells = spread(window.codes.reshape(len(times), -1)).mean() > _FEW_CELLS**-0.5
+    scan = len(times) >= _FEWEST_FRAMES and bool(steady.any() or few_cells)
+    sliding = sliding_speed(velocity(trajectories))
+    return Motion(trajectories, gains, sliding, clearance, variance, scan)
 
 
 def advanced(trajectories: np.ndarray, frames: int) -> np.ndarray:
@@ -124,6 +133,28 @@ def advanced(trajectories: np.ndarray, frames: int) -> np.ndarray:
     later = np.zeros_like(trajectories)
     matching.advance(trajectories, np.float32(frames), later)
     return cv2.medianBlur(later, 3)
+
+
+def _drift_of_centres(window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """Of the codes, in views per frame to the right and down, and whether that is most of each."""
+    rows, columns = np.indices(window.codes.shape[1:])
+    centres = np.tensordot(window.codes, np.dstack([columns, rows]), 2)
+    centres, times = centres - centres.mean(0), window.times - window.times.mean()
+    drift = times @ centres / max(times @ times, 1e-9)
+    return drift, drift**2 * (times @ times) > (centres**2).sum(0) / 2 + 1e-9
+
+
+def _mimicked(
+    trajectories: np.ndarray, drift: np.ndarray, steady: np.ndarray, frames: int
+) -> np.ndarray:
+    """Where the motion is no more than parallax would give, as the codes' centres drift."""
+    if frames < _FEWEST_FRAMES:
+        slowest = np.full(2, np.hypot(_SLOWEST_IN_FEW_FRAMES_PX, _MIMICKING * np.hypot(*drift)))
+    else:
+        slowest = _MIMICKING * abs(drift) * steady
+        slowest = np.maximum(slowest, slowest.max() / 3)
+    right, down = velocity(trajectories)
+    return np.hypot(right * slowest[1], down * slowest[0]) < slowest.prod()
 
 
 def _only_parallax(

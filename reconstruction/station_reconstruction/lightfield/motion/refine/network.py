@@ -3,8 +3,7 @@
 A linear estimate smears what is not one surface in a patch, above all a moving outline.
 """
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ class Refinement(NamedTuple):
     """(channel, y, x): what `change` is a multiple of."""
 
 
-def refinements(estimate: LinearEstimate, pool: Executor) -> Iterator[Refinement]:
+def refinements(estimate: LinearEstimate, mapping: Callable = map) -> Iterator[Refinement]:
     """Starts on a whole estimate. It has none unless its grid is the one that the network knows.
 
     What stands still is left alone: the network adds nothing there, and would flicker.
@@ -40,7 +39,7 @@ def refinements(estimate: LinearEstimate, pool: Executor) -> Iterator[Refinement
     moving = cv2.resize(cv2.blur(np.float32(estimate.motion.clearance == 0), (3, 3)), doubt.T.shape)
     need = np.maximum(2 * estimate.maps.changing - 1, moving) * doubt.clip(0, 1)
     jobs = _needy_tiles(need) if estimate.window.codes.shape[1:] == GRID else ()
-    return pool.map(lambda job: _refinement(estimate, *job), jobs)
+    return mapping(lambda job: _refinement(estimate, *job), jobs)
 
 
 def refine(views: np.ndarray, refinements: Iterable[Refinement]) -> None:

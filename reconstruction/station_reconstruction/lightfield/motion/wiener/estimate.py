@@ -18,14 +18,24 @@ from station_reconstruction.lightfield.motion.key_frames import is_key
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.simd import LANES, aligned
 from station_reconstruction.lightfield.motion.wiener.covariance import frames_counted
-from station_reconstruction.lightfield.motion.wiener.filtering import unmix
+from station_reconstruction.lightfield.motion.wiener.filtering import (
+    Levels,
+    deblurring,
+    levels_of,
+    unmix,
+)
 from station_reconstruction.lightfield.motion.wiener.hypotheses import (
+    ANYWHERE,
+    AT_OUTLINE,
     CHANGES,
+    DISPARITIES,
     HYPOTHESES,
+    IN_A_SCAN,
     IS_STILL,
     STILL,
 )
 from station_reconstruction.lightfield.motion.wiener.models import Models
+from station_reconstruction.lightfield.motion.wiener.selection import select_hypotheses
 from station_reconstruction.lightfield.motion.wiener.spectra import (
     HOP,
     PATCH,
@@ -60,10 +70,20 @@ class Maps(NamedTuple):
 
 
 class _Patches(NamedTuple):
-    """(row, column) of a tile, as `unmix` gives them."""
+    """(row, column) of a tile."""
 
     hypotheses: np.ndarray
     errors: np.ndarray
+
+
+class _Judgement(NamedTuple):
+    """Of some patches."""
+
+    motion: np.ndarray
+    noise: np.ndarray
+    levels: Levels
+    hypotheses: np.ndarray
+    still_costs: np.ndarray
 
 
 def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
@@ -82,6 +102,7 @@ class LinearEstimate:
         self.window, self.motion, self.noise = window, motion, noise
         channels, height, width = window.shape
         self.views = np.empty((window.codes[0].size, channels, height, width), np.float32)
+        self._models = Models(window.codes[window.code_order], window.times[window.code_order])
         self._patches: dict[tuple[int, int], _Patches] = {}
 
     def fill(self, mapping: Callable = map, key: "LinearEstimate | None" = None) -> Iterator[None]:
@@ -89,18 +110,23 @@ class LinearEstimate:
 
         What stands still in the whole estimate of an earlier `key` frame is taken from there.
         """
-        window, order = self.window, self.window.code_order
-        models = Models(window.codes[order], window.times[order])
         if key:
             np.multiply(key.views, self._brightening(key), self.views)
-        return mapping(partial(self._fill, models, key), tiles(0, 0, *window.shape[1:]))
+        return mapping(partial(self._fill, key), tiles(0, 0, *self.window.shape[1:]))
 
-    def _fill(self, models: Models, key: "LinearEstimate | None", tile: Tile) -> None:
+    def still_costs(self) -> np.ndarray:
+        """For each patch, the negative log likelihood of its likeliest still hypothesis."""
+        costs = []
+        for tile in tiles(0, 0, *self.window.shape[1:]):
+            grid, area = _patches_over(tile)
+            spectra = self._spectra(area, np.ones(grid, bool))
+            costs.append(self._judged(spectra, area, None).still_costs)
+        return np.concatenate(costs)
+
+    def _fill(self, key: "LinearEstimate | None", tile: Tile) -> None:
         out = self.views[..., tile[0], tile[1]]
         views, channels, height, width = out.shape
-        grid = patch_count(height), patch_count(width) | 1  # odd, to fill the lanes
-        corner = tile[0].start, tile[1].start
-        area = (corner[0] - HOP, corner[1] - HOP), ((grid[0] + 1) * HOP, (grid[1] + 1) * HOP)
+        (grid, area), corner = _patches_over(tile), (tile[0].start, tile[1].start)
         hypotheses, errors, fresh = (
             np.zeros(grid, int),
             np.zeros(grid, np.float32),
@@ -117,19 +143,32 @@ class LinearEstimate:
                 guesses = hypotheses[fresh]  # outlines are still in the same patches
         if not fresh.any():
             return
-        spectra = self._spectra(area, np.flatnonzero(fresh), spans := _spans(fresh))
-        noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
-        motion = self.motion.averaged(*area, HOP)[spectra.places]
-        hypotheses[fresh], errors[fresh] = unmix(spectra, noise, motion, guesses, models)
+        spectra = self._spectra(area, fresh)
+        motion, noise, levels, chosen, _ = self._judged(spectra, area, guesses)
+        gains = deblurring(motion, self.window.exposure_share)
+        left = unmix(spectra, levels, chosen, gains, self._models)
+        hypotheses[fresh], errors[fresh] = chosen, np.sqrt(2 * noise + left)
         made = _buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors, made)
         if key:
-            _blend(made, lacking, spans, corner, (height, width), self.views)
+            _blend(made, lacking, _spans(fresh), corner, (height, width), self.views)
         else:
             out[:] = made[HOP : HOP + height, :, :, HOP : HOP + width].transpose(2, 1, 0, 3)
 
-    def _spectra(self, area: Area, places: np.ndarray, spans: np.ndarray) -> Spectra:
-        """Of the frames, with room for those of the views."""
+    def _judged(self, spectra: Spectra, area: Area, guesses: np.ndarray | None) -> _Judgement:
+        noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
+        motion = self.motion.averaged(*area, HOP)[spectra.places]
+        levels = levels_of(spectra, noise, motion[:, 0])
+        situations = np.where(
+            motion[:, 4] > 0, AT_OUTLINE, IN_A_SCAN if self.motion.scan else ANYWHERE
+        )
+        strongest = (each[:, 0] for each in levels)
+        found = select_hypotheses(spectra, *strongest, situations, guesses, self._models)
+        return _Judgement(motion, noise, levels, *found)
+
+    def _spectra(self, area: Area, chosen: np.ndarray) -> Spectra:
+        """Of the frames at the chosen ones of (row, column), with room for those of the views."""
+        places, spans = np.flatnonzero(chosen), _spans(chosen)
         window, motion, order = self.window, self.motion, self.window.code_order
         (views, channels, _, _), (corner, (height, width)) = self.views.shape, area
         samples = _buffer("pictures", height, channels, len(order), width)
@@ -149,25 +188,45 @@ class LinearEstimate:
         return np.float32(ratios.mean() if len(ratios) else 1)
 
     @cached_property
+    def _all_patches(self) -> _Patches:
+        grid = [patch_count(side) for side in self.window.shape[1:]]
+        whole = _Patches(np.empty(grid, int), np.empty(grid, np.float32))
+        for (top, left), parts in sorted(self._patches.items()):
+            for target, part in zip(whole, parts, strict=True):
+                own = target[top // HOP :, left // HOP :][: len(part), : part.shape[1]]
+                own[:] = part[:, : own.shape[1]]
+        return whole
+
+    @property
+    def patch_disparities(self) -> np.ndarray:
+        """(row, column): that of each patch's hypothesis, in px per view."""
+        return DISPARITIES[self._all_patches.hypotheses]
+
+    def by_pixel(self, by_patch: np.ndarray) -> np.ndarray:
+        """From (row, column) of the patches to (y, x), both float32."""
+        place, size = np.array([[1, 0, 0.5], [0, 1, 0.5]]) / HOP, self.window.shape[:0:-1]
+        flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        return cv2.warpAffine(by_patch, place, size, flags=flags, borderMode=border)
+
+    @cached_property
     def maps(self) -> Maps:
         size, window = self.window.shape[:0:-1], self.window
         counts = {change: frames_counted(change, window.times) for change in [STILL, *CHANGES]}
-        counts_by_hypothesis = np.array([counts[hypothesis.change] for hypothesis in HYPOTHESES])
-        by_patch = np.empty((2, *map(patch_count, size[::-1])), np.float32)
-        for (top, left), (hypotheses, errors) in sorted(self._patches.items()):
-            own = by_patch[:, top // HOP :, left // HOP :][
-                :, : len(hypotheses), : hypotheses.shape[1]
-            ]
-            own[:] = np.array([counts_by_hypothesis[hypotheses], errors])[..., : own.shape[2]]
-        place = np.array([[1, 0, 0.5], [0, 1, 0.5]]) / HOP
-        flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-        counted, error = (
-            cv2.warpAffine(each, place, size, flags=flags, borderMode=border) for each in by_patch
-        )
+        by_hypothesis = np.array([counts[each.change] for each in HYPOTHESES], np.float32)
+        hypotheses, errors = self._all_patches
+        counted, error = self.by_pixel(by_hypothesis[hypotheses]), self.by_pixel(errors)
         sliding = cv2.resize(self.motion.sliding, size)
         lacking = (len(window.times) if window.whole else _USUAL_CYCLE) - counted
         changing = (lacking / _FEW_FRAMES + sliding / _SLOW_SLIDE).clip(0, 1)
         return Maps(changing, counted, error, sliding)
+
+
+def _patches_over(tile: Tile) -> tuple[tuple[int, int], Area]:
+    """How many rows and columns of patches a tile needs, and what they cover."""
+    rows, columns = (patch_count(span.stop - span.start) for span in tile)
+    columns |= 1  # odd, to fill the lanes
+    corner = tile[0].start - HOP, tile[1].start - HOP
+    return (rows, columns), (corner, ((rows + 1) * HOP, (columns + 1) * HOP))
 
 
 def _spans(patches: np.ndarray) -> np.ndarray:

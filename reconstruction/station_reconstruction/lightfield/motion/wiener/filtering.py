@@ -1,5 +1,7 @@
 """From the spectra of frames to those of views, by the Wiener filter of each patch's hypothesis."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
@@ -19,8 +21,11 @@ from station_reconstruction.lightfield.motion.simd import (
 from station_reconstruction.lightfield.motion.wiener.covariance import ROUGHNESS
 from station_reconstruction.lightfield.motion.wiener.hypotheses import HYPOTHESES
 from station_reconstruction.lightfield.motion.wiener.models import Filter, Models, in_any_order
-from station_reconstruction.lightfield.motion.wiener.selection import select_hypotheses
-from station_reconstruction.lightfield.motion.wiener.spectra import FREQUENCIES, Spectra, blurred
+from station_reconstruction.lightfield.motion.wiener.spectra import (
+    FREQUENCIES,
+    Spectra,
+    blurred,
+)
 
 _LEAST_SIGNAL = 0.02
 """Over the noise's variance."""
@@ -28,43 +33,61 @@ _NEGLIGIBLE = 0.25
 """The weakest components are left out while together they give less than this share of noise."""
 _ALIASED = (0.1 * (2 * abs(FREQUENCIES)) ** 11).sum(1).astype(np.float32)
 """The share of the energy at each frequency that sampling between pixels gets wrong."""
-_EXPOSURE = 0.4
-"""In frame periods. The panel allows half of one at most, and light is scarce."""
 _DOWN, _ACROSS = FREQUENCIES.T.astype(np.float32)
-_SMEAR = np.array([_ACROSS**2, 2 * _ACROSS * _DOWN, _DOWN**2]) * (np.pi * _EXPOSURE) ** 2 / 6
-"""From the products of a velocity to the contrast that motion blur takes from each frequency."""
-_MOST_SHARPENING = 1.6
+_PHASE_PRODUCTS = np.array([_ACROSS**2, 2 * _ACROSS * _DOWN, _DOWN**2])
+"""From the products of a velocity to the square of each frequency's cycles per frame."""
+_DEBLUR_FLOOR = 0.04
+"""What is left of a patch's energy however it moves, since its outlines are no pure streaks."""
+
+
+class Levels(NamedTuple):
+    """Variances, as (patch, colour axis, frequency)."""
+
+    signal: np.ndarray
+    noise: np.ndarray
+
+
+def levels_of(spectra: Spectra, noise: np.ndarray, moving: np.ndarray) -> Levels:
+    """`noise` (patch,) is the sensor's variance, and `moving` the share that was resampled."""
+    count, noise = spectra.pictures, noise[:, None, None]
+    signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
+    return Levels(signal, noise + signal * (moving[:, None, None] * _ALIASED / count))
 
 
 def unmix(
     spectra: Spectra,
-    noise: np.ndarray,
-    motion: np.ndarray,
-    guesses: np.ndarray | None,
+    levels: Levels,
+    hypotheses: np.ndarray,
+    gains: np.ndarray,
     models: Models,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Replaces the frames' spectra by the views'. Gives each patch's hypothesis and expected error.
+) -> np.ndarray:
+    """Replaces the frames' spectra by the views', times `gains` (patch, frequency).
 
-    `noise` is the variance in each patch, and `motion` (patch, 5) is `Motion.averaged`. Hypotheses,
-    such as `guesses`, are indices into `HYPOTHESES`. Errors are root mean squares.
+    `hypotheses` index `HYPOTHESES`. Gives the variance that is left in each patch.
     """
-    count, errors = spectra.pictures, 2 * noise
-    noise, resampled = noise[:, None, None], motion[:, :1, None]
-    signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
-    noise = noise + signal * (resampled * _ALIASED / count)
-    hypotheses = select_hypotheses(
-        spectra, signal[:, 0], noise[:, 0], motion[:, 4], guesses, models
-    )
-    gains = np.minimum(1 + motion[:, 1:4] @ _SMEAR, _MOST_SHARPENING)
-    weighed = aligned(count, 2 * LANES)
+    (signal, noise), errors = levels, np.zeros(len(hypotheses), np.float32)
+    weighed = aligned(spectra.pictures, 2 * LANES)
     for hypothesis in in_any_order(np.unique(hypotheses)):
         model, sign = models.of(HYPOTHESES[hypothesis])
-        alike, levels = (
+        alike, told = (
             np.flatnonzero(hypotheses == hypothesis),
             (signal, model.strength, noise, gains),
         )
-        _filter(spectra.values, alike, model.filter(), sign, *levels, weighed, errors)
-    return hypotheses, np.sqrt(errors)
+        _filter(spectra.values, alike, model.filter(), sign, *told, weighed, errors)
+    return errors
+
+
+def deblurring(motion: np.ndarray, exposure_share: float) -> np.ndarray:
+    """Gains (patch, frequency) that undo the streak of the moving share of each patch.
+
+    `motion` is `Motion.averaged`.
+    """
+    gains, moving = np.ones((len(motion), len(FREQUENCIES)), np.float32), motion[:, 0] > 0
+    share, products = motion[moving, :1], motion[moving, 1:4]
+    cycles = np.sqrt(abs(products / share @ _PHASE_PRODUCTS))
+    passed = 1 - share + share * np.sinc(np.float32(exposure_share) * cycles)
+    gains[moving] = passed / (passed**2 + _DEBLUR_FLOOR * (1 - passed))
+    return gains
 
 
 @kernel

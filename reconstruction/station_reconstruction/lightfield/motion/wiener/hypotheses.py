@@ -63,14 +63,17 @@ FIRST_GUESSES = np.array(
 )
 _WIDE = {k for k in HYPOTHESES if k.change == STILL and abs(k.disparity) + k.spread > 2.2}
 """Parallax so wide that it can mimic any change."""
-_DEFOCUS = np.abs([hypothesis.disparity for hypothesis in HYPOTHESES])
+DISPARITIES = np.array([hypothesis.disparity for hypothesis in HYPOTHESES], np.float32)
+_DEFOCUS = abs(DISPARITIES)
 _ANYWHERE = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
-NEGATIVE_LOG_PRIOR = np.array(
-    [_ANYWHERE, _ANYWHERE + [100 * (hypothesis in _WIDE) for hypothesis in HYPOTHESES]]
+ANYWHERE, AT_OUTLINE, IN_A_SCAN = range(3)
+NEGATIVE_LOG_PRIOR = _ANYWHERE + np.array(
+    [np.zeros(len(HYPOTHESES)), [100 * (each in _WIDE) for each in HYPOTHESES], 300 * ~IS_STILL]
 )
-"""Negative log priors ([elsewhere, at a moving outline], hypothesis).
+"""(situation, hypothesis)
 
-Plain patches go for little disparity, and change is apt to mimic much.
+Plain patches go for little disparity. Change is apt to mimic much of it, above all while the open
+cells scan the aperture, and wide parallax to mimic the change at a moving outline.
 """
 
 

@@ -28,27 +28,27 @@ def select_hypotheses(
     spectra: Spectra,
     signal: np.ndarray,
     noise: np.ndarray,
-    sliding: np.ndarray,
+    situations: np.ndarray,
     guesses: np.ndarray | None,
     models: Models,
-) -> np.ndarray:
-    """Each patch's most likely hypothesis, as an index into `HYPOTHESES`.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each patch's likeliest, as an index into `HYPOTHESES`, and the least cost of a still one.
 
     `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
-    `sliding` (patch,) is above 0 at moving outlines. `guesses` are a nearby frame's: what
-    changed there still does.
+    `situations` (patch,) choose the prior. `guesses` are a nearby frame's hypotheses: what changed
+    there still does.
     """
     frames = aligned(2, len(signal), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
     _gather(spectra.values, JUDGED, *frames)
     levels = signal.take(JUDGED, 1), noise.take(JUDGED, 1)
-    search = _Search.begun(guesses, sliding > 0)
+    search = _Search.begun(guesses, situations)
     for _ in range(_CLIMBS):
         for hypothesis in in_any_order(np.flatnonzero(search.untried.any(1))):
             model, sign = models.of(known.HYPOTHESES[hypothesis])
             evidence = frames[int(sign < 0)], *levels
             _judge(*evidence, *model.judged, search.untried[hypothesis], search.costs[hypothesis])
         _climb(search, known.NEGATIVE_LOG_PRIOR, known.NEIGHBOURS, known.IS_STILL)
-    return search.best[0]
+    return search.best[0], search.costs[known.IS_STILL].min(0)
 
 
 class _Search(NamedTuple):
@@ -59,17 +59,17 @@ class _Search(NamedTuple):
     best: np.ndarray
     """([of all, of the still ones], patch): the hypotheses that the search climbs on from."""
     maybe_still: np.ndarray
-    at_outline: np.ndarray
+    situations: np.ndarray
 
     @classmethod
-    def begun(cls, guesses: np.ndarray | None, at_outline: np.ndarray) -> "_Search":
-        count = len(at_outline)
+    def begun(cls, guesses: np.ndarray | None, situations: np.ndarray) -> "_Search":
+        count = len(situations)
         untried, maybe_still = np.tile(known.FIRST_GUESSES, (count, 1)), np.ones(count, bool)
         if guesses is not None:
             maybe_still = known.IS_STILL[guesses]
             untried = known.NEIGHBOURS[guesses] & (maybe_still[:, None] | ~known.IS_STILL)
         costs, best = np.full(untried.T.shape, _UNKNOWN), np.zeros((2, count), int)
-        return cls(untried.T.copy(), costs, best, maybe_still, at_outline)
+        return cls(untried.T.copy(), costs, best, maybe_still, situations)
 
 
 @kernel
@@ -77,9 +77,9 @@ def _climb(
     search: _Search, priors: np.ndarray, neighbours: np.ndarray, is_still: np.ndarray
 ) -> None:
     """Takes in what has just been judged, and marks what lies next to any new best."""
-    untried, costs, best, maybe_still, at_outline = search
+    untried, costs, best, maybe_still, situations = search
     for patch in range(costs.shape[1]):
-        against = priors[int(at_outline[patch])]
+        against = priors[situations[patch]]
         before = best[0, patch], best[1, patch]
         for hypothesis in range(len(costs)):
             if untried[hypothesis, patch]:

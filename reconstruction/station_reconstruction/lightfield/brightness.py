@@ -1,0 +1,144 @@
+"""What the frames' brightness shows: unlit frames, shifted labels, and each cell's transmission.
+
+Throughout, `codes` is (frame, cell) from 0 to 1: the code of each frame.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from station_reconstruction.lightfield.film import CLIPPED
+
+NEIGHBOURS = 30
+"""A frame's light is compared with that of so many frames before and after it."""
+_REGIONS = (6, 5)
+_BRIGHT_RANK = 5
+"""The light to expect is the neighbours' fifth highest, so that a flash does not set it."""
+_TOLERANCE = 3.6
+"""Times a code's `spread`, as a natural logarithm. With 12 cells open, a factor of 2.8."""
+_CLEAR_EVIDENCE = 10
+"""A log likelihood ratio."""
+_CELL_SPREAD, _LEAKAGE_SPREAD = 0.12, 0.04
+"""To be expected of a real rig's cells, open and closed."""
+_DRIFT_FRAMES, _MOVING_FRAMES = 20, 9
+_LIGHTS = (
+    (0.001, 0, 0, 0),
+    (0.1, 0, 0, 2),
+    (0.02, 0.03, 0, 5),
+    (0.1, 0.2, 0, 3),
+    (0.02, 0, 0.02, 5),
+    (0.1, 0, 0.1, 4),
+)
+"""The spreads of the light's drift, its hum and its random changes, and a negative log prior."""
+_LEAST_NOISE = 0.0005
+_LEAST_UNEVENNESS = 0.025
+"""Below this, views differ in brightness because the scene does."""
+_DIMMEST_CELL = 0.2
+
+
+class CellFit(NamedTuple):
+    transmission: np.ndarray
+    """(cell,) with mean 1."""
+    leakage: float | None
+    """What a closed cell passes, over an open one. None if the brightness does not show it."""
+
+
+def region_levels(frame: np.ndarray) -> np.ndarray:
+    """Of a frame (y, x, channel): ([mean light, share that clips], region)."""
+    rows = frame.reshape(len(frame), -1)
+    both = rows, np.float32(rows[::5, ::5] >= CLIPPED)
+    return np.array([cv2.resize(x, _REGIONS, interpolation=cv2.INTER_AREA).ravel() for x in both])
+
+
+def spread(codes: np.ndarray) -> np.ndarray:
+    """The share of the cells' unevenness that shows in each code's light: 1 / sqrt(open cells)."""
+    return np.linalg.norm(codes, axis=-1) / codes.sum(-1)
+
+
+def misfits(numbers: np.ndarray, means: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Which of these frames are far darker or brighter than their codes and neighbours imply."""
+    light = means.clip(1e-9) / codes.sum(1)
+    starts, stops = np.searchsorted(numbers, [numbers - NEIGHBOURS, numbers + NEIGHBOURS + 1])
+    near = (np.sort(light[start:stop]) for start, stop in zip(starts, stops, strict=True))
+    expected = np.array([each[-min(_BRIGHT_RANK, (len(each) + 1) // 2)] for each in near])
+    return abs(np.log(light / expected)) > _TOLERANCE * spread(codes)
+
+
+def better_shift(means: np.ndarray, labels: np.ndarray, lights: np.ndarray) -> int:
+    """What to add to every label for the means to fit clearly better, or 0.
+
+    `lights` is each code's sum. Only steps from frame to frame count, so the scene may drift.
+    """
+    if len(means) < 8:
+        return 0
+    steps = np.diff(means) / means.mean()
+    misfit = []
+    for shift in range(len(lights)):
+        expected = np.diff(lights[(labels + shift) % len(lights)]) / lights.mean()
+        slope = np.clip(steps @ expected / (expected @ expected + 1e-12), 0.5, 1)  # cells leak
+        misfit.append(np.mean((steps - slope * expected) ** 2) + 0.005**2)
+    best = int(np.argmin(misfit))
+    clear = misfit[0] > misfit[best] * max(3, np.exp(2 * _CLEAR_EVIDENCE / len(steps)))
+    return (best + len(lights) // 2) % len(lights) - len(lights) // 2 if clear else 0
+
+
+def fit_transmission(numbers: np.ndarray, levels: np.ndarray, codes: np.ndarray) -> CellFit | None:
+    """From the `region_levels` of a few cycles, unless drift and flicker explain them as well.
+
+    A Gaussian process: each frame's light is its cells' sum, plus drift, flicker and noise.
+    """
+    means, clipped = levels[:, 0], levels[:, 1].max(0)
+    lit = means[:, (clipped < 0.02) & (means.mean(0) > means.mean() / 4)]
+    if len(numbers) < codes.shape[1] / 2 or lit.shape[1] < 3:
+        return None
+    mixing = codes / codes.sum(1).mean()
+    light = mixing.sum(1)
+    # Cells act on all regions alike. What the regions disagree about is parallax and motion.
+    shares = lit / lit.mean(0)
+    disagreement = shares - np.median(shares, 1, keepdims=True)
+    slow = cv2.blur(disagreement, (1, _MOVING_FRAMES)).std(0)
+    weights = lit.mean(0) / (slow**2 + np.median(slow) ** 2 + 1e-12)
+    excess = shares @ weights / weights.sum() - light
+    quick = np.median(abs(np.diff(disagreement, axis=0)))
+    noise = np.hypot(quick / np.sqrt(lit.shape[1]) / 2, _LEAST_NOISE)
+    apart, both = numbers[:, None] - numbers, np.outer(light, light)
+    drift = both * np.exp(-0.5 * (apart / _DRIFT_FRAMES) ** 2)
+    phases = 2 * np.pi * _strongest_frequency(numbers, excess) * apart
+    hum = both * (np.cos(phases) + 0.1 * np.cos(2 * phases))
+    leaked = (1 - codes).sum(1) / codes.sum(1).mean()
+    causes = np.column_stack([_CELL_SPREAD * mixing, _LEAKAGE_SPREAD * leaked])
+    fits = []
+    for uneven, (drifting, humming, random, prior) in product((False, True), _LIGHTS):
+        covariance = both + drifting**2 * drift + humming**2 * hum
+        covariance += np.diag(noise**2 + (random * light) ** 2)
+        covariance += uneven * causes @ causes.T
+        inverse = np.linalg.inv(covariance)
+        cost = prior + (excess @ inverse @ excess + np.linalg.slogdet(covariance)[1]) / 2
+        fits.append((cost, uneven, inverse))
+    _, uneven, inverse = min(fits, key=lambda fit: fit[0])
+    if not uneven:
+        return None
+    found = causes.T @ inverse @ excess
+    scale = 1 + light @ inverse @ excess
+    cells = (scale + _CELL_SPREAD * found[:-1]).clip(_DIMMEST_CELL)
+    leakage_known = causes[:, -1] @ inverse @ causes[:, -1] > 0.9
+    leakage = max(_LEAKAGE_SPREAD * found[-1] / cells.mean(), 0) if leakage_known else None
+    if cells.std() < _LEAST_UNEVENNESS * cells.mean():
+        return CellFit(np.ones_like(cells), leakage) if (leakage or 0) > 0.01 else None
+    return CellFit(cells / cells.mean(), leakage)
+
+
+def _strongest_frequency(numbers: np.ndarray, values: np.ndarray) -> float:
+    """In cycles per frame: that of the sinusoid that explains most of the values."""
+    frequencies = np.linspace(0.02, 0.5, 12 * len(numbers))
+    phases = 2 * np.pi * np.outer(frequencies, numbers)
+    waves = np.stack([np.cos(phases), np.sin(phases), np.ones_like(phases)], 2)
+    explained = (values @ np.linalg.qr(waves)[0]) ** 2
+    return float(frequencies[explained.sum(1).argmax()])
+
+
+def with_leakage(codes: np.ndarray, leakage: float) -> np.ndarray:
+    """Codes (code, row, column) on any scale, in which each cell passes that share when closed."""
+    return (codes + leakage * (codes.max(0) - codes)).astype(np.float32)
