@@ -19,7 +19,7 @@ def demultiplex(take, **options):
     return reconstruct(take, take.with_name("result"), method="demultiplex", **options)
 
 
-def test_reconstruction_carries_on_across_lost_and_unproven_frames(take, caplog):
+def test_reconstruction_carries_on_across_lost_and_unproven_frames(take):
     result = demultiplex(add_segment(take, NEAR, 50, lost={0, 20, 21}, unproven={30}))
     assert result.numbers == list(range(50))
     assert min(psnr(result.views(number), NEAR) for number in (0, 20, 30, 49)) > 55
@@ -35,9 +35,10 @@ def test_frames_deep_in_a_gap_are_left_out(take):
     assert demultiplex(take, frames=slice(35, 45)).numbers == [35, 36, 43, 44]
 
 
-def test_a_partial_take_is_used_and_no_window_reaches_into_its_next_segment(take, caplog):
+def test_a_partial_take_is_used_and_no_window_reaches_into_its_next_segment(take):
     add_segment(take, NEAR, 27, last=False)
-    assert demultiplex(take).numbers == list(range(27))
+    result = demultiplex(take)
+    assert result.numbers == list(range(27))
     assert "partial" in " ".join(result.notes)
     result = demultiplex(add_segment(take, FAR, 26))
     assert result.numbers == list(range(53))

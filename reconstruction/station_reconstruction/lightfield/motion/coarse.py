@@ -35,7 +35,7 @@ class CoarseViews(NamedTuple):
 def coarse_views(estimate: LinearEstimate) -> CoarseViews | None:
     """For a whole estimate, if it has met wide parallax."""
     window, (_, height, width) = estimate.window, estimate.window.shape
-    wide = cv2.medianBlur(np.uint8(abs(estimate.patch_disparities) >= _WIDE), _AGREEING_PATCHES)
+    wide = cv2.medianBlur(np.uint8(estimate.patch_parallax >= _WIDE), _AGREEING_PATCHES)
     if not wide.any() or min(height, width) < _SMALLEST_PX:
         return None
     near = cv2.dilate(wide, np.ones((_REACH_PATCHES, _REACH_PATCHES), np.uint8))

@@ -38,7 +38,7 @@ _MOST_THREADS = 3
 def survey(film: Film) -> dict[str, Any]:
     noise = measure_noise(film)
     leakage = measure_leakage(film, noise) if film.leaky else 0
-    notes = [f"By the parallax, closed cells pass {leakage:.1%}, which is allowed for."]
+    notes = [f"Closed cells are taken to pass {leakage:.0%}, as roughly judged from the parallax."]
     return {"noise": noise._asdict(), "leakage": leakage, "notes": notes if leakage else []}
 
 

@@ -28,10 +28,10 @@ from station_reconstruction.lightfield.motion.wiener.hypotheses import (
     ANYWHERE,
     AT_OUTLINE,
     CHANGES,
-    DISPARITIES,
     HYPOTHESES,
     IN_A_SCAN,
     IS_STILL,
+    PARALLAX,
     STILL,
 )
 from station_reconstruction.lightfield.motion.wiener.models import Models
@@ -198,9 +198,9 @@ class LinearEstimate:
         return whole
 
     @property
-    def patch_disparities(self) -> np.ndarray:
-        """(row, column): that of each patch's hypothesis, in px per view."""
-        return DISPARITIES[self._all_patches.hypotheses]
+    def patch_parallax(self) -> np.ndarray:
+        """(row, column): how far each patch's disparity is from 0, in px per view."""
+        return PARALLAX[self._all_patches.hypotheses]
 
     def by_pixel(self, by_patch: np.ndarray) -> np.ndarray:
         """From (row, column) of the patches to (y, x), both float32."""

@@ -63,8 +63,9 @@ FIRST_GUESSES = np.array(
 )
 _WIDE = {k for k in HYPOTHESES if k.change == STILL and abs(k.disparity) + k.spread > 2.2}
 """Parallax so wide that it can mimic any change."""
-DISPARITIES = np.array([hypothesis.disparity for hypothesis in HYPOTHESES], np.float32)
-_DEFOCUS = abs(DISPARITIES)
+_DEFOCUS = np.abs([hypothesis.disparity for hypothesis in HYPOTHESES])
+PARALLAX = np.where([hypothesis in _LAYERED for hypothesis in HYPOTHESES], 0, _DEFOCUS)
+"""In px per view. Layered hypotheses name no depth, and also fit the grain of plain patches."""
 _ANYWHERE = 2 * _DEFOCUS + ~IS_STILL * (6 + 2 * _DEFOCUS**3)
 ANYWHERE, AT_OUTLINE, IN_A_SCAN = range(3)
 NEGATIVE_LOG_PRIOR = _ANYWHERE + np.array(
