@@ -34,7 +34,7 @@ def fit(
         if step:
             cooling = (1 - (step - 1) / steps) / _COOLING_SHARE
             optimiser.step(loss(), min(step / _WARM_UP_STEPS, 1, cooling))
-        if step % -(-steps // _REPORTS) == 0 or step == steps:
+        if step % max(steps // _REPORTS, 1) == 0 or step == steps:
             with torch.no_grad():
                 print(f"step {step}: validation gain {validate():.3f} dB", flush=True)
 

@@ -2,21 +2,22 @@
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 from station_reconstruction.lightfield.angular import waves
 from station_reconstruction.lightfield.motion.refine.inputs import GRID, NEAR, RUNS
 from training.layers import UNet, quiet, squash
+from training.lightfield.fitting import low_precision
 
 VIEWS = GRID[0] * GRID[1]
 SLOW_WAVES = 6
-SIGNALS, FEATURES = 57, 12
+SIGNALS, FEATURES = 58, 13
 LARGEST_INPUT = 6
 LEAST_CONTRAST = 0.005
 
 
-def _derivatives():
+def _derivatives() -> np.ndarray:
     """Filters for the slopes across and down, then the three second derivatives."""
     same, first, second = (
         np.array([[0, 0, 12, 0, 0], [1, -8, 0, 8, -1], [-1, 16, -30, 16, -1]]) / 12
@@ -25,7 +26,7 @@ def _derivatives():
     return np.array([np.outer(*pair)[None] for pair in pairs])
 
 
-def _constants():
+def _constants() -> dict[str, np.ndarray]:
     basis, spread = waves(GRID)
     spread = (spread / spread[1]).clip(0, 1) ** 0.7
     down, right = np.indices(GRID).reshape(2, -1) - 2
@@ -41,7 +42,7 @@ def _constants():
     }
 
 
-def mixed(matrix, pictures):
+def mixed(matrix: Tensor, pictures: Tensor) -> Tensor:
     """At every pixel, by a matrix (out, in) or by one for each example."""
     pixels, size = pictures.flatten(2), pictures.shape[2:]
     last = pictures.stride(1) == 1  # as in training. The result keeps the layout.
@@ -60,7 +61,9 @@ class Body(nn.Module):
     be learned, which makes training several times faster.
     """
 
-    def __init__(self, signals, features, width=32, judge=(64, 64, 96)):
+    def __init__(
+        self, signals: int, features: int, width: int = 32, judge: tuple[int, ...] = (64, 64, 96)
+    ) -> None:
         super().__init__()
         self.look, self.probe = (nn.Conv2d(signals, width, 1, bias=False) for _ in range(2))
         self.filters = nn.ModuleList(
@@ -75,7 +78,7 @@ class Body(nn.Module):
         self.dials = quiet(nn.Conv2d(width, 2 + len(RUNS), 1))
         self.decide = quiet(nn.Conv2d(width, VIEWS, 1, bias=False))
 
-    def forward(self, signals, features):
+    def forward(self, signals: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         x = self.look(signals)
         filtered = self.filters[0](x)
         probed, shaped, told = self.sizes
@@ -91,15 +94,31 @@ class Body(nn.Module):
 class Refiner(nn.Module):
     """Works in units of the local contrast, and ends by heeding the near frames that it trusts."""
 
-    def __init__(self):
+    derivatives: Tensor
+    basis: Tensor
+    to_waves: Tensor
+    to_views: Tensor
+    run_of_residual: Tensor
+    frame_of_residual: Tensor
+
+    def __init__(self) -> None:
         super().__init__()
         for name, values in _constants().items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
         self.body = Body(SIGNALS, FEATURES)
 
-    def forward(self, parallax, residuals, detail, velocity, features, codes, corrections):
+    def forward(
+        self,
+        parallax: Tensor,
+        residuals: Tensor,
+        detail: Tensor,
+        velocity: Tensor,
+        features: Tensor,
+        codes: Tensor,
+        corrections: Tensor,
+    ) -> Tensor:
         """Takes `NetworkInputs` and their `corrections`, and gives what to add to each view."""
-        changing, counted, error, noise, brightness, sliding = features.split(1, 1)
+        changing, counted, error, noise, brightness, sliding, exposure = features.split(1, 1)
         derivatives = functional.conv2d(detail, self.derivatives, padding=2)
         slopes, bends = derivatives.split([2, 3], 1)
         angular = mixed(self.to_waves, parallax)
@@ -116,10 +135,13 @@ class Refiner(nn.Module):
         known = (by_run[:, 1:3] @ codes * self.basis.T[1:3]).sum(2)[..., None, None]
         missed = residuals * (3 * changing / contrast)
         shear = (angular[:, :2] * slopes).sum(1, keepdim=True) / (steepness + energy / 4)
+        right, down = (velocity * exposure).split(1, 1)
+        smear = (torch.cat([right * right, 2 * right * down, down * down], 1) * bends).sum(1, True)
         signals = [
             torch.cat([angular, detail, derivatives], 1) / contrast,
             missed,
             mixed(by_run, missed),
+            smear / (12 * contrast),
         ]
         told = [
             known * changing,
@@ -132,9 +154,10 @@ class Refiner(nn.Module):
             squash(sliding, 1),
             contrast.log() / 2 + 1.5,
             squash(velocity, 1.5),
+            squash(right * right + down * down, 4),
         ]
         given = (torch.cat(x, 1).clamp(-LARGEST_INPUT, LARGEST_INPUT) for x in (signals, told))
-        with torch.autocast("cuda", torch.bfloat16, enabled=parallax.is_cuda):
+        with low_precision():
             added, dials = self.body(
                 *(x.contiguous(memory_format=torch.channels_last) for x in given)
             )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numba
 import numpy as np
+from numpy.random import Generator
 
 from training import textures
 from training.lightfield.photos import photo_texture
@@ -26,17 +27,17 @@ class Style(NamedTuple):
 
 
 class Thing(NamedTuple):
-    views: list
+    views: list[np.ndarray]
     """Premultiplied RGBA."""
     place: np.ndarray
     """(power of time, [x, y]) of its corner."""
     spin: complex
     """Growth and turn in each frame."""
 
-    def at(self, time):
+    def at(self, time: float) -> np.ndarray:
         return time ** np.arange(len(self.place)) @ self.place
 
-    def smeared(self, exposure):
+    def smeared(self, exposure: float) -> "Thing":
         streak = exposure * self.place[1]
         if np.hypot(*streak) < 0.1:
             return self
@@ -44,7 +45,7 @@ class Thing(NamedTuple):
         kernel = np.mean([np.outer(_lanczos(y, 6), _lanczos(x, 6)) for x, y in path], 0)
         return self._replace(views=[cv2.filter2D(view, -1, kernel) for view in self.views])
 
-    def draw(self, canvas, view, time):
+    def draw(self, canvas: np.ndarray, view: int, time: float) -> None:
         place, picture = self.at(time), self.views[view]
         corner = place.round().astype(int)
         rest = place - corner
@@ -58,14 +59,14 @@ class Thing(NamedTuple):
         _lay_over(canvas, picture, *corner)
 
 
-def _lanczos(shift, reach=4):
+def _lanczos(shift: float, reach: int = 4) -> np.ndarray:
     offsets = np.arange(-reach, reach + 1) + shift
     taps = np.sinc(offsets) * np.sinc(offsets / 4) * (abs(offsets) < 4)
     return (taps / taps.sum()).astype(np.float32)
 
 
 @numba.njit(fastmath=True)
-def _lay_over(canvas, picture, x, y):
+def _lay_over(canvas: np.ndarray, picture: np.ndarray, x: int, y: int) -> None:
     left, right = max(x, 0), min(x + picture.shape[1], canvas.shape[1])
     for row in range(max(y, 0), min(y + len(picture), len(canvas)) if left < right else 0):
         below, above = canvas[row, left:right].ravel(), picture[row - y, left - x :].ravel()
@@ -75,10 +76,12 @@ def _lay_over(canvas, picture, x, y):
                 below[4 * at + c] = below[4 * at + c] * through + above[4 * at + c]
 
 
-def _seen(picture, disparity, side, border):
+def _seen(picture: np.ndarray, disparity: np.ndarray, side: int, border: int) -> list[np.ndarray]:
     """The views of a surface, with texels of any size: small ones alias."""
     scale = len(picture) / side
     y, x = (np.indices((side, side), np.float32) + 0.5) * np.float32(scale) - 0.5
+    if (defocus := scale * abs(disparity.mean())) > 1.5:  # each cell is a small aperture itself
+        picture = cv2.GaussianBlur(picture, (0, 0), 0.29 * defocus)
     shift = cv2.resize(disparity.astype(np.float32), (side, side)) * np.float32(scale)
     return [
         cv2.remap(picture, x - right * shift, y - down * shift, cv2.INTER_CUBIC, None, border)
@@ -86,7 +89,7 @@ def _seen(picture, disparity, side, border):
     ]
 
 
-def _litter(random, side):
+def _litter(random: Generator, side: int) -> np.ndarray:
     """Overlapping leaves and twigs of all sizes, in a few colours and many shades."""
     palette = [textures.colour(random) for _ in range(random.integers(1, 5))]
     canvas = np.full((2 * side, 2 * side, 3), 255 * palette[0], np.uint8)
@@ -104,7 +107,7 @@ def _litter(random, side):
     return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA) / np.float32(255)
 
 
-def paint(random, style, side=textures.SIDE):
+def paint(random: Generator, style: Style, side: int = textures.SIDE) -> np.ndarray:
     if style.photos and random.random() < 0.5:
         return photo_texture(random, style.photos, side) ** style.gamma
     count = range(-(-side // textures.SIDE))
@@ -121,17 +124,19 @@ def paint(random, style, side=textures.SIDE):
     return np.nan_to_num(grey + style.saturation * (picture - grey)).clip(0, 1) ** style.gamma
 
 
-def _disparity(random, style, centre):
+def _disparity(random: Generator, style: Style, centre: float) -> np.ndarray:
     return textures.surface(random, centre, style.relief * 0.5).clip(-8, 8)
 
 
-def _backdrop(random, style, centre):
+def _backdrop(random: Generator, style: Style, centre: float) -> list[np.ndarray]:
     side = SIDE + 2 * _BEYOND
     picture = cv2.cvtColor(paint(random, style, side), cv2.COLOR_RGB2RGBA)
     return _seen(picture, _disparity(random, style, centre), side, cv2.BORDER_REFLECT)
 
 
-def _shape(random, style, centre, side, cover):
+def _shape(
+    random: Generator, style: Style, centre: float, side: int, cover: np.ndarray | None
+) -> list[np.ndarray]:
     fade = np.clip(textures.SIDE * 0.44 - _radius(random), 0, 1).astype(np.float32)
     cover = fade if cover is None else fade * cover.astype(np.float32)
     picture = cv2.cvtColor(paint(random, style), cv2.COLOR_RGB2RGBA) * cover[..., None]
@@ -145,7 +150,7 @@ def _shape(random, style, centre, side, cover):
     return views
 
 
-def _radius(random):
+def _radius(random: Generator) -> np.ndarray:
     """From the middle, in a norm between a diamond's and a square's."""
     y, x = abs(np.indices((textures.SIDE,) * 2) - textures.SIDE / 2 + 0.5)
     power = random.choice([2, log_uniform(random, 1, 8)])
@@ -153,7 +158,14 @@ def _radius(random):
     return wobble * ((x * random.uniform(1, 1.4)) ** power + y**power) ** (1 / power)
 
 
-def _decorate(random, style, centre, views, count, inside):
+def _decorate(
+    random: Generator,
+    style: Style,
+    centre: float,
+    views: list[np.ndarray],
+    count: int,
+    inside: bool,
+) -> list[np.ndarray]:
     """Lays nearer surfaces over a thing's views."""
     size = len(views[0])
     for _ in range(count):
@@ -169,11 +181,11 @@ def _decorate(random, style, centre, views, count, inside):
     return [_softened(view, style.softness) for view in views]
 
 
-def _softened(view, softness):
+def _softened(view: np.ndarray, softness: float) -> np.ndarray:
     return cv2.GaussianBlur(view, (0, 0), softness) if softness else view
 
 
-def _blemished(random, views):
+def _blemished(random: Generator, views: list[np.ndarray]) -> list[np.ndarray]:
     """As if each view had its own brightness and its own grain, as in measured light fields."""
     uneven = log_uniform(random, 0.001, 0.03) * (random.random() < 0.5)
     gains = 1 + uneven * (_CELLS @ random.normal(size=2) / 2 + random.normal(size=len(_CELLS)) / 2)
@@ -186,32 +198,34 @@ def _blemished(random, views):
     return views
 
 
-def _path(random, corner, speed):
+def _path(random: Generator, corner: np.ndarray, speed: float) -> np.ndarray:
     heading, bend = random.normal(size=(2, 2))
     bend *= speed * log_uniform(random, 0.002, 0.04) * (random.random() < 0.35)
     jerk = random.normal(size=2) * speed * 0.001 * (random.random() < 0.15)
     return np.array([corner, speed * heading / np.hypot(*heading), bend, jerk])
 
 
-def scene(random):
-    """Its things, from the back to the front."""
+def scene(random: Generator, photos: list[np.ndarray], wide: bool) -> list[Thing]:
+    """Its things, from the back to the front. With `wide` parallax they lie far apart."""
     gamma = float(random.choice([1, 1, random.uniform(1, 2.2)]))
     softness = random.choice([0, random.uniform(0.3, 0.8)])
-    relief = log_uniform(random, 0.25, 1.6) * (3 if random.random() < 0.12 else 1)
-    style, centre = (
-        Style(gamma, random.uniform(0.3, 1), softness, relief),
-        relief * random.normal(0.4, 0.6),
-    )
+    relief = log_uniform(random, 0.25, 1.6)
+    apart = random.uniform(2.5, 5) if wide else relief
+    style = Style(gamma, random.uniform(0.3, 1), softness, relief, photos)
+    centre = apart * random.normal(0.4, 0.4 if wide else 0.6)
     backdrop = _decorate(random, style, centre, _backdrop(random, style, centre), 12, False)
-    pan = _path(random, [-_BEYOND] * 2, log_uniform(random, 0.1, 3) * (random.random() < 0.3))
-    things, still = [Thing(_blemished(random, backdrop), pan, 0)], random.random() < 0.15
+    pan = _path(random, np.full(2, -_BEYOND), log_uniform(random, 0.1, 3) * (random.random() < 0.3))
+    things, still = [Thing(_blemished(random, backdrop), pan, 0)], random.random() < 0.1
     for _ in range(random.integers(3, 7)):
-        side, own = int(random.uniform(70, 170)), centre - relief * random.normal(0.9, 0.7)
+        side, own = (
+            int(random.uniform(90 if wide else 70, 170)),
+            centre - apart * random.normal(0.9, 0.7),
+        )
         cover = textures.outline(random) if random.random() < 0.25 else None
         views = _shape(random, style, own, side, cover)
         views = _decorate(random, style, own, views, random.integers(3), random.random() < 0.6)
         corner = random.integers(-side // 4, SIDE - 3 * side // 4, 2)
-        speed = 0 if still else log_uniform(random, 0.12, 5)
+        speed = 0 if still else log_uniform(random, 0.2, 5)
         path = _path(random, corner, speed)
         path[1:] += pan[1:] * (still or random.random() < 0.5)
         spin = complex(*random.normal(size=2)) * speed * 0.003 * (random.random() < 0.2)
@@ -219,7 +233,7 @@ def scene(random):
     return things
 
 
-def view_of(things, view, time):
+def view_of(things: list[Thing], view: int, time: float) -> np.ndarray:
     """RGB (y, x, 3)."""
     canvas = np.zeros((SIDE, SIDE, 4), np.float32)
     for thing in things:

@@ -1,60 +1,78 @@
-"""Train the network of the `motion` light-field method. Needs PyTorch; a CPU will do.
+"""Train the refiner of the `motion` light-field method, and write it as ONNX.
 
-docs/light-field-method.md has the commands that made the weights in the package.
+docs/light-field-training.md has the commands that made the one in the package.
 """
 
 import argparse
-import random
-import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
+from torch import Tensor
 from torch.nn import functional
 
-from station_reconstruction.lightfield.motion.refine.inputs import GRID, NEAR, corrections
+from station_reconstruction.lightfield.motion.refine.inputs import (
+    GRID,
+    INPUTS_VERSION,
+    NEAR,
+    NetworkInputs,
+    corrections,
+)
+from training.lightfield.fitting import DEVICE, export, fit
 from training.lightfield.network import VIEWS, Refiner
-from training.muon import Optimiser
 
 CROP, RIM = 64, 3
-PICTURES = [VIEWS, len(NEAR), 1, 2, 6, VIEWS]
+PICTURES = [VIEWS, len(NEAR), 1, 2, 7, VIEWS]
+"""How many there are of each of the network's inputs, and then of the errors."""
 CHANGING = sum(PICTURES[:4])
 ERROR_FLOOR = 0.008**2
-SHORT_SHARE = 0.22
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+SHORT_SHARE, STILL_WEIGHT = 0.15, 0.3
+VALIDATION_BATCHES, CALIBRATION_CROPS = 12, 200
 
 
 class Examples:
-    """Hands out crops, the more often the larger their error where something changes."""
+    """Hands out crops, the more often the larger their error, above all where something changes."""
 
-    def __init__(self, files):
-        self.pictures, codes, odds = [], [], []
-        for file in files:
+    def __init__(self, folder: Path, seed: int) -> None:
+        self.pictures, codes, odds, places = [], [], [], []
+        for file in sorted(folder.glob("*.npz")):
             with np.load(file) as saved:
                 self.pictures.append(torch.from_numpy(saved["pictures"]).to(DEVICE))
                 codes.append(saved["codes"])
             pictures = self.pictures[-1][None].float()
-            errors = pictures[..., -VIEWS:].square().mean(3) * pictures[..., CHANGING]
+            changing = pictures[..., CHANGING].clamp(min=STILL_WEIGHT)
+            errors = functional.avg_pool2d(
+                pictures[..., -VIEWS:].square().mean(3) * changing, CROP, 8
+            )
             weight = SHORT_SHARE if "short" in file.stem else 1 - SHORT_SHARE
-            odds.append(weight * functional.avg_pool2d(errors, CROP, 8)[0].clamp(max=0.01) ** 0.3)
-        self.codes, odds = np.array(codes), torch.stack(odds).cpu().double().numpy()
-        self.places, self.limits = odds.shape, odds.cumsum() / odds.sum()
-        self.random = np.random.default_rng(0)
+            odds.append(
+                weight * (errors.clamp(max=0.01) ** 0.3).cpu().numpy().ravel() / errors.numel()
+            )
+            places += [(len(codes) - 1, 8 * y, 8 * x) for _, y, x in np.ndindex(errors.shape)]
+        self.codes, self.places = np.array(codes), np.array(places)
+        self.limits = np.concatenate(odds).cumsum(dtype=float)
+        self.random = np.random.default_rng(seed)
 
-    def batch(self, count):
-        """Pictures (crop, y, x, picture) and codes (crop, frame, view)."""
-        drawn = np.searchsorted(self.limits, self.random.random(count))
-        examples, *corners = np.unravel_index(drawn, self.places)
-        corners = (8 * np.array(corners) - self.random.integers(8, size=(2, count))).clip(0)
+    def batch(self, count: int) -> list[Tensor]:
+        """The network's inputs, then the errors. All are mirrored, turned or reversed alike."""
+        drawn = np.searchsorted(self.limits, self.random.random(count) * self.limits[-1])
+        examples, *corners = self.places[drawn].T
+        ys, xs = (corners - self.random.integers(8, size=(2, count))).clip(0)
         crops = [
             self.pictures[n][y : y + CROP, x : x + CROP]
-            for n, y, x in zip(examples, *corners, strict=True)
+            for n, y, x in zip(examples, ys, xs, strict=True)
         ]
-        return torch.stack(crops), self.codes[examples]
+        pictures, codes = _varied(self.random, torch.stack(crops), self.codes[examples])
+        *given, errors = pictures.split(PICTURES, 1)
+        matrices = (torch.tensor(x, device=DEVICE) for x in (codes, corrections(codes)))
+        return [*given, *matrices, errors]
 
 
-def varied(pictures, codes):
-    """The network's inputs and the errors, perhaps mirrored, turned or run backwards."""
+def _varied(
+    random: np.random.Generator, pictures: Tensor, codes: np.ndarray
+) -> tuple[Tensor, np.ndarray]:
+    """From pictures (crop, y, x, picture) to (crop, picture, y, x), with (crop, frame, view)."""
     views, frames, axes = np.arange(VIEWS).reshape(GRID), np.arange(len(NEAR)), np.arange(2)
     heading = np.ones(2)
     for axis in (0, 1):
@@ -64,56 +82,69 @@ def varied(pictures, codes):
         pictures, views, axes = pictures.transpose(1, 2), views.T, axes[::-1]
     if random.random() < 0.5:
         frames, heading = frames[::-1], -heading
-    views = views.ravel()
-    orders = views, frames, [0], axes, range(6), views
+    cells = views.ravel()
+    orders = cells, frames, [0], axes, range(PICTURES[4]), cells
     starts = np.cumsum([0, *PICTURES[:-1]])
     order = np.concatenate([start + np.array(o) for start, o in zip(starts, orders, strict=True)])
     signs = np.ones(len(order))
     signs[starts[3] : starts[4]] = heading[axes]
     shuffle = torch.tensor(np.eye(len(order))[:, order] * signs, dtype=torch.float32, device=DEVICE)
-    pictures = (pictures.contiguous().float() @ shuffle).permute(0, 3, 1, 2)
-    codes = codes[:, frames][:, :, views]
-    return pictures, *(torch.tensor(x, device=DEVICE) for x in (codes, corrections(codes)))
-
-
-def losses(network, pictures, codes, fixes):
-    """With the network and without. Between the errors' root mean square and its logarithm."""
-    *given, errors = pictures.split(PICTURES, 1)
-    return [
-        (left[..., RIM:-RIM, RIM:-RIM].square().mean((1, 2, 3)) + ERROR_FLOOR).pow(0.3).mean()
-        for left in (errors - network(*given, codes, fixes), errors)
+    return (pictures.contiguous().float() @ shuffle).permute(0, 3, 1, 2), codes[:, frames][
+        ..., cells
     ]
 
 
-def train(options):
-    random.seed(0)
-    torch.manual_seed(0)
-    examples = Examples(sorted(options.examples.glob("*.npz")))
-    network = Refiner().to(DEVICE, memory_format=torch.channels_last)
-    if options.resume:
-        network.load_state_dict(torch.load(options.resume))
+def _squared(errors: Tensor) -> Tensor:
+    return errors[..., RIM:-RIM, RIM:-RIM].square().mean((1, 2, 3)) + ERROR_FLOOR
+
+
+def start_from(network: Refiner, file: Path) -> None:
+    """Take the weights of an exported network. Inputs that it did not have start at 0."""
+    stored = {
+        each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(file).graph.initializer
+    }
+    for name, values in network.state_dict().items():
+        whole = stored[f"{name}_quantized"]
+        scale = stored.get(f"{name}_scale", stored.get(f"{name}_quantized_scale"))
+        weights = torch.tensor((whole.T * scale).T)
+        values.zero_()[tuple(map(slice, weights.shape))] = weights
+
+
+def train(
+    folder: Path, out: Path, steps: int, batch: int, rate: float, seed: int, start: Path | None
+) -> None:
+    torch.manual_seed(seed)
+    held_out, examples = (Examples(folder / part, seed) for part in ("validation", "training"))
+    validation = [held_out.batch(batch) for _ in range(VALIDATION_BATCHES)]
+    network = Refiner().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if start:
+        start_from(network, start)
+
+    def loss() -> Tensor:
+        """Between the errors' root mean square and its logarithm."""
+        *given, errors = examples.batch(batch)
+        return _squared(errors - network(*given)).pow(0.3).mean()
+
+    def validate() -> float:
+        ratios = [_squared(e) / _squared(e - network(*given)) for *given, e in validation]
+        return float(10 * torch.cat(ratios).log10().mean())
+
     ends = network.body.dials.weight, network.body.decide.weight
     inner = [p for p in network.parameters() if p.ndim == 4 and all(p is not end for end in ends)]
-    optimiser, measure = Optimiser(network, inner, options.rate), torch.compile(losses)
-    optimiser.step(measure(network, *varied(*examples.batch(options.batch)))[0], 0)  # compiles
-    start, step, done, log = time.monotonic(), 0, 0, []
-    while done < 1:
-        step, done = step + 1, (time.monotonic() - start) / (60 * options.minutes)
-        loss, before = measure(network, *varied(*examples.batch(options.batch)))
-        optimiser.step(loss, min(step / 100, 1, max(1 - done, 0) / 0.7))
-        log.append((loss / before).detach())
-        if step % 500 == 0 or done >= 1:
-            print(step, f"{done:.0%}", f"{sum(log) / len(log):.4f}", flush=True)
-            torch.save(network.state_dict(), options.out)
-            log = []
+    fit(network, inner, loss, validate, steps, rate)
+    torch.save(network.state_dict(), out.with_suffix(".pt"))
+    crops = (examples.batch(1)[:-1] for _ in range(min(CALIBRATION_CROPS, 20 + steps)))
+    export(network, [*NetworkInputs._fields, "corrections"], crops, INPUTS_VERSION, out)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
-    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=20000)
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--rate", type=float, default=1, help="scales the learning rates")
-    parser.add_argument("--resume", help="weights to start from")
-    parser.add_argument("--out", required=True)
-    train(parser.parse_args())
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--start", type=Path, help="an exported network to start from")
+    given = parser.parse_args()
+    train(given.examples, given.out, given.steps, given.batch, given.rate, given.seed, given.start)

@@ -66,7 +66,7 @@ def frames_of_take(take: Take, options: FrameOptions) -> CodedFrames:
 
         if rig := load(take.calibration_file).rig:
             codes, vignetting = film_codes(rig, take.codes), partial(view_vignetting, rig)
-            white_card = getattr(rig, "white_card", None)
+            white_card = rig.white_card
     runs, segments, shapes = [], [], set()
     for segment, span in take.segments:
         if not (saved := [take.frames[number] for number in span if number in take.frames]):

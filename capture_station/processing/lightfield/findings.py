@@ -9,10 +9,10 @@ from capture_station.errors import InputError
 from capture_station.images.bayer import bin_cells
 from capture_station.processing.lightfield.coded_frames import CodedFrames
 from capture_station.processing.lightfield.frame_options import FrameOptions
-from station_reconstruction.lightfield.white_balance import scene_white
 from station_reconstruction.cores import in_threads
 from station_reconstruction.lightfield import brightness
 from station_reconstruction.lightfield.brightness import CellFit
+from station_reconstruction.lightfield.white_balance import scene_white
 
 _SURVEYED_FRAMES = 50
 """The first so many stand for all, so that findings do not depend on which frames are wanted."""
@@ -163,7 +163,11 @@ def _require_parallax(codes: np.ndarray, labels: np.ndarray, table: str) -> None
         raise InputError(
             f"By {table}, every cell is closed in every frame. Write 1 for an open cell."
         )
-    if len(codes[0]) > 1 and (labels >= 0).sum() > 1 and np.ptp(shown / shown.sum(1, keepdims=True), axis=0).max() < 1e-4:
+    if (
+        len(codes[0]) > 1
+        and (labels >= 0).sum() > 1
+        and np.ptp(shown / shown.sum(1, keepdims=True), axis=0).max() < 1e-4
+    ):
         raise InputError(
             f"By {table}, the frames' codes are all alike, so they hold no light field. "
             "Give each frame the code that was shown for it, in frames.csv and codes.csv."

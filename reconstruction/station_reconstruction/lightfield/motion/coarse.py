@@ -15,6 +15,8 @@ from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstim
 from station_reconstruction.lightfield.motion.wiener.spectra import HOP
 from station_reconstruction.lightfield.motion.window import HALF_BAND, halved, halved_window
 
+HALVED_NOISE = float(HALF_BAND @ HALF_BAND) ** 2
+"""The share of the noise's variance that is left at half the size."""
 _WIDE = 2.8
 """In px per view."""
 _AGREEING_PATCHES, _REACH_PATCHES = 3, 11
@@ -46,7 +48,7 @@ def coarse_views(estimate: LinearEstimate) -> CoarseViews | None:
         for first, count in ((top, down), (left, across))
     )
     small = halved_window(window, box)
-    noise = estimate.noise.scaled(float(HALF_BAND @ HALF_BAND) ** 2)
+    noise = estimate.noise.scaled(HALVED_NOISE)
     coarse = LinearEstimate(small, follow(small, noise), noise)
     list(coarse.fill())
     coarser = coarse_views(coarse)

@@ -17,6 +17,8 @@ from station_reconstruction.lightfield.motion.simd import LANES, aligned
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.wiener.spectra import slope_products
 
+INPUTS_VERSION = 2
+"""Raise it whenever `NetworkInputs` changes its meaning, and train the network again."""
 GRID = 5, 5
 NEAR = np.arange(-4, 5)
 """The times of the frames that the estimate is held against."""
@@ -42,7 +44,7 @@ class NetworkInputs(NamedTuple):
     velocity: np.ndarray
     """To the right and down, in px per frame."""
     features: np.ndarray
-    """How much changes (0..1), frames counted, expected error, noise, brightness, sliding speed."""
+    """The change (0..1), frames counted, expected error, noise, brightness, sliding, exposure."""
     codes: np.ndarray
     """(frame, view) of the `NEAR` frames. 0 if there is none."""
 
@@ -74,7 +76,8 @@ def network_inputs(
     changing, counted, error, sliding = (_cut(each, corner, size) for each in estimate.maps)
     brightness = mean.mean(0)
     noise = np.sqrt(estimate.noise.variance(brightness))
-    features = np.array([changing, counted, error, noise, brightness, sliding], np.float32)
+    exposure = np.full(size, window.exposure_share)
+    features = np.array([changing, counted, error, noise, brightness, sliding, exposure], "f")
     return NetworkInputs(strong, residuals, detail[None], speeds, features, codes), colour
 
 
