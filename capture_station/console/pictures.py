@@ -4,16 +4,19 @@ import cv2
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.images.bayer import demosaic
 from capture_station.images.exif import read_exif
+from capture_station.images.glance import light_of
 from capture_station.images.header import read_header
-from capture_station.images.pixels import as_integers, block_means, upright
+from capture_station.images.pixels import as_integers, upright
 from capture_station.images.read import read_colour, read_picture
+from capture_station.processing.export.frames import frame_reader
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.output_transform import OutputTransform, for_screen
+from capture_station.processing.snaps import is_sensor_snap, snap_light
 from capture_station.processing.stack import StackResult
 from capture_station.storage.records import Shot, Snap
 from capture_station.storage.take import Take
+from station_reconstruction.blocks import block_means
 
 THUMBNAIL_WIDTH = 320
 _JPEG = (
@@ -30,18 +33,15 @@ def jpeg(pixels: np.ndarray) -> bytes:
 
 def sensor_light(pixels: np.ndarray, bayer: str | None, black: int, white: int) -> np.ndarray:
     """A video frame's own values as linear float32 with white at 1."""
-    light = np.subtract(pixels, black, dtype=np.float32) / (white - black)
-    return demosaic(light, bayer) if bayer else np.atleast_3d(light)
+    return light_of(pixels, {"bayer": bayer, "black": black, "white": white})
 
 
 def develop(file: bytes, least_width: int | None = None) -> np.ndarray:
     """A camera's file as uint8, at full size or shrunk towards `least_width`."""
     shrink = _shrink(read_header(file).width, least_width) if least_width else 1
     picture = read_picture(file, shrink=shrink)
-    pixels = OutputTransform(picture.transfer, "srgb", 8, read_colour(file)).apply(
-        picture.as_float()
-    )
-    return upright(pixels, read_exif(file).orientation)
+    transform = OutputTransform(picture.transfer, "srgb", 8, read_colour(file), picture.profile)
+    return upright(transform.apply(picture.as_float()), read_exif(file).orientation)
 
 
 def take_thumbnail(take: Take, index: int | None) -> np.ndarray:
@@ -50,10 +50,12 @@ def take_thumbnail(take: Take, index: int | None) -> np.ndarray:
     index = len(saved) // 2 if index is None else index
     if not 0 <= index < len(saved):
         raise InputError(f"{take.path.name} has {len(saved)} pictures, so none is number {index}.")
-    if not isinstance(record := saved[index], int):
+    if isinstance(record := saved[index], int):
+        light = frame_reader(take)(record)
+    elif isinstance(record, Snap) and is_sensor_snap(record):
+        light = snap_light(take, record)
+    else:
         return develop(take.read_file(record.files[-1]), THUMBNAIL_WIDTH)
-    segment = next(segment for segment, span in take.segments if record in span)
-    light = sensor_light(take.read_frame(record), segment.bayer, segment.black, segment.white)
     return for_screen(block_means(light, _shrink(light.shape[1], THUMBNAIL_WIDTH)))
 
 

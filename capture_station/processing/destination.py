@@ -65,7 +65,7 @@ def exporting(path: Path, owner: str) -> Iterator[Path]:
         require_replaceable(path, owner)
 
 
-def require_replaceable(path: Path, owner: str = "") -> None:
+def require_replaceable(path: Path, owner: str) -> None:
     if os.path.lexists(path) and not _is_sealed(path, owner):
         raise InputError(
             f"{path} already exists, and is not an unchanged export from the same source. "

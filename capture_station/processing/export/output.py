@@ -1,10 +1,10 @@
 """What every export shares: where it goes, which part it shows, and how pictures are encoded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from capture_station.processing.stack import StackResult
 from capture_station.storage.files import staging
 from station_reconstruction.common import Progress, Region, Transfer, silent
 
+Step = TypeVar("Step")
 LARGEST_SHRINK = 1024
 
 
@@ -94,6 +95,12 @@ class Output:
                 "folder; `export stack` and `export views` also take a name ending in .ome.tif."
             )
         return staging(self.path)
+
+    def counted(self, stage: str, steps: Iterable[Step], total: int) -> Iterator[Step]:
+        """The steps, each told to `progress` once it has been used."""
+        for done, step in enumerate(steps, 1):
+            yield step
+            self.progress(stage, done, total)
 
     def part(self, size: Sequence[int], longest_px: int | None = None) -> "Part":
         """Of a picture of this width and height.

@@ -7,7 +7,6 @@ focus. A light field's holds each frame's views side by side, and refocuses them
 import base64
 import math
 import re
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +16,7 @@ import numpy as np
 
 from capture_station.images.pixels import as_integers
 from capture_station.processing.export.bundle import html_page
+from capture_station.processing.export.depth import disparity_of
 from capture_station.processing.export.output import Exported, Output, chosen_frames
 from capture_station.processing.export.provenance import cautions, of_frames, of_settings
 from capture_station.processing.export.stack import in_batches
@@ -43,7 +43,7 @@ _QUALITIES = (88, 78, 65, 50, 30)
 _WEBP_EFFORT = 2
 """Of 6. The usual 4 takes three times as long to save 5%."""
 _LONGEST_WEBP_PX = 16_383
-_CLICK_MAP_PX = 320
+_CLICK_MAP_PX, _PLAYING_CLICK_MAP_PX = 400, 160
 
 
 def from_stack(result: StackResult, output: Output) -> Exported:
@@ -70,13 +70,12 @@ def from_stack(result: StackResult, output: Output) -> Exported:
         for batch in in_batches(result, settings, part, output.progress, bits=8, colours="screen"):
             photos += in_threads(lambda computed: _webp(computed[1], most_bytes), batch)
             batch.clear()
-        small = part.region, max(result.shrink_for(_CLICK_MAP_PX, part.region), part.shrink)
         ends = np.cumsum([0, *counts])
         data = {
             "info": info | {"size": part.size, "f_numbers": f_numbers},
             "maps": maps,
             "photos": [photos[first:stop] for first, stop in pairwise(ends)],
-            "clicks": [_click_map(result.depth(*small), result.confidence(*small))],
+            "clicks": [_click_map(result.depth(*part), result.confidence(*part), _CLICK_MAP_PX)],
         }
         path.write_text(_page(result, data, provenance), encoding="utf-8")
     return Exported(
@@ -98,20 +97,19 @@ def from_lightfield(
     longest = STILL_PX if len(numbers) <= FEW_FRAMES else PLAYING_PX
     part = output.part(result.shape[1::-1], min(longest, _LONGEST_WEBP_PX // max(result.grid)))
     provenance, info = of_frames(result, numbers), describe_light_field(result)
-    step = max(max(part.size) // _CLICK_MAP_PX, 1)
+    map_px = _CLICK_MAP_PX if len(numbers) <= FEW_FRAMES else _PLAYING_CLICK_MAP_PX
 
     def pack(number: int) -> tuple[str, dict[str, Any]]:
         rows = result.views(number, part.shrink)
         mosaic = np.vstack(
             [np.hstack([for_screen(part.cut(view)) for view in row]) for row in rows]
         )
-        maps = (part.cut(values)[::step, ::step] for values in result.depth(number, part.shrink))
-        disparity, confidence = maps
+        disparity, confidence = disparity_of(result, number, part)
         picture = _webp(mosaic, 0.95 * LIGHT_FIELD_BYTES / len(numbers))
-        return picture, _click_map(disparity / part.shrink, confidence)
+        return picture, _click_map(disparity / part.shrink, confidence, map_px)
 
     with output.file(provenance, ".html") as path:
-        packed = list(_counted(in_threads(pack, numbers), len(numbers), output))
+        packed = list(output.counted("Frames", in_threads(pack, numbers), len(numbers)))
         reach = [end / part.shrink for end in result.disparity_range]
         data = {
             "info": info | {"size": part.size, "frames": numbers, "disparity_range": reach},
@@ -121,12 +119,6 @@ def from_lightfield(
         path.write_text(_page(result, data, provenance), encoding="utf-8")
     held = f"{len(numbers)} frame{'s' * (len(numbers) > 1)}"
     return Exported(output.path, _contents(output, held, part.size), notes + cautions(provenance))
-
-
-def _counted(frames: Iterable[Any], total: int, output: Output) -> Iterable[Any]:
-    for done, frame in enumerate(frames, 1):
-        yield frame
-        output.progress("Frames", done, total)
 
 
 def _contents(output: Output, held: str, size: tuple[int, int]) -> str:
@@ -162,11 +154,14 @@ def _webp(pixels: np.ndarray, most_bytes: float) -> str:
         pixels = cv2.resize(pixels, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA)
 
 
-def _click_map(depth: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
+def _click_map(depth: np.ndarray, confidence: np.ndarray, longest_px: int) -> dict[str, Any]:
     """Red runs over the `range` of depth, and green is confidence.
 
     Each is the median around its pixel, since a click is not exact.
     """
+    step = math.ceil(max(depth.shape) / longest_px)
+    first = min(step, *depth.shape) // 2
+    depth, confidence = depth[first::step, first::step], confidence[first::step, first::step]
     low, high = float(depth.min()), float(depth.max()) + 1e-6
     levels = as_integers(np.dstack([0 * depth, confidence, (depth - low) / (high - low)]), 8)
     levels[..., 1] &= 0xF8  # Finer steps would only take room.

@@ -1,6 +1,5 @@
 """Clips: of a stack, of a light-field result, and of a take that is reconstructed on the way."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.processing.export import mp4
+from capture_station.processing.export import flag, mp4
+from capture_station.processing.export.frames import (
+    frame_reader,
+    note_of_lost,
+    of_take,
+    saved_frames,
+)
 from capture_station.processing.export.moves import (
     HELD_S,
     ComputedFrames,
@@ -21,9 +26,13 @@ from capture_station.processing.export.output import Exported, Output, Part, cho
 from capture_station.processing.export.provenance import cautions, of_frames, of_settings
 from capture_station.processing.export.stack import each_photo
 from capture_station.processing.lightfield import LightFieldResult
+from capture_station.processing.output_transform import for_screen
 from capture_station.processing.stack import StackResult
 from capture_station.processing.stack.apertures import stops
 from capture_station.storage.result import digest
+from capture_station.storage.take import Take, is_take
+from station_reconstruction.blocks import block_means
+from station_reconstruction.cores import in_threads
 
 FASTEST_HZ = 60
 """Faster takes play in slow motion."""
@@ -94,6 +103,13 @@ def from_take(
     """As from a result, but each frame's views are computed, drawn from and dropped."""
     from capture_station.processing.lightfield.streaming import LightFieldStream
 
+    if is_take(take) and Take(take).manifest.kind != "lightfield":
+        asked = {"frame": frame, "method": method, **move}
+        for name in (name for name, value in asked.items() if value is not None):
+            raise InputError(
+                f"{flag(name)} is for a light field, and {take} is none. Leave it out."
+            )
+        return _as_filmed(Take(take), output, frames)
     _require_one(frame, frames)
     chosen, frames = LightFieldMove(**move), frames if frame is None else slice(frame, frame + 1)
     stream = LightFieldStream(
@@ -110,6 +126,33 @@ def from_take(
     return done._replace(notes=[*stream.notes, *done.notes])
 
 
+def _as_filmed(take: Take, output: Output, frames: slice | None) -> Exported:
+    """A take without codes has one view, which is the frames themselves."""
+    numbers, read = saved_frames(take, frames), frame_reader(take)
+    part, rate_hz = (
+        output.part(read(numbers[0]).shape[1::-1]),
+        _pace(take.segments[0][0].rate_hz, numbers),
+    )
+
+    def picture(number: int) -> np.ndarray:
+        return for_screen(part.cut(block_means(read(number), part.shrink)))
+
+    with output.file(provenance := of_take(take), ".mp4") as path:
+        pictures = output.counted("Video", in_threads(picture, numbers), len(numbers))
+        mp4.write(path, pictures, part.size, rate_hz, provenance)
+    return Exported(output.path, _contents(numbers, rate_hz), note_of_lost(numbers, frames))
+
+
+def _pace(rate_hz: float, numbers: list[int]) -> float:
+    """A stride slows the frames, so that the scene keeps its speed."""
+    stride = int(np.median(np.diff(numbers))) if len(numbers) > 1 else 1
+    return min(rate_hz / stride, FASTEST_HZ)
+
+
+def _contents(numbers: list[int], rate_hz: float) -> str:
+    return f"a clip of {len(numbers)} frames at {rate_hz:.3g} Hz"
+
+
 def _require_one(frame: int | None, frames: slice | None) -> None:
     if frame is not None and frames:
         raise InputError("--frame holds one frame, and --frames plays several. Give one of them.")
@@ -123,18 +166,13 @@ def _clip(
     output: Output,
     provenance: dict[str, Any],
 ) -> Exported:
-    stride = int(np.median(np.diff(numbers))) if len(numbers) > 1 else 1
-    rate_hz = min(source.rate_hz / stride, FASTEST_HZ)
+    rate_hz = _pace(source.rate_hz, numbers)
     if len(numbers) == 1:
         numbers = numbers * max(round(HELD_S * rate_hz), 2)
     provenance, notes = provenance | {"move": move.name}, cautions(provenance)
-
-    def pictures() -> Iterator[np.ndarray]:
-        drawn = move.pictures(source, numbers, rate_hz, part, output.progress, notes)
-        for done, picture in enumerate(drawn, 1):
-            yield picture
-            output.progress("Video", done, len(numbers))
-
     with output.file(provenance, ".mp4") as path:
-        mp4.write(path, pictures(), part.size, rate_hz, provenance)
-    return Exported(output.path, f"a clip of {len(numbers)} frames at {rate_hz:.3g} Hz", notes)
+        pictures = move.pictures(source, numbers, rate_hz, part, output.progress, notes)
+        mp4.write(
+            path, output.counted("Video", pictures, len(numbers)), part.size, rate_hz, provenance
+        )
+    return Exported(output.path, _contents(numbers, rate_hz), notes)

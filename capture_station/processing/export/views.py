@@ -50,10 +50,9 @@ def _as_ome(result: LightFieldResult, output: Output, numbers: list[int]) -> Exp
     ]
 
     def pictures() -> Iterator[np.ndarray]:
-        for done, number in enumerate(numbers, 1):
+        for number in output.counted("Frames", numbers, len(numbers)):
             for row in result.views(number, part.shrink):
                 yield from (encoding.from_light(part.cut(view)) for view in row)
-            output.progress("Frames", done, len(numbers))
 
     seconds = np.repeat(np.array(numbers) / result.rate_hz, rows * columns).tolist()
     with output.file(provenance) as path:

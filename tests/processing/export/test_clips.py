@@ -2,11 +2,14 @@ import av
 import numpy as np
 import pytest
 
+from capture_station.errors import InputError
 from capture_station.processing.export import export
 from capture_station.processing.sheet import coloured_depth
+from capture_station.storage.records import TakeManifest
+from capture_station.storage.writer import create_take
 from station_reconstruction.common import to_srgb
 from station_reconstruction.lightfield.following import follow
-from tests.fakes.light_fields import plane, psnr
+from tests.fakes.light_fields import add_segment, plane, psnr
 from tests.fakes.results import FAR, NEAR, VIEWS, played, sharpness
 
 
@@ -103,3 +106,14 @@ def test_a_stack_is_pulled_from_one_setting_to_another(focal, tmp_path, options,
     assert len(frames) == 100
     for frame, own, other in zip((frames[0], frames[-1]), ends, ends[::-1], strict=True):
         assert psnr(frame.mean(2), own) > psnr(frame.mean(2), other) + 3
+
+
+def test_a_take_of_plain_video_plays_as_it_was_filmed(tmp_path):
+    about = {"plan": {}, "bench": {}, "bench_file": "", "devices": {}, "simulated": True}
+    create_take(tmp_path / "take", TakeManifest(kind="video", planned=9, **about), None)
+    add_segment(tmp_path / "take", plane(0), 9, passed=np.ones((1, 5, 5)), lost=[4])
+    done = export("video", tmp_path / "take", tmp_path / "a.mp4")
+    assert len(frames := played(done.path)) == 8 and "lost" in done.notes[0]
+    assert psnr(frames[0], to_srgb(plane(0)[0, 0])) > 38
+    with pytest.raises(InputError, match="--move is for a light field"):
+        export("video", tmp_path / "take", tmp_path / "a.mp4", move="orbit")

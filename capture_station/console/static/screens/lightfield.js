@@ -133,6 +133,10 @@ class LightFieldViewer {
   #change(changes) {
     const view = Object.assign(this.view, changes);
     view.frame = this.#frame;
+    // A click may find something beyond the range that most of the scene has.
+    const { input } = this.focus;
+    input.min = Math.min(input.min, Math.floor(view.focus));
+    input.max = Math.max(input.max, Math.ceil(view.focus));
     this.focus.set(view.focus);
     this.timeline.set(Math.min(view.index, this.info.frames.length - 1));
     this.#estimated.hidden = !this.info.not_filmed.includes(view.frame);

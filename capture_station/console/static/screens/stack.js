@@ -214,7 +214,8 @@ function legend(layer, info) {
 function summary({ shots, size, method, calibrated, next_shot: next }) {
   const at = next?.f_number ? `, ${aperture(next.f_number)}` : "";
   return [
-    ["Made of", `${counted(shots.length, "shot")}, shown at ${size.join(" × ")} px`],
+    ["Made of", counted(shots.length, "shot")],
+    ["Size", `${size.join(" × ")} px`],
     ["Method", method + (calibrated ? ", calibrated" : "")],
     ["Best next shot", next && `step ${rounded(next.focus)}${at}`],
   ];
