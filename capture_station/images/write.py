@@ -116,9 +116,11 @@ def encode_tiff(
     import tifffile
 
     tags, texts = tags or {}, (_MAIN_TAGS | _SHOT_TAGS).items()
-    extra: list[Any] = [(code, "s", 0, tags[name].encode()) for name, code in texts if name in tags]
+    extra: list[Any] = [
+        (code, "s", 0, tags[name].encode(), True) for name, code in texts if name in tags
+    ]
     if "FocalLength" in tags:
-        extra.append((_FOCAL_LENGTH, "2I", 1, (round(100 * tags["FocalLength"]), 100)))
+        extra.append((_FOCAL_LENGTH, "2I", 1, (round(100 * tags["FocalLength"]), 100), True))
     pixels = _plain(as_float(pixels) if bits == 32 else as_integers(pixels, bits))
     file = io.BytesIO()
     tifffile.imwrite(
@@ -130,7 +132,7 @@ def encode_tiff(
         metadata=None,
         iccprofile=profile,
         resolution=(tags["dpi"],) * 2 if "dpi" in tags else None,
-        extratags=[(*tag, True) for tag in extra],
+        extratags=extra,
     )
     return file.getvalue()
 

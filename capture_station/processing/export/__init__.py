@@ -31,6 +31,7 @@ def export(
     An option that is None counts as not given. `frames` is a slice.
     """
     from capture_station.processing.export.output import Output
+    from station_reconstruction.common import silent
 
     if what not in FORMATS:
         raise InputError(f"There is no export called {what!r}. Choose from: {', '.join(FORMATS)}.")
@@ -39,14 +40,14 @@ def export(
         kind, opened = _open(source, what)
         _check(what, kind, given)
         common = {name: given.pop(name) for name in _OF_OUTPUT if name in given}
-        output = Output(Path(out), **common, **({"progress": progress} if progress else {}))
+        output = Output(Path(out), **common, progress=progress or silent)
         module = importlib.import_module(f"{__name__}.{what}")
         return getattr(module, f"from_{kind}")(opened, output, **given)
 
 
 def _plain(value: Any) -> Any:
     """NumPy's numbers and arrays as Python's."""
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         return tuple(map(_plain, value))
     return value.item() if hasattr(value, "item") else value
 

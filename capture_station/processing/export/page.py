@@ -66,7 +66,8 @@ def from_stack(result: StackResult, output: Output) -> Exported:
             name: _webp(stack_map(result, name, *part), STACK_BYTES * share)  # type: ignore[arg-type]
             for name, share in (("sharp", 0.08), ("depth", 0.02), ("confidence", 0.02))
         }
-        most_bytes, photos = 0.88 * STACK_BYTES / len(settings), []
+        most_bytes = 0.88 * STACK_BYTES / len(settings)
+        photos: list[str] = []
         for batch in in_batches(result, settings, part, output.progress, bits=8, colours="screen"):
             photos += in_threads(lambda computed: _webp(computed[1], most_bytes), batch)
             batch.clear()

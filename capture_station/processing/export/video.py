@@ -33,6 +33,7 @@ from capture_station.storage.result import digest
 from capture_station.storage.take import Take, is_take
 from station_reconstruction.blocks import block_means
 from station_reconstruction.cores import in_threads
+from station_reconstruction.stack.burst import Setting
 
 FASTEST_HZ = 60
 """Faster takes play in slow motion."""
@@ -66,7 +67,7 @@ def from_stack(
         last = result.setting(first.focus, offered[-1] if f_number_to is None else f_number_to)
     focuses = np.linspace(first.focus, last.focus, count).tolist()
     f_numbers = (first.f_number * np.geomspace(1, last.f_number / first.f_number, count)).tolist()
-    settings = [first._make(setting) for setting in zip(focuses, f_numbers, strict=True)]
+    settings = list(map(Setting, focuses, f_numbers))
     provenance = of_settings(result, settings) | {"move": move}
     with output.file(provenance, ".mp4") as path:
         options = {"bits": 8, "colours": "screen", "scheduler": scheduler}

@@ -30,7 +30,7 @@ def from_lightfield(
     provenance = of_frame(result, number)
 
     def write(cell: tuple[int, ...]) -> None:
-        path = folder / "view_{:02d}_{:02d}.{}".format(*cell, format)
+        path = folder / f"view_{cell[0]:02d}_{cell[1]:02d}.{format}"
         encoding.write(path, encoding.from_light(part.cut(views[cell])), provenance)
 
     with output.folder() as folder:

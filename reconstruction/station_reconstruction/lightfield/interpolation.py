@@ -44,9 +44,8 @@ class ViewInterpolator:
         disparity, (height, width) = self._disparity, self._disparity.shape
         y = np.rint(self._y + disparity * viewpoint[0]).clip(0, height - 1).astype(np.intp)
         x = np.rint(self._x + disparity * viewpoint[1]).clip(0, width - 1).astype(np.intp)
-        carried = np.full(disparity.size, np.inf, np.float32)
-        np.minimum.at(carried, (y * width + x).ravel(), disparity.ravel())
-        carried = carried.reshape(height, width)
+        carried = np.full(disparity.shape, np.inf, np.float32)
+        np.minimum.at(carried.reshape(-1), (y * width + x).ravel(), disparity.ravel())
         holes = np.isinf(carried)
         # A hole is filled once the window spans it, so that it sees the farther side too.
         reach, known = 1, np.where(holes, np.float32(-np.inf), carried)
