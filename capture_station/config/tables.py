@@ -6,13 +6,13 @@ import io
 import math
 import re
 import statistics
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from capture_station.config.numbers import parse_number
 from capture_station.errors import InputError
 
 MAX_TABLE_BYTES = 20_000_000
@@ -26,7 +26,6 @@ _SEPARATORS = ",;\t| "
 _TITLE_LINES = 50
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _WORDS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 # Neither a file such as #1.jpg nor a spreadsheet's #REF! starts a comment.
 _COMMENT = re.compile(r'[\s"]*#(?![\w-]+\.\w|[A-Z/0]+[!?]|N/A)')
 _GRID_TITLE = re.compile(r"grid\W*(\d+) ?x ?(\d+)", re.IGNORECASE)
@@ -54,16 +53,6 @@ class Row:
         if value is None or value < 0 or not value.is_integer():
             raise self.error(f"{column} is {self.text(column)!r}. Write a whole number from 0.")
         return int(value)
-
-
-def parse_number(text: str) -> float | None:
-    """A number with a decimal point or comma, or a fraction such as 1/50; else None."""
-    plain = unicodedata.normalize("NFKC", text).lower().replace(",", ".")
-    parts = [part.strip() for part in plain.split("/")]
-    if len(parts) > 2 or not all(map(_NUMBER.fullmatch, parts)):
-        return None
-    over, under = float(parts[0]), float(parts[1]) if parts[1:] else 1
-    return over / under if under and math.isfinite(over / under) else None
 
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from capture_station.config.tables import Row, parse_number, read_code_table, read_table
+from capture_station.config.numbers import parse_f_number, parse_number, parse_seconds
+from capture_station.config.tables import Row, read_table
 from capture_station.errors import InputError
 
 MIN_SHOTS, MAX_SHOTS = 2, 2000
@@ -42,27 +41,6 @@ class FolderFrame:
     path: Path
     code: int
     page: int | None = None
-
-
-@dataclass(frozen=True)
-class LightFieldFolder:
-    paths: tuple[Path, ...]
-    labels: np.ndarray
-    codes: np.ndarray
-    assumptions: tuple[str, ...] = ()
-
-
-def read_lightfield_folder(folder: Path) -> LightFieldFolder:
-    frames_table, codes_table = find_table(folder, "frames"), find_table(folder, "codes")
-    if not frames_table or not codes_table:
-        raise InputError(
-            f"{folder} is no take and has no {'codes' if frames_table else 'frames'}.csv."
-        )
-    codes = read_code_table(codes_table)
-    frames = read_frame_table(frames_table, len(codes))
-    return LightFieldFolder(
-        tuple(f.path for f in frames), np.array([f.code for f in frames]), codes
-    )
 
 
 def read_shot_table(table: Path, focus_steps: int | None) -> list[FolderShot]:
@@ -172,15 +150,12 @@ def _focus(row: Row, focus_steps: int | None) -> int:
 
 
 def _f_number(row: Row) -> float | None:
-    text = re.sub(r"^([fƒ]\s*/?|1:)", "", row.cells.get("f_number", "").lower())
-    return _within(row, "f_number", parse_number(text), 0.5, 128, "such as 2.8 or f/2.8")
+    f_number = parse_f_number(row.cells.get("f_number", ""))
+    return _within(row, "f_number", f_number, 0.5, 128, "such as 2.8 or f/2.8")
 
 
 def _exposure_s(row: Row) -> float | None:
-    text = row.cells.get("exposure_s", "").lower()
-    seconds = parse_number(re.sub(r'(ms|s|sec|")$', "", text))
-    if seconds and text.endswith("ms"):
-        seconds /= 1000
+    seconds = parse_seconds(row.cells.get("exposure_s", ""))
     example = "in seconds, such as 0.02 or 1/50 (which a spreadsheet may turn into a date)"
     return _within(row, "exposure_s", seconds, 1e-6, 3600, example)
 

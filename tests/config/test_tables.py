@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from capture_station.config.numbers import parse_number
 from capture_station.config.tables import (
     format_code_table,
     format_table,
-    parse_number,
     read_code_table,
     read_table,
 )

@@ -29,7 +29,7 @@ from capture_station.processing.stack.shots import (
 )
 from capture_station.storage.folders import MAX_FOCUS_STEPS
 from capture_station.storage.records import Snap
-from capture_station.storage.result import digest, take_digest
+from capture_station.storage.result import digest
 from capture_station.storage.take import Take
 
 
@@ -74,7 +74,7 @@ def _from_burst(take: Take, focus_steps: int | None) -> Source:
         return corrections.apply(picture, record) if corrections else picture
 
     return Source(
-        take.path, header, details, read, lambda: take_digest(take), manifest.simulated, None, True
+        take.path, header, details, read, lambda: take.identity, manifest.simulated, None, True
     )
 
 

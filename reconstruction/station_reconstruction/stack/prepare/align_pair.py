@@ -13,20 +13,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from station_reconstruction.common import to_srgb
-
 TILE = 16
 _COARSEST_SIDE = 40
 _SMOOTHING_PX = 0.8
 _BLUR_LADDER_PX = (1.2, 2.4, 4.8)
-_TILE_ERROR_PX = 0.05
+TILE_ERROR_PX = 0.05
 """No tile is trusted beyond this, so that a few crisp ones cannot outvote the rest."""
 _PIXELS_PER_SAMPLE = 16
 """Smoothing makes neighbouring pixels' errors alike."""
 _STRENGTH_OF_NOISE = 0.6
 """Squared slope over squared value in smoothed noise, which tells nothing of a shift."""
+_SETTLED_PX = 0.1, 0.3
+"""A step this small ends the search: at full size, and on coarser levels."""
 _CORRELATION_REACH = 0.015
-_PLAUSIBLE_MOTION = np.array([0.1, 0.1, 0.05, 0.02, 0.003, 0.003])
+_PLAUSIBLE_MOTION = np.array([0.1, 0.1, 0.05, 0.05, 0.003, 0.003])
 
 _MAGNIFICATION = 2
 _GENERATORS = np.array(
@@ -48,6 +48,8 @@ class Match(NamedTuple):
     """The standard deviation of each of the motion's numbers."""
     dissent: float
     """How far the tiles miss the motion, in their own errors: about 1 or less if it is all."""
+    miss_px: float
+    """The same in pixels: the median over the tiles that have something to go by."""
 
 
 class _Shifts(NamedTuple):
@@ -68,26 +70,43 @@ def in_pixels(matrix: np.ndarray, width: float, height: float) -> np.ndarray:
     return (frame @ matrix @ np.linalg.inv(frame))[:2]
 
 
-def match(fixed: np.ndarray, moving: np.ndarray, clean: np.ndarray) -> Match:
-    """The motion from places in `fixed` to the same scene points in `moving`.
+def motion_of(warp: np.ndarray, width: float, height: float) -> np.ndarray:
+    """The motion of a 2x3 map between pixel positions."""
+    frame = _frame(width, height)
+    change = (np.linalg.inv(frame) @ np.vstack([warp, [0, 0, 1]]) @ frame - np.eye(3))[:2]
+    return np.linalg.solve(_GENERATORS.reshape(6, 6).T, change.ravel())
 
-    All are float32 (y, x). The shots are linear light; `clean` is 0 on sensor dust and else 1.
+
+def match(
+    fixed: np.ndarray,
+    moving: np.ndarray,
+    clean: np.ndarray,
+    start: np.ndarray,
+    error_px: float = TILE_ERROR_PX,
+) -> Match:
+    """The motion near `start` from places in `fixed` to the same scene points in `moving`.
+
+    All are float32 (y, x). The shots are linear light; `clean` is 1 where both may be used.
     """
     height, width = fixed.shape
     halvings = max(0, int(np.log2(min(height, width) / _COARSEST_SIDE)))
-    motion = np.zeros(6)
-    for level in range(halvings, -1, -1):
+    levels = [(fixed, moving, clean)]
+    for _ in range(halvings):
+        levels.append((_halved(levels[-1][0]), _halved(levels[-1][1]), _halved(levels[-1][2])))
+    motion = start
+    for level, (one, other, usable) in reversed(list(enumerate(levels))):
         size = width / 2**level, height / 2**level
-        one, other, usable = (_halved(picture, level) for picture in (fixed, moving, clean))
         ladder, jacobians = _ladder(one), _tile_jacobians(one.shape, size)
         for _ in range(8 if level else 3):
             warp = in_pixels(motion_matrix(motion), *size)
             weights = usable * _warped(usable, warp, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
             warped = _warped(other, warp, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-            found = _vote(_tile_shifts(ladder, _ladder(warped), weights), jacobians, motion)
+            found = _vote(
+                _tile_shifts(ladder, _ladder(warped), weights, error_px), jacobians, motion
+            )
             step_px = abs(jacobians @ (found.motion - motion)).max()
             motion = found.motion
-            if step_px < 0.06:
+            if step_px < _SETTLED_PX[bool(level)]:
                 break
     return found
 
@@ -95,20 +114,51 @@ def match(fixed: np.ndarray, moving: np.ndarray, clean: np.ndarray) -> Match:
 def most_alike(
     fixed: np.ndarray, moving: np.ndarray, clean: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """The motion near `start` under which the shots correlate best, blur and all."""
+    """The motion near `start` under which the shots correlate best, blur and all.
+
+    The shots are (y, x) on a curve like sRGB's. `clean` is as for `match`, at any size. This is the
+    iteration of Evangelidis and Psarakis (2008), on every other pixel of smoothed copies.
+    """
     height, width = fixed.shape
-    one, other = (cv2.GaussianBlur(to_srgb(light), (0, 0), 1.5) for light in (fixed, moving))
-    warp = in_pixels(motion_matrix(start), width, height).astype(np.float32)
-    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-6)
-    try:
-        _, warp = cv2.findTransformECC(
-            one, other, warp, cv2.MOTION_AFFINE, stop, clean.astype(np.uint8), 1
+    one, other = (cv2.GaussianBlur(np.float32(shot), (0, 0), 1.5) for shot in (fixed, moving))
+    slopes = [cv2.Sobel(other, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
+    one, flags = one[::2, ::2], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    size, radius = one.shape[::-1], np.hypot(width, height) / 2
+    usable = cv2.resize(clean, size, interpolation=cv2.INTER_AREA) > 0.99
+    y, x = (np.arange(0, side, 2, np.float32) - np.float32((side - 1) / 2) for side in fixed.shape)
+    motion, terms = start, np.empty((9, *one.shape), np.float32)
+    for _ in range(12):
+        warp = in_pixels(motion_matrix(motion), width, height) * [2, 2, 1]
+        seen, across, down = (
+            cv2.warpAffine(layer, warp, size, flags=flags, borderValue=np.nan)
+            for layer in (other, *slopes)
         )
-    except cv2.error:  # It did not converge.
-        return start
-    frame = _frame(width, height)
-    change = (np.linalg.inv(frame) @ np.vstack([warp, [0, 0, 1]]) @ frame - np.eye(3))[:2]
-    motion = np.linalg.solve(_GENERATORS.reshape(6, 6).T, change.ravel())
+        valid = usable & np.isfinite(seen)
+        terms[:] = (
+            across * x,
+            across * y[:, None],
+            across,
+            down * x,
+            down * y[:, None],
+            down,
+            seen,
+            one,
+            valid,
+        )
+        terms[:, ~valid] = 0
+        rows = terms.reshape(len(terms), -1)
+        gram = (rows @ rows.T).astype(float)
+        gram = gram[:8, :8] - np.outer(gram[8, :8], gram[8, :8]) / max(gram[8, 8], 1)
+        basis = (_GENERATORS * [1, 1, radius]).reshape(6, 6)
+        pulls, hessian = basis @ gram[:6, 6:], _ridged(basis @ gram[:6, :6] @ basis.T, 1e-9)
+        steps = np.linalg.solve(hessian, pulls)
+        own, shared = gram[6, 6:] - pulls[:, 0] @ steps
+        if shared <= 0:
+            return start
+        step = own / shared * steps[:, 1] - steps[:, 0]
+        motion = motion + step
+        if abs(step).max() * radius < 0.02:
+            break
     return motion if abs(motion - start).max() < _CORRELATION_REACH else start
 
 
@@ -117,8 +167,8 @@ def _frame(width: float, height: float) -> np.ndarray:
     return np.array([[radius, 0, (width - 1) / 2], [0, radius, (height - 1) / 2], [0, 0, 1]])
 
 
-def _halved(picture: np.ndarray, times: int) -> np.ndarray:
-    return cv2.resize(picture, None, fx=0.5**times, fy=0.5**times, interpolation=cv2.INTER_AREA)
+def _halved(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _warped(picture: np.ndarray, warp: np.ndarray, interpolation: int, border: int) -> np.ndarray:
@@ -163,7 +213,9 @@ def _ladder(picture: np.ndarray) -> np.ndarray:
     return tiles
 
 
-def _tile_shifts(fixed: np.ndarray, moving: np.ndarray, weights: np.ndarray) -> _Shifts:
+def _tile_shifts(
+    fixed: np.ndarray, moving: np.ndarray, weights: np.ndarray, error_px: float
+) -> _Shifts:
     """What is left to move in each tile, from the ladders of two shots."""
     weights = _tiles(weights)
     swapped = _sharpness(moving) > _sharpness(fixed)
@@ -178,7 +230,7 @@ def _tile_shifts(fixed: np.ndarray, moving: np.ndarray, weights: np.ndarray) -> 
     strengths, directions = np.linalg.eigh(slopes / noise[:, None, None])
     samples = np.maximum((weights**2).sum(axis=1) / _PIXELS_PER_SAMPLE - 4, 0)
     precisions = np.maximum(strengths - _STRENGTH_OF_NOISE, 0) * samples[:, None]
-    precisions /= 1 + precisions * _TILE_ERROR_PX**2
+    precisions /= 1 + precisions * error_px**2
     shifts[swapped] *= -1
     return _Shifts(shifts, directions * precisions[:, None] @ directions.swapaxes(1, 2))
 
@@ -222,7 +274,13 @@ def _vote(shifts: _Shifts, jacobians: np.ndarray, start: np.ndarray) -> Match:
     scatter = (trust[:, None] * (forces - information @ step)) @ spread
     errors = np.sqrt(np.diag(spread) + 2 * (_by_district(scatter, jacobians) ** 2).sum(axis=0))
     say = np.trace(shifts.precisions, axis1=1, axis2=2) + 1e-9
-    return Match(start + step, errors, float(np.average(np.minimum(misfits, 10), weights=say)))
+    dissent = float(np.average(np.minimum(misfits, 10), weights=say))
+    return Match(
+        start + step,
+        errors,
+        dissent,
+        float(np.sqrt(np.median((misfits / say)[say >= np.median(say)]))),
+    )
 
 
 def _by_district(values: np.ndarray, jacobians: np.ndarray) -> np.ndarray:

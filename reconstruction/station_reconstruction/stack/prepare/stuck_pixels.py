@@ -1,0 +1,76 @@
+"""Hot, dead and stuck pixels: specks that keep their place and size while focus travels."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import cv2
+import numpy as np
+
+_LEAST_EXCESS = 0.07
+"""Of white."""
+_MOST_SHARE = 2e-3
+"""With more such specks than this share of the pixels, they are the scene's."""
+_DOWN, _ACROSS = np.mgrid[-2:3, -2:3].reshape(2, -1)
+_RING = np.maximum(abs(_DOWN), abs(_ACROSS))
+
+
+def find_stuck(shots: Sequence[np.ndarray], white: float) -> np.ndarray:
+    """(pixel, y x), from three or more unaligned (y, x, channel) shots of different focus."""
+    least, some = _LEAST_EXCESS * white, [shots[0], shots[len(shots) // 2], shots[-1]]
+    found = []
+    for sign, extreme in ((1, cv2.min), (-1, cv2.max)):
+        common = reduce(extreme, (shot.reshape(len(shot), -1) for shot in some)).reshape(
+            some[0].shape
+        )
+        pair = common.reshape(len(common), -1), cv2.medianBlur(common, 3).reshape(len(common), -1)
+        places = cv2.findNonZero(cv2.compare(cv2.subtract(*pair[::sign]), least, cv2.CMP_GT))
+        if places is not None:
+            across, y = places.reshape(-1, 2)[:100_000].T
+            found.append(_confirmed(shots, sign, least, y, *np.divmod(across, common.shape[2])))
+    stuck = np.unique(np.vstack([np.empty((0, 2), int), *found]), axis=0)
+    height, width, _ = shots[0].shape
+    return stuck if len(stuck) <= _MOST_SHARE * height * width else stuck[:0]
+
+
+def repaired(pixels: np.ndarray, stuck: np.ndarray) -> np.ndarray:
+    """A copy of (y, x, channel) with those pixels made from their sound neighbours."""
+    y, x = _around(pixels.shape, *stuck.T)
+    width = pixels.shape[1]
+    sound = ~np.isin(y * width + x, stuck[:, 0] * width + stuck[:, 1])
+    weights = sound / (_DOWN**2 + _ACROSS**2 + 1e-3) ** 2 + 1e-12
+    means = np.einsum("pn,pnc->pc", weights / weights.sum(axis=1, keepdims=True), pixels[y, x])
+    pixels = pixels.copy()
+    pixels[stuck[:, 0], stuck[:, 1]] = means + 0.5 * (pixels.dtype.kind == "u")
+    return pixels
+
+
+def _around(shape: tuple[int, ...], y: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+    """Rows and columns, each as (pixel, 25), mirrored at the border."""
+    places = y[:, None] + _DOWN, x[:, None] + _ACROSS
+    return [side - 1 - abs(side - 1 - abs(at)) for at, side in zip(places, shape, strict=False)]
+
+
+def _confirmed(
+    shots: Sequence[np.ndarray],
+    sign: int,
+    least: float,
+    y: np.ndarray,
+    x: np.ndarray,
+    channel: np.ndarray,
+) -> np.ndarray:
+    """(pixel, y x): the candidates that stand alone and steady in all shots, with their fringes."""
+    rows, columns = _around(shots[0].shape, y, x)
+    patches = sign * np.array([shot[rows, columns, channel[:, None]] for shot in shots], np.float32)
+    centre, outer = patches[..., _RING == 0][..., 0], patches[..., _RING == 2]
+    excess = patches - np.median(outer, axis=2, keepdims=True)
+    height = excess[..., _RING == 0][..., 0]
+    lowest = height.min(axis=0)
+    # Blur would change a real speck's height. A stuck value stays, whatever lies around it.
+    steady = np.minimum(np.ptp(centre, axis=0), np.ptp(height, axis=0)) < 0.2 * lowest
+    # The end of a line is no speck. In a shot that is sharp here, texture may reach as high.
+    alone = (centre - outer.max(axis=2) > lowest / 2).sum(axis=0) > len(shots) / 2
+    narrow = np.median(excess[..., _RING == 1], axis=(0, 2)) < 0.55 * lowest
+    sure = (lowest > least) & steady & alone & narrow
+    # Demosaicing and compression spread a speck over its neighbours.
+    fringe = (excess.min(axis=0) > 0.2 * lowest[:, None]) & (_RING < 2) & sure[:, None]
+    return np.column_stack([rows[fringe], columns[fringe]])
