@@ -242,3 +242,6 @@ def _misses(source: Source, compared: ComparedShots) -> list[str]:
         f"{misses[worst]:.1f} px or more from its neighbour, so edges may double. "
         "The subject or the viewpoint moved."
     ]
+
+
+Adjustment = PreparedShots  # Goes with survey.py.
