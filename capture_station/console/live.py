@@ -14,7 +14,6 @@ import numpy as np
 
 from capture_station.client import Client, Picture
 from capture_station.client.hold import Camera
-from capture_station.config.codes import RunningOrder, repertoire
 from capture_station.console.controls import Controls
 from capture_station.console.pictures import jpeg, sensor_light
 from capture_station.console.served_bench import ServedBench
@@ -100,41 +99,30 @@ class LiveView:
     def _video(
         self, arrivals: list[Arrival], disparity: float | None
     ) -> tuple[bytes, dict[str, Any]]:
-        newest = arrivals[-1]
-        order, code = (
-            _orders(self._bench, self._bench.edition).get(newest.facts.get("order")),
-            newest.facts.get("code"),
-        )
-        if order is None:
-            return jpeg(for_screen(newest.light)), {"serial": newest.serial}
-        facts = {"serial": newest.serial, "order": order.name, "length": len(order.codes)}
-        light = newest.light
-        if code is not None:
-            facts |= {"code": code, "cells": order.codes[code].tolist()}
-            if disparity is not None and not order.probe:
-                light = self._refocused(arrivals, order, disparity)
-        return jpeg(for_screen(light)), facts
+        newest, light = arrivals[-1], arrivals[-1].light
+        facts: dict[str, Any] = {
+            key: newest.facts.get(key) for key in ("order", "code", "cells", "length")
+        }
+        if disparity is not None and facts["cells"]:
+            light = self._refocused(arrivals[-facts["length"] :], disparity)
+        return jpeg(for_screen(light)), {"serial": newest.serial, **facts}
 
-    def _refocused(
-        self, arrivals: list[Arrival], order: RunningOrder, disparity: float
-    ) -> np.ndarray:
+    def _refocused(self, arrivals: list[Arrival], disparity: float) -> np.ndarray:
+        newest = arrivals[-1]
         cycle = [
             arrival
-            for arrival in arrivals[-len(order.codes) :]
-            if arrival.facts.get("order") == order.name
-            and arrival.facts["code"] is not None
-            and arrival.light.shape == arrivals[-1].light.shape
+            for arrival in arrivals
+            if arrival.facts.get("order") == newest.facts["order"]
+            and arrival.facts.get("cells")
+            and arrival.light.shape == newest.light.shape
         ]
         file = self._bench().locate(self._bench().calibration)
         rig = _rig(file, file.stat().st_mtime_ns) if file.exists() else None
-        codes = film_codes(rig, order.codes) if rig else order.codes.astype(np.float32)
-        shown = codes[[arrival.facts["code"] for arrival in cycle]]
+        codes = np.array([arrival.facts["cells"] for arrival in cycle], np.float32)
+        if not codes.any():
+            return newest.light
+        shown = film_codes(rig, codes) if rig else codes
         return live_picture([arrival.light for arrival in cycle], shown, disparity)
-
-
-@lru_cache(maxsize=1)
-def _orders(bench: ServedBench, edition: int) -> dict[str | None, RunningOrder]:
-    return {order.name: order for order in repertoire(bench())}
 
 
 @lru_cache(maxsize=1)

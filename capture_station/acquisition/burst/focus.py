@@ -60,13 +60,19 @@ class Focus:
                 self._clear_to = max(self._clear_to, count)
                 self.move_to(count)
                 return
-        at_far_stop = self._seen(self.home)
+        # Nothing shows ahead: the lens is at its stop, or is stuck, or the scene has little detail.
+        # If even a short step back shows, it is the first.
         self.count = None
-        if at_far_stop:
+        self._camera.drive_focus(-self._lens.backlash_counts)
+        if self._seen(partial(self._camera.drive_focus, -span // 24)):
             raise BenchError(
                 f"The lens is against its far stop at count {count}. Lower far_count: "
                 "`station check` measures the lens's travel."
             )
+        if self._seen(self.home):
+            self.move_to(count)
+            return
+        self.count = None
         raise BenchError(
             "The lens did not move: live view stayed the same while focus was driven. Set the "
             "lens's switch to AF, take off its cap, and aim at something lit and textured."
