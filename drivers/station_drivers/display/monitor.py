@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import json
+import math
 import subprocess
 import sys
 from concurrent import futures
@@ -33,6 +34,7 @@ class MonitorDisplay(Display):
     def __init__(self, options: MonitorOptions) -> None:
         self._options = options
         self._window: _WindowProcess | None = None
+        self._shown = b""
 
     @classmethod
     def discover(cls) -> list[Attached]:
@@ -50,6 +52,7 @@ class MonitorDisplay(Display):
     def open(self) -> Identity:
         self.close()
         self._window = window = _WindowProcess()
+        self._shown = bytes(math.prod(self._options.size_px))
         try:
             number = _choose(window.monitors(), self._options.monitor, self._options.size_px)
             if problem := window.ask(b"%d\n" % number, _START_S).get("problem"):
@@ -66,15 +69,23 @@ class MonitorDisplay(Display):
         if window:
             window.close()
 
+    def problems(self) -> list[str]:
+        self._send(self._shown)  # The window may have gone while the bench was idle.
+        return []
+
     def show(self, levels: np.ndarray) -> None:
-        if self._window is None:
-            raise NotConnected("The display is closed. Open it first.")
         require_levels(levels, self._options.size_px)
-        if problem := self._window.ask(levels.tobytes(), self._options.timeout_s).get("problem"):
-            raise LinkLost(f"The panel no longer shows its picture: {problem}. Check its cable.")
+        self._send(levels.tobytes())
 
     def stop(self) -> None:
         self.show(np.zeros(self._options.size_px[::-1], np.uint8))
+
+    def _send(self, picture: bytes) -> None:
+        if self._window is None:
+            raise NotConnected("The display is closed. Open it first.")
+        self._shown = picture
+        if problem := self._window.ask(picture, self._options.timeout_s).get("problem"):
+            raise LinkLost(f"The panel no longer shows its picture: {problem}. Check its cable.")
 
 
 class _WindowProcess:

@@ -96,6 +96,17 @@ def test_never_draws_where_nobody_can_see(xvfb, monkeypatch, backend):
         display().open()
 
 
+def test_notices_between_runs_that_the_desktop_has_gone(xvfb):
+    with closing(display()) as panel:
+        panel.open()
+        panel.show(np.full(PANEL_PX[::-1], 77, np.uint8))
+        assert panel.problems() == []
+        assert (read_screen(xvfb.panel_file) == 77).all()
+        xvfb.unplug()
+        with pytest.raises(LinkLost, match="has closed"):
+            panel.problems()
+
+
 def test_a_window_that_hangs_has_a_deadline(xvfb):
     with closing(display(timeout_s=0.2)) as panel:
         panel.open()
