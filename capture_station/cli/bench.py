@@ -82,6 +82,19 @@ def _say_check(report: dict[str, Any]) -> None:
             say(f"{1000 * point['exposure_s']:5.1f} ms  {point['contrast']:5.2f}")
     if safe_s := report["longest_safe_exposure_s"]:
         say(f"Longest safe exposure: {1000 * safe_s:.1f} ms")
+    if video := report.get("video"):
+        dark = "" if video["dark_frame"] is None else f" (a dark frame: {video['dark_frame']:g})"
+        say(
+            f"\nThe video camera filmed at {video['rate_hz']:.4g} Hz, with black at "
+            f"{video['black']}{dark} and white at {video['white']}."
+        )
+    if (delay_s := report.get("delay_s")) is not None:
+        say(
+            f"A picture takes {1000 * delay_s:.0f} ms to reach the camera. Capture measures that "
+            f"before each take, unless [panel] has delay_s = {delay_s:g}."
+        )
+    for note in report.get("notes", ()):
+        say(note)
     if lens := report.get("lens"):
         say("\nMeasured from live view. Under [lens]:")
         for key in ("travel_counts", "backlash_counts"):
@@ -121,5 +134,5 @@ def repertoire(
         raise InputError(f"{out} exists. Name another file, or add --force to replace it.")
     orders = write_repertoire(bench, out, sequences)
     for number, order in enumerate(orders):
-        say(f"{number:3}  {order.name}: {len(order.codes)} codes")
+        say(f"{number:3}  {order.name}: {len(order.codes)} images")
     say(f"Wrote {out}. Load it into the board with MetroCon, then run `station check`.")

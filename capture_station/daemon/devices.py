@@ -11,8 +11,8 @@ from capture_station.acquisition.devices import (
     simulation_of,
     timed_panel,
 )
+from capture_station.acquisition.orders import board_orders
 from capture_station.config.bench import SIMULATED, Bench
-from capture_station.config.codes import repertoire
 from capture_station.config.target import Target
 from capture_station.config.validation import validate
 from capture_station.daemon.repertoire import layout_of
@@ -54,7 +54,7 @@ def simulated_bench(bench: Bench) -> SimulatedBench:
     mounting = Mounting(panel.grid, panel.cell_px, math.inf, panel.size_px, bool(bench.modulator))
     if not (bench.modulator and bench.modulator.driver == SIMULATED and panel_plays(bench)):
         return SimulatedBench(options, (), mounting)
-    orders = [LoadedOrder(order.codes, layout_of(panel, order)) for order in repertoire(bench)]
+    orders = [LoadedOrder(order.codes, layout_of(panel, order)) for order in board_orders(bench)]
     if panel.light == "continuous":
         mounting = replace(mounting, positive_s=sum(panel.timing()))
     return SimulatedBench(options, orders, mounting)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from capture_station.acquisition.drawing import cell_layout
+from capture_station.acquisition.orders import board_orders
 from capture_station.config.bench import Bench
-from capture_station.config.codes import RunningOrder, repertoire
+from capture_station.config.codes import RunningOrder
 from capture_station.config.panel import Panel
 from capture_station.errors import InputError
 from capture_station.storage.files import replacing
@@ -38,7 +39,7 @@ def sequence_files(bench: Bench, named: Sequence[Path] = ()) -> list[Path]:
 
 
 def write_repertoire(bench: Bench, out: Path, sequences: Sequence[Path]) -> list[RunningOrder]:
-    panel, orders = bench.panel, repertoire(bench)
+    panel, orders = bench.panel, board_orders(bench)
     drawn = {order.name: (order.codes, layout_of(panel, order)) for order in orders}
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -51,4 +52,4 @@ def write_repertoire(bench: Bench, out: Path, sequences: Sequence[Path]) -> list
 
 def layout_of(panel: Panel, order: RunningOrder) -> CellLayout:
     layout = cell_layout(panel, order.codes.shape[1:], order.whole_panel)
-    return replace(layout, white_is_open=True) if getattr(order, "pictures", False) else layout
+    return replace(layout, white_is_open=True) if order.pictures else layout

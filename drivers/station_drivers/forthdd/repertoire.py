@@ -22,16 +22,10 @@ _DISPLAYS = {
 }
 
 
-def bitmap(picture: np.ndarray) -> bytes:
-    """The 1-bit BMP of a uint8 picture (y, x), which must hold only black and white."""
-    white = picture == 255
-    if np.count_nonzero(picture) != np.count_nonzero(white):
-        raise Unsupported(
-            "The board shows only black and white, and a picture holds grey. "
-            "Threshold or dither it."
-        )
+def _bitmap(picture: np.ndarray) -> bytes:
+    """The 1-bit BMP of a black and white uint8 picture (y, x)."""
     file = io.BytesIO()
-    Image.fromarray(white).save(file, "BMP")
+    Image.fromarray(picture > 0).save(file, "BMP")
     return file.getvalue()
 
 
@@ -59,8 +53,14 @@ def write_repz(
             )
         return numbers[image]
 
+    for name, (codes, _) in orders.items():
+        if codes.dtype.kind == "f" and (codes % 1).any():
+            raise Unsupported(
+                f"The board shows only black and white, and {name!r} holds grey. "
+                "Use zeros and ones, or a panel on a video cable."
+            )
     shown = {
-        name: [number_of(bitmap(draw(code, layout))) for code in codes]
+        name: [number_of(_bitmap(draw(code, layout))) for code in codes]
         for name, (codes, layout) in orders.items()
     }
     images = {f"code{number:03}.bmp": image for image, number in numbers.items()}

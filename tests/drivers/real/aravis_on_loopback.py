@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tomlkit
 
+from capture_station.storage.take import Take
 from station_drivers import testing
 from station_drivers.errors import NotConnected, Unsupported
 from station_drivers.genicam.aravis import AravisCamera, AravisOptions
@@ -61,6 +63,25 @@ def test_pixels_keep_their_layout(pixel_format, shape, dtype):
     assert (pixels.shape, pixels.dtype) == (shape, dtype)
     assert np.array_equal(pixels[1:, :-1], pixels[:-1, 1:])  # The ramp is diagonal.
     assert 0 < pixels.max() <= applied.white
+
+
+def test_a_take_goes_through_the_daemon_and_across_the_id_wrap(gige, station, tmp_path):
+    gige.unplug()
+    gige.plug_in()  # Which rewinds its ids.
+    options = {"address": ADDRESS, "pixel_format": "Mono8", "timeout_s": 30}
+    bench = {"video_camera": {"driver": "aravis", "options": options}}
+    plan = {"kind": "video", "frames": 170, "rate_hz": 25, "region": SMALL.region}
+    (tmp_path / "station.toml").write_text(tomlkit.dumps(bench))
+    (tmp_path / "plan.toml").write_text(tomlkit.dumps(plan | {"exposure_s": 0.01}))
+    station("capture", "plan.toml", "--out", "take", cwd=tmp_path)
+    take = Take(tmp_path / "take")
+    assert (take.complete, take.manifest.simulated) == (True, False)
+    assert take.saved > 150  # A busy computer may drop datagrams.
+    ids = {number: frame.camera_id for number, frame in take.frames.items()}
+    assert ids[min(ids)] > 65400 and ids[max(ids)] < 100
+    assert len({(camera_id - number) % 65535 for number, camera_id in ids.items()}) == 1
+    # This camera paints each frame's id into its ramp.
+    assert all(take.read_frame(number).flat[0] == ids[number] % 255 for number in ids)
 
 
 def test_says_what_the_camera_lacks():

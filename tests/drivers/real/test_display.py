@@ -8,11 +8,16 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
+import tomlkit
+from PIL import Image
 
+from capture_station.storage.take import Take
 from station_drivers import testing
 from station_drivers.display import monitor
 from station_drivers.display.monitor import MonitorDisplay, MonitorOptions
 from station_drivers.errors import LibraryMissing, LinkLost, NotConnected, WrongState
+from tests.benches import served
+from tests.fakes.bench import ROOT
 from tests.fakes.xvfb import PANEL_PX, Xvfb, read_screen
 
 
@@ -57,6 +62,37 @@ class TestConformance(testing.UnpluggingSuite, testing.DisplaySuite):
             monkeypatch.setenv("DISPLAY", xvfb.display)
 
         return unplugged
+
+
+@pytest.mark.slow
+def test_a_camera_that_sees_the_screen_late_gets_each_pattern_exactly(xvfb, tmp_path):
+    (info := tmp_path / "screen-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: screen\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        "[station.drivers]\nscreen = tests.fakes.xvfb:ScreenCamera"
+    )
+    camera = {"driver": "screen", "options": {"file": str(xvfb.panel_file), "delay_s": 0.13}}
+    tables = {
+        "video_camera": camera,
+        "modulator": {"driver": "display", "options": {"monitor": 0, "timeout_s": 60}},
+        "panel": {"size_px": PANEL_PX, "cell_px": 10, "lookup": "negative.csv"},
+    }
+    (tmp_path / "station.toml").write_text(tomlkit.dumps(tables))
+    (tmp_path / "negative.csv").write_text("input,output\n0,255\n255,0\n")
+    (tmp_path / "noise").mkdir()
+    patterns = np.random.default_rng(0).integers(0, 256, (12, *PANEL_PX[::-1]), np.uint8)
+    for number, pattern in enumerate(patterns):
+        Image.fromarray(pattern).save(tmp_path / "noise" / f"{number:02}.png")
+
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT)))}
+    with served(tmp_path / "station.toml", env=env) as client:
+        report = client.check()
+        plan = {"kind": "patterns", "patterns": str(tmp_path / "noise"), "exposure_s": 0.007}
+        take = Take(client.capture(plan, tmp_path / "take").out)
+    assert report["ready"], report
+    assert 0.1 < report["delay_s"] < 0.4  # A busy computer takes a while to notice that it is sent.
+    assert (take.complete, take.manifest.simulated) == (True, False)
+    assert np.array_equal([take.read_frame(n).squeeze() for n in range(12)], 255 - patterns)
 
 
 def test_covers_the_main_monitor_only_when_told_to(xvfb):

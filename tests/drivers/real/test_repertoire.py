@@ -102,6 +102,21 @@ def test_refuses_sequences_that_would_harm_or_not_fit_the_panel(write, tmp_path,
     assert not list(tmp_path.glob("*.repz*"))
 
 
+def test_patterns_follow_their_markers_pixel_for_pixel_whatever_the_polarity(write, tmp_path):
+    (tmp_path / "masks").mkdir()
+    masks = np.random.default_rng(0).random((3, 1024, 1280)) < 0.3
+    for number, mask in enumerate(masks):
+        Image.fromarray(mask).save(tmp_path / "masks" / f"{number}.png")
+    _, archive = write(patterns={"masks": "masks"}, white_is_open=False)
+    assert np.array_equal([pixels(bmp) for bmp in shown(archive)["masks"][-3:]], masks)
+
+
+def test_refuses_grey_codes(tmp_path):
+    orders = {"soft": (np.full((1, 1, 1), 0.5), CellLayout(0, 0, 1, 1))}
+    with pytest.raises(Unsupported, match="'soft' holds grey"):
+        repz.write_repz(tmp_path / "a.repz", orders, [tmp_path / "a.seq3"], finish=False)
+
+
 def test_mirrors_top_to_bottom():
     drawn = draw(np.array([[1], [0]]), CellLayout(0, 0, 1, 1, mirror_y=True))
     assert np.argwhere(drawn).tolist() == [[1, 0]]
