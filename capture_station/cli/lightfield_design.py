@@ -15,7 +15,7 @@ from station_reconstruction.lightfield.methods import DEFAULT_METHOD
 Grid = Annotated[str, typer.Option(metavar="ROWSxCOLUMNS", help="The aperture's cells.")]
 
 
-@design.command("codes")
+@design.command("codes", epilog="Example: station design codes --grid 4x6 --out codes.csv")
 def design_codes(
     out: Annotated[Path, typer.Option(help="A new CSV file, with a code on each line.")],
     method: Annotated[
@@ -24,7 +24,7 @@ def design_codes(
     ] = DEFAULT_METHOD,
     grid: Grid = "5x5",
     count: Annotated[
-        int | None, typer.Option(min=2, max=300, help="Codes in a cycle. By default one a cell.")
+        int | None, typer.Option(min=2, max=300, help="Codes in a cycle: one a cell, or fewer for fast scenes.")
     ] = None,
     candidates: Annotated[
         int | None,
@@ -64,7 +64,7 @@ def design_codes(
     return say(f"Wrote {out}: {summary.format(**report)}")
 
 
-@train.command("dictionary")
+@train.command("dictionary", epilog="Example: station train dictionary --out atoms.npz")
 def train_dictionary(
     out: Annotated[Path, typer.Option(help="A new .npz file.")],
     atoms: Annotated[int, typer.Option(help="Up to 10,000.")] = 2048,

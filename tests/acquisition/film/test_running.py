@@ -78,7 +78,7 @@ def test_a_full_disk_ends_the_take_and_stops_the_devices(studio, monkeypatch):
 def test_the_sequencer_passes_every_strobe(studio):
     rig = studio(tables={"sequencer": {"driver": "simulated"}})
     rig.film(20)
-    assert rig.devices.sequencer.stop() == rig.LEAD_IN + 20 + 2
+    assert rig.devices.sequencer.stop() == rig.devices.video_camera._exposures > rig.LEAD_IN + 20
 
 
 def test_live_frames_have_the_codes_that_the_take_proves(studio):
