@@ -33,7 +33,8 @@ def test_the_hadamard_light_field(tmp_path):
 
 
 def test_the_fringes(tmp_path):
-    write_bench(tmp_path, video={"speed": 0}, panel={"plane": "image", "delay_s": 0.06})
+    panel = {"kind": "display", "plane": "image", "delay_s": 0.06}
+    write_bench(tmp_path, video={"speed": 0}, panel=panel)
     assert "turns 4 times" in run("fringes.py", tmp_path)
     true_phase = 2 * np.pi * 4 * (np.arange(64) + 0.5) / 64
     error = np.angle(np.exp(1j * (np.load(tmp_path / "phase.npy") - true_phase)))
