@@ -24,7 +24,7 @@ def design_codes(
     ] = DEFAULT_METHOD,
     grid: Grid = "5x5",
     count: Annotated[
-        int | None, typer.Option(min=2, max=300, help="Codes in a cycle: one a cell, or fewer for fast scenes.")
+        int | None, typer.Option(min=2, max=300, help="Codes in a cycle; by default one a cell.")
     ] = None,
     candidates: Annotated[
         int | None,

@@ -123,6 +123,14 @@ def test_a_display_that_changes_no_brightness_needs_its_delay_stated(projecting,
         projecting(kind="display", leakage=1).capture(kind="patterns", patterns=folder)
 
 
+def test_black_frames_get_no_label_on_trust(studio, tmp_path):
+    tables = with_codes(tmp_path, np.eye(25), delay_s=0, **PANEL)
+    rig = studio(tables=tables, light=0, panel={"kind": "display"})
+    with pytest.raises(BenchError, match="black"):
+        rig.film(5)
+    assert (rig.take.labels < 0).all()
+
+
 def test_check_finds_a_stated_delay_too_short(projecting):
     rig = projecting(kind="display", delay_s=0.1, table={"delay_s": 0.02})
     (problem,) = check_bench(rig.bench, rig.devices)["devices"]["modulator"]["problems"]

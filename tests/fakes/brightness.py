@@ -33,10 +33,12 @@ class FaultyFilm:
     faults: int
 
 
-def mixture(codes, harsh, rng, faults, kinds=FAULTS):
+def mixture(codes, harsh, rng, faults, kinds=FAULTS, pictures=False):
     """The harsh rig is uncalibrated, with cells that differ by 20%, 5% leakage and corner cells
     24% dimmer. Its lamp flickers by 50%, from mains that are 0.1 Hz off. Half of the ideal rig's
-    films flicker too, by up to 30%. Faults tend to come close together."""
+    films flicker too, by up to 30%. Faults tend to come close together.
+
+    With `pictures`, frames have thumbnails of a scene with parallax, a third of which moves."""
     times, codes = np.arange(EXPOSURES), codes.reshape(len(codes), -1)
     levels, flicker = codes.sum(axis=1), max(rng.uniform(-0.3, 0.3), 0)
     if harsh:
@@ -53,8 +55,17 @@ def mixture(codes, harsh, rng, faults, kinds=FAULTS):
     shown = (rng.integers(len(codes)) + strobes.cumsum()) % len(codes)
     brightness = levels[shown] * light * rng.normal(1, 0.002, EXPOSURES)
     brightness += rng.normal(0, 0.002, EXPOSURES)
-    frames = [Observation(n, n, brightness[n]) for n in times[~lost].tolist()]
+    thumbnails = _thumbnails(codes[shown], brightness, rng) if pictures else [None] * EXPOSURES
+    frames = [Observation(n, n, brightness[n], thumbnails[n]) for n in times[~lost].tolist()]
     return FaultyFilm(frames, shown, faulty, faults)
+
+
+def _thumbnails(codes, brightness, rng, blocks=300):
+    places = np.mgrid[-2:3, -2:3].reshape(2, -1).T
+    views = 1 + places @ rng.laplace(0, 0.02, (2, blocks)) + rng.laplace(0, 0.01, (25, blocks))
+    pictures = codes @ views / codes.sum(axis=1, keepdims=True)
+    pictures[:, ::3] *= np.exp(rng.normal(0, 0.03, pictures[:, ::3].shape).cumsum(axis=0))
+    return brightness[:, None] * pictures * rng.normal(1, 0.001, pictures.shape)
 
 
 def _spoil(kind, at, strobes, light, lost, rng):

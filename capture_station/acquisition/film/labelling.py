@@ -26,8 +26,11 @@ FORMER_CODES = (
 MOST_CLIPPED = 0.25
 """A frame with a larger share of clipped pixels is no sum of views, and gets no label."""
 _SAMPLED_ROWS, _THUMBNAIL_SIDE = 128, 28
-_UNLIKE = 2.0
-"""Where no signature vouches for a frame, it must be within this factor of its earlier cycles."""
+_BLACK = 0.005
+"""Of the range from black to white."""
+_UNLIKE = 3.5
+"""Where no signature vouches for a frame, it must be within this factor of its earlier cycles.
+A lamp that flickers by 50% makes 3."""
 
 
 class Label(NamedTuple):
@@ -68,7 +71,7 @@ class Labeller:
         measured: Callable[[np.ndarray], np.ndarray] = lambda codes: codes,
     ) -> None:
         self.video, self._source, self._order = source.video, source, order
-        self._added = order.added if strobed else 0
+        self._strobed, self._added = strobed, order.added if strobed else 0
         self._rivals: list[tuple[np.ndarray, Prover]]
         codes, rate_hz = order.own_codes, source.video.rate_hz
         if strobed and order.marker:
@@ -86,7 +89,7 @@ class Labeller:
         self._recent: deque[tuple[Observation, float]] = deque(maxlen=self.prover.patience)
         self._usual: dict[int, deque[float]] = {}
         self._labels: list[Label] = []
-        self._doubts = 0
+        self._doubts, self._black = 0, _BLACK * (source.video.white - source.video.black)
 
     def fetch(self) -> Arrival | None:
         if (arrival := self._source.fetch()) is None:
@@ -98,10 +101,9 @@ class Labeller:
             self._accept(self.prover.add(frame))
             return arrival
         for codes, prover in self._rivals:
-            proofs = prover.add(frame)
+            self._accept(prover.add(frame))
             if prover.established:
                 self.codes, self.prover, self._doubts = codes, prover, 0
-                self._accept(proofs)
                 break
         return arrival
 
@@ -169,9 +171,11 @@ class Labeller:
         frame, clipped = seen
         if self.prover.kind != "frame":
             earlier = self._usual.setdefault(code, deque([frame.brightness], maxlen=3))
-            usual, floor = np.median(earlier), 0.002 * (self.video.white - self.video.black)
+            usual, floor = np.median(earlier), self._black / 2
             earlier.append(frame.brightness)
             if not usual / _UNLIKE - floor <= frame.brightness <= usual * _UNLIKE + floor:
+                return False
+            if all(other.brightness < self._black for other, _ in reversed(self._recent)):
                 return False
         if clipped <= MOST_CLIPPED:
             self.most_clipped = max(self.most_clipped, clipped)
@@ -180,8 +184,8 @@ class Labeller:
     def _cause(self) -> str:
         """Why the newest frames prove nothing, and the remedy."""
         cycle = list(self._recent)[-max(self.prover.length, window_length(1)) :]
-        brightness, video = np.array([frame.brightness for frame, _ in cycle]), self.video
-        if brightness.max() < 0.005 * (video.white - video.black):
+        brightness = np.array([frame.brightness for frame, _ in cycle])
+        if brightness.max() < self._black:
             return "They are black. Check the lens cap and the light, or raise gain_db."
         if np.median([share for _, share in cycle]) > MOST_CLIPPED:
             return "They are mostly clipped. Lower exposure_s or gain_db, or dim the light."
@@ -189,8 +193,11 @@ class Labeller:
         if brightness.std() / brightness.mean() < 0.2 * min(levels.std() / levels.mean(), 0.5):
             return (
                 "Their brightness does not follow any codes, so the panel is not stepping. "
-                "Check its power and the strobe cable, and run `station check`."
+                f"Check its power and the {'strobe' if self._strobed else 'video'} cable, "
+                "and run `station check`."
             )
+        if not self._strobed:
+            return "Check delay_s, white_is_open and lookup under [panel], and run `station check`."
         if self._shows_inverse(1 - levels):
             return (
                 f"They show the codes' inverse. Change white_is_open under [panel], and {RELOAD}."

@@ -56,13 +56,14 @@ class Prover(ABC):
 
 class TrustedDelay(Prover):
     """For a panel that this computer steps itself: each frame was exposed after its picture's
-    measured delay, and its number says which picture that was."""
+    measured delay, and its number says which picture that was. The first cycle is a trial."""
 
     kind = "delay"
 
     def __init__(self, length: int) -> None:
-        super().__init__(length, patience=1)
-        self.established, self.phase = True, 0
+        super().__init__(length, patience=max(4 * length, 100))
+        self.phase = 0
 
     def add(self, frame: Observation) -> list[Proven]:
+        self.established = frame.number + 1 >= self.length
         return [Proven(frame.number, frame.number + 1, 0)]
