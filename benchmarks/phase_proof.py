@@ -44,7 +44,8 @@ def measure(
             costs.append(np.count_nonzero(((labels < 0) & ~film.faulty)[JUDGED]) / film.faults)
         else:
             idle.append(np.mean(labels[JUDGED] < 0))
-    return f"{films:,} | {wrong} | {refused} | {np.mean(idle or [np.nan]):.1%} | {np.mean(costs):.1f} | {max(costs, default=0):.0f}"
+    lost = f"{np.mean(costs or [np.nan]):.1f} | {max(costs, default=0):.0f}"
+    return f"{films:,} | {wrong} | {refused} | {np.mean(idle or [np.nan]):.1%} | {lost}"
 
 
 def other_sets_accepted(codes: np.ndarray, films: int, rng: np.random.Generator) -> int:
