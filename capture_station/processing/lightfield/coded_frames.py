@@ -7,7 +7,7 @@ from functools import partial
 from hashlib import sha256
 from math import isqrt
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from capture_station.processing.lightfield.frame_options import FrameOptions
 from capture_station.storage.result import digest
 from capture_station.storage.take import Take
 from station_reconstruction.lightfield.film import USUAL_EXPOSURE_SHARE
+
+if TYPE_CHECKING:
+    from capture_station.storage.calibration import DisparityScale
 
 ASSUMED_RATE_HZ = 25.0
 
@@ -54,19 +57,19 @@ class CodedFrames:
     calibrated: bool = False
     white_card: Sequence[float] | None = None
     """The RGB of the rig's."""
+    metric: "DisparityScale | None" = None
     remarks: list[str] = field(default_factory=list)
 
 
 def frames_of_take(take: Take, options: FrameOptions) -> CodedFrames:
     _check_take(take, options)
-    codes, vignetting, white_card = take.codes.astype(np.float32), None, None
+    codes, vignetting, rig = take.codes.astype(np.float32), None, None
     if take.calibration_file:
         from capture_station.processing.calibration.apply import film_codes, view_vignetting
         from capture_station.storage.calibration import load
 
         if rig := load(take.calibration_file).rig:
             codes, vignetting = film_codes(rig, take.codes), partial(view_vignetting, rig)
-            white_card = rig.white_card
     runs, segments, shapes = [], [], set()
     for segment, span in take.segments:
         if not (saved := [take.frames[number] for number in span if number in take.frames]):
@@ -102,8 +105,9 @@ def frames_of_take(take: Take, options: FrameOptions) -> CodedFrames:
         runs,
         rate_hz=segments[0].rate_hz,
         simulated=take.manifest.simulated,
-        calibrated=vignetting is not None,
-        white_card=white_card,
+        calibrated=rig is not None,
+        white_card=rig.white_card if rig else None,
+        metric=rig.metric if rig else None,
         remarks=remarks,
     )
 

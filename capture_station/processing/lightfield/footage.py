@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from capture_station.storage.take import Take, is_take
 from station_reconstruction.common import Region
 from station_reconstruction.lightfield.brightness import with_leakage
 from station_reconstruction.lightfield.film import Film, LightField, normalised
+
+if TYPE_CHECKING:
+    from capture_station.storage.calibration import DisparityScale
 
 MOST_VALUES = 1_000_000_000
 """In the views of one frame: 4 GB, or 5x5 colour views of 13 megapixels."""
@@ -73,6 +77,8 @@ class Footage:
     remarks: tuple[str, ...] = ()
     """What the user should hear before the work starts, and find in the report."""
     left_out: list[LeftOut] = field(default_factory=list)
+    metric: "DisparityScale | None" = None
+    """From disparity to distance, if the rig's calibration has it."""
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -153,7 +159,9 @@ def _footage(
     reason = "its brightness does not fit its code, as when a lamp is off"
     left_out = [LeftOut(file=frames.name(number), reason=reason) for number in findings.misfits]
     about = frames.rate_hz, frames.simulated, frames.calibrated
-    return Footage(segments, *about, findings, (*frames.remarks, *findings.remarks), left_out)
+    return Footage(
+        segments, *about, findings, (*frames.remarks, *findings.remarks), left_out, frames.metric
+    )
 
 
 def _check_size(frames: CodedFrames) -> None:

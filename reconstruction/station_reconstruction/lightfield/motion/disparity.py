@@ -1,98 +1,175 @@
-"""Disparity and confidence from finished views: a coarse sweep, then two refinements."""
+"""Disparity from finished views: a sweep at a quarter of the size, sharpened at half and at full.
+
+Only the cross of the middle row and column is used. Something near can hide a point from some of
+its four arms, but seldom from all, so a disparity is judged by the arm that agrees best.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.simd import LANES, between, filled, larger, store
+from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.smoothing import links, smoothed
 
-_REACH = 8.5
-_SWEPT = np.sinh(np.linspace(-1, 1, 33) * np.arcsinh(_REACH)).astype(np.float32)
-_REFINEMENTS = 2
-_LARGEST_STEP = 0.3
+WIDEST_DISPARITY = 8
+"""In px per view."""
+_SWEPT = np.sinh(np.linspace(-1, 1, 33) * np.arcsinh(WIDEST_DISPARITY + 0.5)).astype(np.float32)
+"""Closer near zero, where most of a focused scene lies."""
 _RIVAL_DISTANCE = 1.0
 """Confidence compares the best fit with the best that is at least this far off, in px per view."""
+_EDGE_STEP, _DEPTH_STEP = 0.02, 0.22
+"""The steps in light and in disparity that smoothing hardly crosses."""
+_NEARBY = np.ones((9, 9), np.uint8)
+_FAR_ADVANTAGE = 0.05
+"""In log cost. Plain background beside an outline fits the outline's disparity as well."""
+_LARGEST_STEP = 0.4
+_USUAL_NOISE = 255.0**-2
+_F = np.float32
 
 
-def measure_disparity(views: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
-    """Disparity (px per view) and confidence (0..1), from views (row, column, channel, y, x).
+class _Level(NamedTuple):
+    greys: np.ndarray
+    """(view, y, x), the middle view first."""
+    offsets: np.ndarray
+    """(view, [right, down]): how far a disparity of 1 shifts each, in this level's px."""
+    guide: np.ndarray
+    """(channel, y, x): the middle view."""
 
-    `noise` is the variance in a frame. Confidence is low where the scene is plain or repeats, and
-    where no one disparity fits, as at outlines.
-    """
-    rows, columns, _, height, width = views.shape
-    cross = {(rows // 2, c) for c in range(columns)} | {(r, columns // 2) for r in range(rows)}
-    places = [(c - (columns - 1) / 2, r - (rows - 1) / 2) for r, c in sorted(cross)]
-    offsets = np.array(places, np.float32)
-    halves = [sum(map(cv2.pyrDown, views[cell])) / views.shape[2] for cell in sorted(cross)]
-    disparity, confidence = _sweep([cv2.pyrDown(half) for half in halves], offsets / 4, noise / 8)
-    disparity = _doubled(disparity, halves[0].shape)
-    for _ in range(_REFINEMENTS):
-        disparity = _refine(disparity, halves, offsets / 2, noise / 8)
-    confidence = _doubled(_doubled(confidence, halves[0].shape), (height, width))
-    return _doubled(disparity, (height, width)), confidence.clip(0, 1)
+    def halved(self) -> "_Level":
+        greys, guide = (np.array([cv2.pyrDown(x) for x in xs]) for xs in (self.greys, self.guide))
+        return _Level(greys, self.offsets / 2, guide)
 
 
-def _doubled(picture: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.pyrUp(picture, dstsize=shape[::-1])
-
-
-def _aligned(pictures: list[np.ndarray], offsets: np.ndarray, disparity: np.ndarray) -> np.ndarray:
-    y, x = np.indices(pictures[0].shape, np.float32)
-    border = cv2.BORDER_REPLICATE
-    return np.stack(
-        [
-            cv2.remap(
-                picture, x + disparity * right, y + disparity * down, cv2.INTER_LINEAR, None, border
-            )
-            for picture, (right, down) in zip(pictures, offsets, strict=True)
-        ]
-    )
-
-
-def _sweep(
-    pictures: list[np.ndarray], offsets: np.ndarray, floor: float
+def measure_disparity(
+    view: Callable[[int, int], np.ndarray], grid: tuple[int, int], noise: float = _USUAL_NOISE
 ) -> tuple[np.ndarray, np.ndarray]:
-    margin = int(_REACH * abs(offsets).max()) + 2
-    padded = np.pad(pictures, [(0, 0), (margin, margin), (margin, margin + LANES)], "edge")
-    height, width = pictures[0].shape
-    costs = np.empty((len(_SWEPT), height, width + LANES), np.float32)
-    _variances(padded, margin + np.multiply.outer(_SWEPT, offsets), costs)
-    costs = np.stack([cv2.blur(cost[:, :width], (3, 3)) for cost in costs])
-    costs += floor * (1 + 0.02 * abs(_SWEPT))[:, None, None]  # plain areas fall back on 0
-    disparity, least = _SWEPT[costs.argmin(0)], costs.min(0)
-    far = abs(_SWEPT[:, None, None] - disparity) > _RIVAL_DISTANCE
-    confidence = 1 - least / costs.min(0, where=far, initial=np.inf)
-    return cv2.medianBlur(disparity, 3), confidence.astype(np.float32)
+    """Disparity (px per view) and confidence (0..1) at the middle view, each float32 (y, x).
+
+    `view(row, column)` gives float32 (y, x, channel) with white near 1, and `noise` is the variance
+    in a frame. Confidence is low where the views are plain or repeat.
+    """
+    row, column = grid[0] // 2, grid[1] // 2
+    arms = {(row, c) for c in range(grid[1])} ^ {(r, column) for r in range(grid[0])}
+    cells = [(row, column), *sorted(arms)]
+    guide = np.ascontiguousarray(np.moveaxis(view(row, column), 2, 0), np.float32)
+    greys = np.empty((len(cells), *guide.shape[1:]), np.float32)
+    for grey, cell in zip(greys, cells, strict=True):
+        np.divide(sum(np.moveaxis(view(*cell), 2, 0)), len(guide), grey)
+    full = _Level(greys, np.array([(c - column, r - row) for r, c in cells], np.float32), guide)
+    half, floor = full.halved(), _F(noise / 8)
+    disparity, confidence = _sweep(half.halved(), floor)
+    for level in (half, full):
+        size, linked = level.greys.shape[:0:-1], links(level.guide, _EDGE_STEP)
+        disparity = disparity.repeat(2, 0).repeat(2, 1)[: size[1], : size[0]].copy()
+        disparity = _refined(_snapped(disparity, level, linked, floor), level, linked, floor)
+    return disparity, cv2.resize(confidence, size)
+
+
+def _sweep(level: _Level, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    level, everywhere = _detail(level, 3, 0.7), np.ones(level.greys.shape[1:], bool)
+    costs = np.empty((len(_SWEPT), *everywhere.shape), np.float32)
+    for disparity, cost in zip(_SWEPT, costs, strict=True):
+        _arm_costs(level, np.full_like(cost, disparity), everywhere, cost)
+    costs = smoothed(np.log(costs + np.sqrt(floor) / 4), links(level.guide, 2 * _EDGE_STEP), 3)
+    costs += 0.001 * abs(_SWEPT)[:, None, None]  # plain areas fall back on 0
+    disparity = _SWEPT[costs.argmin(0)]
+    rival = np.where(abs(_SWEPT[:, None, None] - disparity) > _RIVAL_DISTANCE, costs, np.inf).min(0)
+    return cv2.medianBlur(disparity, 3), 1 - np.exp(2 * (costs.min(0) - rival))
+
+
+def _detail(level: _Level, side: int, share: float) -> _Level:
+    """Without the lowest frequencies, in which gloss and shading differ from view to view."""
+    greys = np.empty_like(level.greys)
+    for grey, out in zip(level.greys, greys, strict=True):
+        cv2.scaleAdd(cv2.blur(grey, (side, side)), -share, grey, out)
+    return level._replace(greys=greys)
+
+
+def _snapped(
+    disparity: np.ndarray, level: _Level, linked: tuple[np.ndarray, np.ndarray], floor: float
+) -> np.ndarray:
+    """Moves outlines onto the picture's: each pixel may take the nearest or farthest around it."""
+    near, far = cv2.erode(disparity, _NEARBY), cv2.dilate(disparity, _NEARBY)
+    outline, costs = far - near > _DEPTH_STEP, np.zeros((3, *disparity.shape), np.float32)
+    for option, cost in zip((disparity, near, far), costs, strict=True):
+        _arm_costs(level, option, outline, cost)
+    costs += np.sqrt(floor) / 2
+    nearer, farther = smoothed(np.log(costs[1:] / costs[0]), linked, 2)
+    nearer, farther = nearer + _FAR_ADVANTAGE, farther - _FAR_ADVANTAGE
+    np.copyto(disparity, near, where=outline & (nearer < 0))
+    np.copyto(disparity, far, where=outline & (farther < np.minimum(nearer, 0)))
+    return disparity
+
+
+def _refined(
+    disparity: np.ndarray, level: _Level, linked: tuple[np.ndarray, np.ndarray], floor: float
+) -> np.ndarray:
+    """A Gauss-Newton step, from how the aligned views still change across the aperture."""
+    moments = np.zeros((4, *disparity.shape), np.float32)
+    _moments(_detail(level, 5, 1), disparity, moments)
+    mean, variance, *leaning = moments
+    across, down = (cv2.Scharr(mean, -1, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1)))
+    reach = (level.offsets**2).mean(0)
+    steepness = reach[0] * across * across + reach[1] * down * down + floor / 50
+    pull = across * leaning[0] + down * leaning[1]
+    misfit = cv2.blur(np.maximum(variance - pull * pull / steepness, 0), (3, 3))
+    trust = 1 / (4 * misfit + floor + steepness / 100)
+    sums = np.array([trust * (steepness * disparity - pull), trust * steepness])
+    alike = links(disparity[None], _DEPTH_STEP)
+    aim, weight = smoothed(sums, (linked[0] * alike[0], linked[1] * alike[1]), 5)
+    return disparity + (aim / weight - disparity).clip(-_LARGEST_STEP, _LARGEST_STEP)
+
+
+@inlined
+def _seen(picture: np.ndarray, y: int, x: int, right: float, down: float) -> float:
+    """The picture at that distance from (y, x). Only one of the two is other than 0."""
+    if right:
+        place = min(max(_F(x) + right, _F(0)), _F(picture.shape[1] - 1))
+        at, then = np.uint32(place), np.uint32(min(int(place) + 1, picture.shape[1] - 1))
+        first, second = picture[np.uint32(y), at], picture[np.uint32(y), then]
+    else:
+        place = min(max(_F(y) + down, _F(0)), _F(picture.shape[0] - 1))
+        at, then = np.uint32(place), np.uint32(min(int(place) + 1, picture.shape[0] - 1))
+        first, second = picture[at, np.uint32(x)], picture[then, np.uint32(x)]
+    return first + (place - _F(at)) * (second - first)
 
 
 @kernel
-def _variances(pictures: np.ndarray, shifts: np.ndarray, out: np.ndarray) -> None:
-    """Among the pictures, as (set, y, x), under `shifts` (set, picture, [right, down])."""
-    for swept in range(len(out)):
-        for y in range(out.shape[1]):
-            for x in range(0, out.shape[2] - LANES, LANES):
-                sums = squares = filled(0)
-                for n, picture in enumerate(pictures):
-                    right, down = shifts[swept, n, 0], shifts[swept, n, 1]
-                    row, left = y + int(down), x + int(right)
-                    upper = between(picture[row], left, right - int(right))
-                    lower = between(picture[row + 1], left, right - int(right))
-                    value = upper + (down - int(down)) * (lower - upper)
-                    sums, squares = sums + value, squares + value * value
-                variance = (squares - sums * sums / len(pictures)) / len(pictures)
-                store(out[swept, y], x, larger(variance, 0))
+def _arm_costs(level: _Level, disparity: np.ndarray, where: np.ndarray, out: np.ndarray) -> None:
+    """How far the best arm's views differ from the middle one, with a little of the others."""
+    greys, offsets, _ = level
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            if not where[y, x]:
+                continue
+            own, shift = greys[0, y, x], disparity[y, x]
+            best, every, arm, count = _F(1), _F(0), _F(0), _F(0)
+            for n in range(1, len(greys)):  # each arm's views follow one another
+                right, down = offsets[n, 0], offsets[n, 1]
+                change = abs(_seen(greys[n], y, x, shift * right, shift * down) - own)
+                every, arm, count = every + change, arm + change, count + _F(1)
+                if n + 1 == len(greys) or right * offsets[n + 1, 0] + down * offsets[n + 1, 1] <= 0:
+                    best, arm, count = min(best, arm / count), _F(0), _F(0)
+            out[y, x] = best + _F(0.05) * every / _F(len(greys))
 
 
-def _refine(
-    disparity: np.ndarray, pictures: list[np.ndarray], offsets: np.ndarray, floor: float
-) -> np.ndarray:
-    """A Gauss-Newton step, from how the aligned views still change across the aperture."""
-    aligned = _aligned(pictures, offsets, disparity)
-    centred = offsets - offsets.mean(0)
-    mean, moments = aligned.mean(0), np.tensordot(centred.T / len(offsets), aligned, 1)
-    slopes = np.stack([cv2.Scharr(mean, -1, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))])
-    weight = np.tensordot((centred**2).mean(0), slopes**2, 1) + np.float32(floor / 4)
-    aim = weight * disparity - (slopes * moments).sum(0)
-    fitted = cv2.GaussianBlur(aim, (0, 0), 1.2) / cv2.GaussianBlur(weight, (0, 0), 1.2)
-    return fitted.clip(disparity - _LARGEST_STEP, disparity + _LARGEST_STEP)
+@kernel
+def _moments(level: _Level, disparity: np.ndarray, out: np.ndarray) -> None:
+    """Over the aligned views: the mean, the variance, and the covariance with both offsets."""
+    greys, offsets, _ = level
+    share = _F(1 / len(greys))
+    centre = offsets[:, 0].sum() * share, offsets[:, 1].sum() * share
+    for y in range(out.shape[1]):
+        mean, squares, across, below = out[0, y], out[1, y], out[2, y], out[3, y]
+        for n in range(len(greys)):
+            picture, right, down = greys[n], offsets[n, 0], offsets[n, 1]
+            for x in range(len(mean)):
+                value = _seen(picture, y, x, disparity[y, x] * right, disparity[y, x] * down)
+                mean[x] += share * value
+                squares[x] += share * value * value
+                across[x] += share * (right - centre[0]) * value
+                below[x] += share * (down - centre[1]) * value
+        for x in range(len(mean)):
+            squares[x] -= mean[x] * mean[x]

@@ -12,6 +12,7 @@ from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.methods import LightFieldTraits
 from station_reconstruction.lightfield.motion.coarse import coarse_views, merge
 from station_reconstruction.lightfield.motion.compiled import start_numba
+from station_reconstruction.lightfield.motion.confidence import confidence_from_frames
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced, follow
 from station_reconstruction.lightfield.motion.inversion import restore_grain
@@ -99,9 +100,13 @@ class _Job:
             merge(views, coarse)
         restore_grain(views, estimate)
         views = views.reshape(*window.codes.shape[1:], *window.shape)
-        disparity, confidence = measure_disparity(views, estimate.motion.noise)
+        views = np.moveaxis(views, 2, -1)
+        disparity, _ = measure_disparity(
+            lambda row, column: views[row, column], views.shape[:2], estimate.motion.noise
+        )
+        confidence = confidence_from_frames(disparity, window, estimate.motion)
         maps = {"disparity": disparity, "confidence": confidence, "window": estimate.maps.counted}
-        return LightField(window.number, np.moveaxis(views, 2, -1), maps)
+        return LightField(window.number, views, maps)
 
     def _follow(self) -> Motion:
         if not self._key or is_key(self.window.number):

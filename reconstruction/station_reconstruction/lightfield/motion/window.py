@@ -44,6 +44,12 @@ class Window:
         return self.number + int(self.times[0])
 
     @property
+    def centres(self) -> np.ndarray:
+        """Of the codes, as (frame, [column, row])."""
+        rows, columns = np.indices(self.codes.shape[1:])
+        return np.tensordot(self.codes, np.dstack([columns, rows]), 2)
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         """Of the frames without their margins."""
         channels, height, width = self.frames[0].shape

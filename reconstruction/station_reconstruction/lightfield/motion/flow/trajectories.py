@@ -54,6 +54,8 @@ class Motion(NamedTuple):
     """The variance of a sample of middling brightness."""
     scan: bool
     """Whether the codes scan the aperture: a few cells at a time, or from one side to the other."""
+    tracks: np.ndarray
+    """(frame, y, x): the brightness along each trajectory, without flicker."""
 
     def blocks(self, corner: tuple[int, int], size: tuple[int, int]) -> list[np.ndarray]:
         """The rows and columns of blocks in a rectangle of px. Beyond the picture they repeat."""
@@ -119,13 +121,17 @@ def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Mot
     tracks = matching.tracks_along(greys, times, trajectories)
     gains = gains_along_tracks(tracks)
     if len(times) >= _FEWEST_FRAMES:
-        trajectories[_only_parallax(greys, tracks, gains, times)] = 0
-    gains = (significant(gains, window.codes) / window.light).astype(np.float32)
+        still = _only_parallax(greys, tracks, gains, times)
+        trajectories[still] = 0
+        np.copyto(tracks, greys, where=still)
+    gains = significant(gains, window.codes)
+    tracks *= gains[:, None, None]
+    gains = (gains / window.light).astype(np.float32)
     clearance = cv2.distanceTransform(np.uint8(~trajectories.any(2)), cv2.DIST_L2, 3)
     few_cells = spread(window.codes.reshape(len(times), -1)).mean() > _FEW_CELLS**-0.5
     scan = len(times) >= _FEWEST_FRAMES and bool(steady.any() or few_cells)
     sliding = sliding_speed(velocity(trajectories))
-    return Motion(trajectories, gains, sliding, clearance, variance, scan)
+    return Motion(trajectories, gains, sliding, clearance, variance, scan, tracks)
 
 
 def advanced(trajectories: np.ndarray, frames: int) -> np.ndarray:
@@ -137,9 +143,7 @@ def advanced(trajectories: np.ndarray, frames: int) -> np.ndarray:
 
 def _drift_of_centres(window: Window) -> tuple[np.ndarray, np.ndarray]:
     """Of the codes, in views per frame to the right and down, and whether that is most of each."""
-    rows, columns = np.indices(window.codes.shape[1:])
-    centres = np.tensordot(window.codes, np.dstack([columns, rows]), 2)
-    centres, times = centres - centres.mean(0), window.times - window.times.mean()
+    centres, times = window.centres - window.centres.mean(0), window.times - window.times.mean()
     drift = times @ centres / max(times @ times, 1e-9)
     return drift, drift**2 * (times @ times) > (centres**2).sum(0) / 2 + 1e-9
 

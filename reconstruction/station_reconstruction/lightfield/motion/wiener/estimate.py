@@ -53,6 +53,8 @@ _TILE_PX = 208
 """Each thread holds one tile's spectra, so this bounds the memory."""
 _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 """A place changes in full once it lacks a few frames of a cycle, or surfaces slide past it."""
+_LEAST_BRIGHTENING = 0.001
+"""Below it, what stands still stays the same to the bit, and so takes no room in a result."""
 _buffers = threading.local()
 
 
@@ -185,7 +187,8 @@ class LinearEstimate:
         own, keys = (each.window.number + each.window.times for each in (self, key))
         _, here, there = np.intersect1d(own, keys, return_indices=True)
         ratios = self.motion.gains[here] / key.motion.gains[there]
-        return np.float32(ratios.mean() if len(ratios) else 1)
+        ratio = ratios.mean() if len(ratios) else 1
+        return np.float32(ratio if abs(ratio - 1) > _LEAST_BRIGHTENING else 1)
 
     @cached_property
     def _all_patches(self) -> _Patches:
