@@ -1,1 +1,0 @@
-from capture_station.processing.background import Reconstructions as Reconstructions
