@@ -9,6 +9,7 @@ from capture_station.cli.options import (
     Frames,
     OwnOptions,
     Scheduler,
+    TransferCurve,
     Workers,
     frame_span,
     own_options,
@@ -40,6 +41,19 @@ def reconstruct_lightfield(
     exact: Annotated[
         bool, typer.Option("--exact", help="Store views uncompressed, in ten times the space.")
     ] = False,
+    bayer: Annotated[
+        str | None, typer.Option(metavar="RGGB", help="Plain frames are a mosaic of this pattern.")
+    ] = None,
+    black: Annotated[float | None, typer.Option(help="In the plain frames' counts.")] = None,
+    white: Annotated[float | None, typer.Option(help="In the plain frames' counts.")] = None,
+    exposure_share: Annotated[
+        float | None, typer.Option(help="The plain frames' exposure over the frame period.")
+    ] = None,
+    transfer: TransferCurve = None,
+    white_balance: Annotated[
+        str | None,
+        typer.Option(metavar="auto|none|R,B", help="By default auto for a take, and else none."),
+    ] = None,
     window: Annotated[
         int | None, typer.Option(help="Dictionary method: always use this many frames.")
     ] = None,
@@ -62,6 +76,12 @@ def reconstruct_lightfield(
             frames=frame_span(frames),
             region=region,
             exact=exact,
+            bayer=bayer,
+            black=black,
+            white=white,
+            exposure_share=exposure_share,
+            transfer=transfer,
+            white_balance=white_balance,
             workers=workers,
             scheduler=scheduler,
             progress=progress,

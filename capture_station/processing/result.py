@@ -4,7 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -15,8 +15,10 @@ from capture_station.storage.result import (
     ResultManifest,
     read_manifest,
 )
-from capture_station.storage.take import Take, is_take
 from station_reconstruction.common import Region
+
+if TYPE_CHECKING:
+    from capture_station.storage.take import Take
 
 
 class LeftOut(BaseModel):
@@ -85,11 +87,13 @@ class Result(ABC, Generic[Details]):
         entry = self.manifest.source
         return (self.path / entry).resolve() if entry else None
 
-    def outdated(self, source: Take | Path | str | None = None) -> bool | None:
+    def outdated(self, source: "Take | Path | str | None" = None) -> bool | None:
         """Whether the source now holds other pictures, settings or labels than this was made of.
 
         None if that cannot be told, because the source is gone or the result has format 1.
         """
+        from capture_station.storage.take import Take, is_take
+
         source = source or self.source
         if source is None or self.manifest.source_digest is None:
             return None

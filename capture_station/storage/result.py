@@ -18,7 +18,6 @@ from pydantic import BaseModel, Field, field_validator
 from capture_station import __version__
 from capture_station.errors import Busy, InputError
 from capture_station.storage.files import read_versioned, write_durably
-from capture_station.storage.take import Take
 
 FORMAT = 2
 MANIFEST = "result.json"
@@ -126,7 +125,7 @@ def _checksum(path: Path) -> int:
     return crc32
 
 
-def take_digest(take: Take) -> str:
+def take_digest(take: Any) -> str:
     return take.identity
 
 

@@ -47,8 +47,10 @@ def step_for(film: Film) -> float:
     Codes that amplify the noise little, such as a pinhole scan, get a finer one.
     """
     frame = film.read(int(film.nearest(len(film.labels) // 2, 1)[0]))
-    if film.bayer:  # Interpolated values are smoother than noise, so take one measured colour.
-        frame = frame[::2, ::2, min("RGB".index(film.bayer[0]), frame.shape[2] - 1), None]
+    if film.bayer:  # A mosaic, each of whose four colours is a picture of its own.
+        height, width = (side // 2 for side in frame.shape[:2])
+        cells = frame[: 2 * height, : 2 * width].reshape(height, 2, width, 2)
+        frame = cells.swapaxes(1, 2).reshape(height, width, 4)
     mixing = film.codes.reshape(len(film.codes), -1).astype(float)
     strengths = np.linalg.svd(mixing, compute_uv=False).clip(1e-3)
     gain = np.sqrt(np.mean(strengths**-2.0)) if len(strengths) == mixing.shape[1] else np.inf

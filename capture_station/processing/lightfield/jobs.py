@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from capture_station.errors import InputError
-from capture_station.processing.lightfield.footage import Stretch, open_footage
+from capture_station.processing.lightfield.findings import Findings
+from capture_station.processing.lightfield.footage import FilmSegment, open_footage
+from capture_station.processing.lightfield.frame_options import FrameOptions
 from capture_station.processing.lightfield.read_ahead import read_ahead
 from capture_station.processing.method_options import MethodOptions
 from station_reconstruction.common import Region
@@ -32,7 +35,7 @@ class Work(Generic[Outcome]):
     region: Region | None
     finish: Callable[[LightField], Outcome]
 
-    def do(self, segment: Stretch, survey: Survey, numbers: Sequence[int]) -> Iterator[Outcome]:
+    def do(self, segment: FilmSegment, survey: Survey, numbers: Sequence[int]) -> Iterator[Outcome]:
         """For these rising frame numbers. Given two cores, `finish` overlaps the next frame."""
         fields = self._fields(segment, survey, numbers)
         if cores() == 1:
@@ -49,25 +52,28 @@ class Work(Generic[Outcome]):
                 yield earlier.result()
 
     def _fields(
-        self, segment: Stretch, survey: Survey, numbers: Sequence[int]
+        self, segment: FilmSegment, survey: Survey, numbers: Sequence[int]
     ) -> Iterator[LightField]:
         method, (height, width, _) = self.chosen.method, segment.film.shape
         region = self.region or Region(0, 0, width, height)
         read = _with_margin(region, method.TRAITS.margin_px, width, height)
         inner = region._replace(x=region.x - read.x, y=region.y - read.y).slices
-        film = read_ahead(_cropped(segment.film, read), not method.TRAITS.keeps_frames)
-        part = (..., *region.slices, slice(None))
-        vignetting = segment.vignetting()[part] if segment.vignetting else None
+        film = read_ahead(_cropped(film_for(method, segment), read), not method.TRAITS.keeps_frames)
 
         def finished(field: LightField) -> LightField:
             _check(field, film, self.chosen.name)
             views = field.views[(..., *inner, slice(None))]
             maps = {name: values[inner] for name, values in field.maps.items()}
-            views = views if vignetting is None else views / vignetting
-            return LightField(segment.first + int(field.number), views, maps)
+            return segment.finish(
+                LightField(segment.first + int(field.number), views, maps), region
+            )
 
         wanted = [number - segment.first for number in numbers]
         return map(finished, method.reconstruct(film, wanted, survey, **self.chosen.values))
+
+
+def film_for(method: LightFieldMethod, segment: FilmSegment) -> Film:
+    return segment.mosaic if method.TRAITS.mosaic and segment.mosaic else segment.film
 
 
 def _with_margin(region: Region, margin: int, width: int, height: int) -> Region:
@@ -97,6 +103,8 @@ class FrameJob:
     """One chain of frames, for a process that opens the source itself."""
 
     source: Path
+    options: FrameOptions
+    findings: Findings
     segment: tuple[int, str]
     """Its first frame and its fingerprint."""
     survey: Survey
@@ -104,13 +112,13 @@ class FrameJob:
 
 
 def do_job(work: Work[Outcome], job: FrameJob) -> list[Outcome]:
-    return list(work.do(_open_segment(job.source, *job.segment), job.survey, job.numbers))
+    return list(work.do(_open_segment(job), job.survey, job.numbers))
 
 
-@lru_cache(maxsize=1)
-def _open_segment(source: Path, first: int, fingerprint: str) -> Stretch:
+@cached(LRUCache(1), key=lambda job: (job.source, job.segment, repr(job.findings)), lock=Lock())
+def _open_segment(job: FrameJob) -> FilmSegment:
     """Kept from job to job, since a long take's index takes a while to read."""
-    for segment in open_footage(source).stretches:
-        if (segment.first, segment.fingerprint) == (first, fingerprint):
+    for segment in open_footage(job.source, job.options, job.findings).segments:
+        if (segment.first, segment.fingerprint) == job.segment:
             return segment
-    raise InputError(f"{source} has changed since the work began. Wait until it is written.")
+    raise InputError(f"{job.source} has changed since the work began. Wait until it is written.")

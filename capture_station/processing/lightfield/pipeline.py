@@ -1,9 +1,12 @@
 """From a take, a plain folder or arrays to a light-field result, frame by frame."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from capture_station.processing.cost import lightfield_cost
 from capture_station.processing.lightfield import frame_files
@@ -19,12 +22,17 @@ from capture_station.storage.take import Take
 
 
 def reconstruct(
-    source: Take | Path | str, out: Path | str | None = None, *, exact: bool = False, **options: Any
+    source: Take | Path | str | np.ndarray | Sequence[np.ndarray],
+    out: Path | str | None = None,
+    *,
+    exact: bool = False,
+    **options: Any,
 ) -> LightFieldResult:
     """Make every view of some frames. If `out` holds some already, only the rest are made.
 
     Views are stored compactly unless `exact`. The options are `method`, `frames` (a slice),
-    `region` (x, y, width, height), `workers`, `scheduler`, `progress`, and the method's own.
+    `region` (x, y, width, height), `workers`, `scheduler`, `progress`, those of `FrameOptions`,
+    and the method's own. Arrays are (frame, y, x[, channel]), with `codes` and perhaps `labels`.
     """
     stream = LightFieldStream(source, **options)
     stream.manifest.settings["exact"] = exact
@@ -49,7 +57,10 @@ def _store(stream: LightFieldStream, exact: bool, bytes_each: int, out: Path) ->
             parts = stream.survey(missing)
             save(finished=False)
             (out / frame_files.FOLDER).mkdir(exist_ok=True)
-            steps = [(range(s.first, s.stop), step_for(s.film)) for s, _, _ in parts]
+            steps = [
+                (range(s.first, s.stop), s.scale * step_for(s.mosaic or s.film))
+                for s, _, _ in parts
+            ]
             write = frame_files.FrameWriter(out.resolve(), None if exact else steps)
             with closing(stream.map(write, missing, shared=[out.resolve()])) as written:
                 for _ in written:

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -178,10 +179,13 @@ class LightFieldResult(Result[LightFieldDetails]):
         }
 
     def _plain_digest(self, source: Path) -> str:
+        from capture_station.processing.lightfield.findings import Findings
         from capture_station.processing.lightfield.footage import open_footage
-        from capture_station.processing.lightfield.streaming import source_digest
+        from capture_station.processing.lightfield.frame_options import FrameOptions
+        from capture_station.processing.lightfield.streaming import plain_digest
 
-        return source_digest(source, open_footage(source))
+        said = {name: self.manifest.settings.get(name) for name in asdict(FrameOptions())}
+        return plain_digest(open_footage(source, FrameOptions(**said), Findings()))
 
     @cached_property
     def _rough_depth(self) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,8 @@ def take_over(out: Path, earlier: ResultManifest, stream: LightFieldStream) -> N
     """Give the stream what the earlier run found out, so that all frames are made alike."""
     require_same_settings(out, earlier, stream.manifest)
     # A take that was resumed since has more segments, but the same first ones.
-    begun = read_details(LightFieldDetails, earlier, out).segments
+    known = read_details(LightFieldDetails, earlier, out)
+    begun = known.segments
     kept = stream.details.segments[: len(begun)]
     if [record.fingerprint for record in begun] != [record.fingerprint for record in kept]:
         raise Occupied(
@@ -22,4 +23,19 @@ def take_over(out: Path, earlier: ResultManifest, stream: LightFieldStream) -> N
         )
     for record, earlier_record in zip(kept, begun, strict=True):
         record.survey = earlier_record.survey
+        # Each run looks for unlit frames only around those that it makes.
+        record.unseen = _joined(record.unseen + earlier_record.unseen)
+    stream.details.left_out += [
+        file for file in known.left_out if file not in stream.details.left_out
+    ]
     stream.manifest.created = earlier.created
+
+
+def _joined(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for first, stop in sorted(spans):
+        if joined and first <= joined[-1][1]:
+            earlier_first, earlier_stop = joined.pop()
+            first, stop = earlier_first, max(stop, earlier_stop)
+        joined.append((first, stop))
+    return joined

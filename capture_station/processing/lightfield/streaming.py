@@ -2,18 +2,27 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import asdict
 from functools import partial
 from itertools import chain, groupby
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from capture_station.config.validation import plain
 from capture_station.errors import InputError
 from capture_station.processing.lightfield.details import LightFieldDetails, SegmentRecord
-from capture_station.processing.lightfield.footage import Footage, Stretch, open_footage
+from capture_station.processing.lightfield.footage import (
+    FilmSegment,
+    Footage,
+    footage_from_arrays,
+    open_footage,
+)
 from capture_station.processing.lightfield.frame_files import WHITE
-from capture_station.processing.lightfield.jobs import FrameJob, Survey, Work, do_job
+from capture_station.processing.lightfield.frame_options import FrameOptions
+from capture_station.processing.lightfield.jobs import FrameJob, Survey, Work, do_job, film_for
 from capture_station.processing.method_options import MethodOptions
 from capture_station.processing.parallel import (
     checked_workers,
@@ -40,8 +49,10 @@ class LightFieldStream:
 
     def __init__(
         self,
-        source: Take | Path | str,
+        source: Take | Path | str | np.ndarray | Sequence[np.ndarray],
         *,
+        codes: np.ndarray | None = None,
+        labels: Sequence[int] | np.ndarray | None = None,
         method: str | LightFieldMethod | None = None,
         frames: slice | None = None,
         region: Sequence[int] | None = None,
@@ -50,13 +61,30 @@ class LightFieldStream:
         progress: Progress = silent,
         **options: Any,
     ) -> None:
+        said = {name: plain(options.pop(name, None)) for name in asdict(FrameOptions())}
+        self._frame_options = FrameOptions(**said)
         self._chosen = MethodOptions(METHODS, method, options)
         self._workers, self._scheduler = checked_workers(workers), scheduler
         self._progress = progress
-        self.source = (source.path if isinstance(source, Take) else Path(source)).resolve()
-        footage = self.footage = open_footage(
-            source.path if isinstance(source, Take) else Path(source)
-        )
+        frames = frames or slice(None)
+        if frames.step is not None and frames.step < 1:
+            raise InputError(f"--frames has a stride of {frames.step}. Give 1 or more, as in ::5.")
+        self.source: Path | None = None
+        take = None
+        if isinstance(source, Take | str | PathLike):
+            if codes is not None or labels is not None:
+                raise InputError(
+                    "`codes` and `labels` go with arrays. Files list theirs in tables."
+                )
+            path = source.path if isinstance(source, Take) else Path(source)
+            take = source if isinstance(source, Take) else Take(path) if is_take(path) else None
+            footage = open_footage(take or path, self._frame_options, wanted=frames)
+            self.source = path.resolve()
+        elif codes is None or scheduler:
+            raise InputError("Frames given as arrays need their `codes`, and cannot use a cluster.")
+        else:
+            footage = footage_from_arrays(np.asarray(source), codes, labels, self._frame_options)
+        self.footage = footage
         self._region = _checked_region(region, footage.shape)
         size = (self._region.height, self._region.width) if self._region else footage.shape[:2]
         self.details = LightFieldDetails(
@@ -65,19 +93,25 @@ class LightFieldStream:
             white=WHITE,
             rate_hz=footage.rate_hz,
             calibrated=footage.calibrated,
-            stretches=[_record(segment) for segment in footage.stretches],
+            stretches=[_record(segment) for segment in footage.segments],
             notes=list(footage.remarks),
+            left_out=footage.left_out,
+            metric=getattr(footage, "metric", None),
         )
         self.grid, self.shape, self.rate_hz = footage.grid, self.details.shape, footage.rate_hz
-        self.numbers = _chosen_numbers(self.details, frames or slice(None))
+        self.numbers = _chosen_numbers(self.details, frames)
         self.was_filmed, self.notes = self.details.was_filmed, self.details.notes
         self.manifest = ResultManifest(
             kind="lightfield",
             source=source_entry(self.source, None),
-            source_digest=source_digest(self.source, footage),
+            source_digest=take.identity if take else plain_digest(footage),
             method=self._chosen.name,
             simulated=footage.simulated,
-            settings=self._chosen.settings | {"region": self._region and list(self._region)},
+            settings={
+                **self._chosen.settings,
+                **asdict(self._frame_options),
+                "region": self._region and list(self._region),
+            },
         )
         self.simulated, self.provenance = self.manifest.simulated, self.manifest.provenance
 
@@ -108,14 +142,14 @@ class LightFieldStream:
                     yield outcome
                     self._progress("Frames", done, len(numbers))
 
-    def survey(self, numbers: Sequence[int]) -> list[tuple[Stretch, Survey, list[int]]]:
+    def survey(self, numbers: Sequence[int]) -> list[tuple[FilmSegment, Survey, list[int]]]:
         """Each segment that has some of these frames, with what the method learns of it once."""
-        parts = []
-        for segment, record in zip(self.footage.stretches, self.details.segments, strict=True):
+        parts, method = [], self._chosen.method
+        for segment, record in zip(self.footage.segments, self.details.segments, strict=True):
             if within := [number for number in numbers if segment.first <= number < segment.stop]:
                 if record.survey is None:
                     with limited_cores(self._workers):
-                        record.survey = self._chosen.method.survey(segment.film)
+                        record.survey = method.survey(film_for(method, segment))
                 parts.append((segment, record.survey, within))
             notes = (record.survey or {}).get("notes", ())
             self.notes += [note for note in notes if note not in self.notes]
@@ -125,31 +159,33 @@ class LightFieldStream:
         self, work: Work[Outcome], numbers: Sequence[int], here: bool, shared: Sequence[Path]
     ) -> Iterator[Outcome]:
         parts, traits = self.survey(numbers), self._chosen.method.TRAITS
+        in_this_process = chain.from_iterable(work.do(*part) for part in parts)
+        if here or self.source is None:
+            return in_this_process
+        opening = self.source, self._frame_options, self.footage.findings
         jobs = [
-            FrameJob(self.source, (segment.first, segment.fingerprint), survey, list(run))
+            FrameJob(*opening, (segment.first, segment.fingerprint), survey, list(run))
             for segment, survey, within in parts
             for _, run in groupby(within, lambda n: (n - segment.first) // traits.chain)  # noqa: B023
         ]
-        if self._scheduler and not here:
+        if self._scheduler:
             shared = [self.source, *self._chosen.files, *shared]
             return chain.from_iterable(
                 on_cluster(partial(do_job, work), jobs, self._scheduler, shared)
             )
         values = math.prod((*self.grid, *self.shape))
         work_s = len(numbers) * values * traits.ns_per_value / 1e9
-        processes = 1 if here else processes_for(len(jobs), work_s, values * traits.bytes_per_value)
+        processes = processes_for(len(jobs), work_s, values * traits.bytes_per_value)
         if processes > 1:
             return chain.from_iterable(in_processes(partial(do_job, work), jobs, processes))
-        return chain.from_iterable(work.do(*part) for part in parts)
+        return in_this_process
 
 
-def source_digest(source: Path | None, footage: Footage) -> str:
-    if source and is_take(source):
-        return Take(source).identity
-    return digest([segment.fingerprint for segment in footage.stretches])
+def plain_digest(footage: Footage) -> str:
+    return digest([segment.fingerprint for segment in footage.segments])
 
 
-def _record(segment: Stretch) -> SegmentRecord:
+def _record(segment: FilmSegment) -> SegmentRecord:
     edges = np.flatnonzero(np.diff(segment.film.labels < 0, prepend=False, append=False))
     unseen = (segment.first + edges).reshape(-1, 2).tolist()
     return SegmentRecord(
@@ -164,10 +200,8 @@ def _checked_region(region: Sequence[int] | None, shape: tuple[int, ...]) -> Reg
 
 
 def _chosen_numbers(details: LightFieldDetails, frames: slice) -> list[int]:
-    count, step = details.segments[-1].stop, 1 if frames.step is None else frames.step
-    if step < 1:
-        raise InputError(f"--frames has a stride of {step}. Give 1 or more, as in 0:{count}:5.")
-    span = range(frames.start or 0, count if frames.stop is None else frames.stop, step)
+    count = details.segments[-1].stop
+    span = range(frames.start or 0, count if frames.stop is None else frames.stop, frames.step or 1)
     if not 0 <= span.start < span.stop <= count:
         raise InputError(
             f"--frames {span.start}:{span.stop} is out of range: there are {count} frames, and "

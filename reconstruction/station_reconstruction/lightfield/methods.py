@@ -57,7 +57,7 @@ METHODS: Registry[LightFieldMethod] = Registry(
     {
         "motion": f"{__package__}.motion.method",
         "preview": f"{__package__}.preview",
-        "dictionary": f"{__package__}.dictionary.options",
+        "dictionary": f"{__package__}.dictionary",
         "demultiplex": f"{__package__}.demultiplex",
     },
 )

@@ -10,12 +10,13 @@ import cv2
 import numpy as np
 import pytest
 
+from capture_station import api
 from capture_station.errors import DamageError, DiskError, InputError
 from capture_station.processing.lightfield import LightFieldResult, reconstruct
 from capture_station.processing.lightfield.frame_files import frame_path, numbers_in
 from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.lightfield.methods import METHODS
-from tests.fakes.light_fields import plane, psnr, some_codes, write_folder
+from tests.fakes.light_fields import CODES, exposed, plane, psnr, some_codes, write_folder
 
 VIEWS = plane(channels=3)
 
@@ -241,3 +242,13 @@ def test_a_view_or_viewpoint_outside_the_grid_is_refused(folder, out):
         result.view(0, 5, 0)
     with pytest.raises(InputError, match="outside the 5x5 views"):
         result.photo(viewpoint=(0, 2.5))
+
+
+def test_arrays_give_what_their_folder_does(folder):
+    frames = np.array([exposed(VIEWS, CODES, number) for number in range(30)])
+    options = {"method": "demultiplex", "frames": slice(12, 13)}
+    result = api.reconstruct(frames, codes=CODES, exposure_share=np.float32(0.25), **options)
+    assert psnr(result.views(), api.reconstruct(folder, **options).views()) > 70
+    assert (result.source, result.outdated()) == (None, None)
+    with pytest.raises(InputError, match="go with arrays"):
+        reconstruct(folder, codes=CODES)

@@ -1,8 +1,6 @@
 """The options of the dictionary method."""
 
-from station_reconstruction.lightfield.dictionary import method
 from station_reconstruction.lightfield.dictionary.file import LONGEST_WINDOW, load_dictionary
-from station_reconstruction.lightfield.methods import LightFieldTraits
 from station_reconstruction.registry import Option
 
 
@@ -16,9 +14,3 @@ OPTIONS = (
     Option("window", "Always use this many frames.", _window),
     Option("dictionary", "A file from `station train dictionary`.", load_dictionary, is_file=True),
 )
-TRAITS = LightFieldTraits(options=OPTIONS)
-survey = method.survey
-
-
-def reconstruct(*args, dictionary=None, **options):  # type: ignore[no-untyped-def]
-    return method.reconstruct(*args, dictionary or load_dictionary(), **options)
