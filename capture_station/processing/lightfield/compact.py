@@ -24,8 +24,8 @@ FINEST_STEP = 1 / 16384
 """As fine as an exact frame."""
 STEP_PER_NOISE = 1.4
 """Chosen on real light fields, so that the loss stays under 0.1 dB."""
-_ROUNDING = np.float32(0.38)
-"""Under a half, since a coefficient that only just reaches a level costs more than it gives."""
+_DEAD_ZONE = np.float32(0.12)
+"""Taken off before rounding, in steps: to only just reach a level costs more than it gives."""
 _ESCAPE = 8
 """Levels within ±7 take four bits. This code stands for any other, which is listed apart."""
 _SAMPLED_PIXELS = 4096
@@ -36,9 +36,6 @@ _k = np.arange(BLOCK)
 _DCT = np.sqrt((1 + (_k[:, None] > 0)) / BLOCK) * np.cos(np.outer(_k, _k + 0.5) * np.pi / BLOCK)
 _DCT = _DCT.astype(np.float32)
 """(frequency, pixel)"""
-_NIBBLES = (np.stack([np.arange(256) & 15, np.arange(256) >> 4], 1) ^ 8) - 8
-_PAIRS = _NIBBLES.astype(np.float32).view(np.uint64).ravel()
-"""A byte's two levels, as floats side by side."""
 
 
 def step_for(film: Film) -> float:
@@ -103,7 +100,8 @@ def encode(planes: np.ndarray, step: float, blocks: np.ndarray) -> dict[str, np.
             strip = strip.reshape(count, BLOCK, -1, BLOCK).take(chosen, 2)
         mixed = (forward @ strip.reshape(count, -1)).reshape(count, BLOCK, -1)
         scaled = (_DCT @ mixed).reshape(-1, BLOCK) @ across
-        scaled += np.copysign(_ROUNDING, scaled)
+        scaled -= scaled.clip(-_DEAD_ZONE, _DEAD_ZONE)
+        np.rint(scaled, out=scaled)
         codes = scaled.clip(-_ESCAPE, _ESCAPE).astype(np.int8).view(np.uint8).ravel()
         codes &= 15
         large = scaled.ravel()[np.flatnonzero(codes == _ESCAPE)]
@@ -133,8 +131,10 @@ def decode(stored: Arrays, planes: np.ndarray, shrink: int = 1) -> None:
 
     def decode_strip(job: tuple[tuple[int, np.ndarray, slice], tuple[int, int]]) -> None:
         (row, chosen, place), (first, stop) = job
-        levels = _PAIRS.take(packed[:, :, place]).view(np.float32).ravel()
-        levels[np.flatnonzero(levels == -_ESCAPE)] = escapes[first:stop]
+        pairs = packed[:, :, place].astype("<u2").ravel()
+        codes = ((pairs | pairs << 4) & 0x0F0F).view(np.int8)
+        levels = ((codes ^ 8) - 8).astype(np.float32)
+        levels[np.flatnonzero(codes == _ESCAPE)] = escapes[first:stop]
         mixed = (down @ levels.reshape(count, BLOCK, -1)).reshape(-1, BLOCK) @ inverse
         strip = (basis @ mixed.reshape(count, -1)).reshape(count, side, -1, side)
         target[:, row][:, :, slice(None) if blocks[row].all() else chosen] = strip
