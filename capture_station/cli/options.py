@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -36,7 +36,7 @@ Frames = Annotated[
 ]
 
 
-def own_options(words: list[str] | None) -> dict[str, str]:
+def own_options(words: list[str] | None) -> dict[str, Any]:
     options = {}
     for word in words or ():
         name, equals, value = word.partition("=")

@@ -74,7 +74,7 @@ def as_planes(views: np.ndarray) -> np.ndarray:
 
 def probe(planes: np.ndarray) -> np.ndarray:
     """A few random mixtures of the planes, (probe, y, x). They change as much as the planes do."""
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (_PROBES, len(planes)))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (_PROBES, len(planes)))
     mixed = signs / np.float32(math.sqrt(len(planes))) @ planes.reshape(len(planes), -1)
     return mixed.reshape(-1, *planes.shape[1:])
 
@@ -109,7 +109,7 @@ def encode(planes: np.ndarray, step: float, blocks: np.ndarray) -> dict[str, np.
         pairs = codes.view("<u2")
         packed[:, :, place] = (pairs | pairs >> 4).reshape(count, BLOCK, -1, BLOCK // 2)
     return {
-        "step": np.float32(step)[None],
+        "step": np.array([step], np.float32),
         "basis": basis,
         "blocks": blocks,
         "levels": _squeeze(packed),
@@ -152,7 +152,10 @@ def encode_map(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
     else:
         step = 0.0
     steps_along = np.diff(levels.ravel(), prepend=np.int32(0))
-    return {f"map.{name}": _squeeze_integers(steps_along), f"step.{name}": np.float32(step)[None]}
+    return {
+        f"map.{name}": _squeeze_integers(steps_along),
+        f"step.{name}": np.array([step], np.float32),
+    }
 
 
 def decode_maps(stored: Arrays, size: tuple[int, int]) -> dict[str, np.ndarray]:
@@ -185,11 +188,11 @@ def _strips(blocks: np.ndarray) -> list[tuple[int, np.ndarray, slice]]:
 
 
 def _squeeze(data: np.ndarray) -> np.ndarray:
-    return np.frombuffer(imagecodecs.zstd_encode(data.reshape(-1), level=1), np.uint8)
+    return np.frombuffer(imagecodecs.zstd_encode(data.tobytes(), level=1), np.uint8)
 
 
 def _expand(squeezed: np.ndarray, size: int) -> np.ndarray:
-    data = imagecodecs.zstd_decode(squeezed, out=int(size)) if size else b""
+    data = imagecodecs.zstd_decode(squeezed.tobytes(), out=int(size)) if size else b""
     return np.frombuffer(data, np.uint8).reshape(size)
 
 
@@ -200,5 +203,5 @@ def _squeeze_integers(values: np.ndarray) -> np.ndarray:
 
 
 def _expand_integers(squeezed: np.ndarray, count: int) -> np.ndarray:
-    folded = np.stack(_expand(squeezed, 4 * count).reshape(4, -1), 1).view("<u4").ravel()
+    folded = np.stack(np.split(_expand(squeezed, 4 * count), 4), 1).view("<u4").ravel()
     return (folded >> 1).view(np.int32) ^ -(folded & 1).view(np.int32)

@@ -34,7 +34,7 @@ def read_ahead(film: Film, keep_window: bool) -> Film:
             frame = request(number)
             if number - 1 in frames:
                 for step in np.flatnonzero(film.labels[number + 1 : number + 1 + _AHEAD] >= 0):
-                    request(number + 1 + step)
+                    request(number + 1 + int(step))
         return frame.result()
 
     return replace(film, read=read)
