@@ -29,6 +29,12 @@ def reconstruct_stack(
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     method: Method = None,
     no_align: NoAlign = False,
+    keep_all: Annotated[
+        bool,
+        typer.Option(
+            "--keep-all", help="Use every photo as listed, without checking it against the others."
+        ),
+    ] = False,
     focus_steps: Annotated[
         int | None, typer.Option(help="For a folder. By default the last step is the largest shot.")
     ] = None,
@@ -48,6 +54,7 @@ def reconstruct_stack(
             out,
             method=method,
             align=not no_align,
+            keep_all=keep_all,
             focus_steps=focus_steps,
             transfer=transfer,
             prior=prior,

@@ -130,20 +130,20 @@ def test_without_a_folder_a_small_result_lasts_while_it_is_used(kind, tmp_path, 
 
 def test_only_a_whole_result_of_this_very_take_counts_as_done(tmp_path, cheap_defaults):
     def listed():
-        entries = Library(tmp_path).entries()
-        return {e["path"]: {r["path"]: r["whole"] for r in e["results"]} for e in entries}
+        (entry,) = Library(tmp_path).entries()
+        return {r["path"]: r["whole"] and not r["outdated"] for r in entry["results"]}
 
     take = filmed(tmp_path / "take")
     part = api.reconstruct(take, tmp_path / "take-result", frames=slice(2))
     assert not part.whole and "The source has 23 more." in part.report()
-    assert listed() == {"take": {"take-result": False}}
+    assert listed() == {"take-result": False}
     assert reconstruct_beside(take.path, silent) == part.path and part.whole
 
     shutil.rmtree(take.path)
     take = filmed(tmp_path / "take", seed=1)
-    assert listed() == {"take": {}, "take-result": {"take-result": True}}
+    assert listed() == {"take-result": False}
     again = api.open_result(reconstruct_beside(take.path, silent))
-    assert again.path.name == "take-result-2"
+    assert listed() == {"take-result": False, "take-result-2": True}
     assert light_fields.psnr(again.views(12), light_fields.plane(seed=1)) > 45
 
 

@@ -127,7 +127,8 @@ class LightFieldResult(Result[LightFieldDetails]):
     def disparity_range(self) -> tuple[float, float]:
         """Where the near and the far things of the middle frame lie."""
         disparity, confidence = self._rough_depth
-        near, far = np.percentile(disparity[confidence >= np.median(confidence)], [3, 97])
+        sure = confidence >= min(TRUSTED, np.median(confidence))
+        near, far = np.percentile(disparity[sure], [1, 99])
         return float(near), float(far)
 
     @property

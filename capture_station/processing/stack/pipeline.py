@@ -56,6 +56,7 @@ def reconstruct(
     *,
     method: str | StackMethod | None = None,
     align: bool = True,
+    keep_all: bool = False,
     focus_steps: int | None = None,
     transfer: str | None = None,
     settings: Sequence[Any] | np.ndarray | None = None,
@@ -81,14 +82,9 @@ def reconstruct(
         shots = open_source(named, focus_steps, transfer)
     else:
         raise InputError("`settings` and `gains` go with arrays. Files list theirs in shots.csv.")
-    if len({shot.setting for shot in shots.details.shots}) == 1:
-        if method is not None and chosen.name != BRACKET_METHOD:
-            shots.details.notes.append(
-                f"The shots differ in exposure only, so {chosen.name} was not used."
-            )
-        chosen = MethodOptions(METHODS, BRACKET_METHOD, {})
     asked = {
         "align": bool(align),
+        "keep_all": bool(keep_all),
         "focus_steps": focus_steps and int(focus_steps),
         "transfer": transfer,
         "prior": prior and f"{checksums([prior])[0]:08x}",
@@ -104,11 +100,15 @@ def reconstruct(
                 remove_own(out, OWN_FILES, manifest=False)
                 require_space(out, _bytes_needed(shots))
                 write_manifest(out, manifest)
-                details = shots.details
-                details.notes += stage(shots, out, align, progress)
+                details, values = shots.details, chosen.values
+                notes = stage(shots, out, align, progress, check=not keep_all)
+                details.notes += notes
+                if len({shot.setting for shot in details.shots}) == 1:
+                    manifest.method, values = BRACKET_METHOD, {}
+                    details.notes.append("The shots differ only in exposure, and were merged.")
                 grid = details.focus_steps, details.f_numbers
-                learned = learned_for(chosen.name, *grid, prior, progress)
-                return _fit(shots, out, manifest, learned, chosen.values, scheduler, progress)
+                learned = learned_for(manifest.method, *grid, prior, progress)
+                return _fit(shots, out, manifest, learned, values, scheduler, progress)
             except BaseException:
                 remove_own(out, OWN_FILES)
                 raise
@@ -149,6 +149,8 @@ def _is_done(out: Path, earlier: ResultManifest, wanted: ResultManifest) -> bool
     """False for what a killed run left, which holds nothing worth keeping."""
     if earlier.kind == "stack" and not earlier.finished:
         return False
+    if earlier.method == BRACKET_METHOD:  # The shots decided that, whatever was asked.
+        wanted = wanted.model_copy(update={"method": BRACKET_METHOD})
     require_same_settings(out, earlier, wanted)
     if earlier.source_digest != wanted.source_digest:
         raise Occupied(

@@ -11,11 +11,11 @@ import numpy as np
 from capture_station.errors import InputError
 from capture_station.images.pixels import as_float
 from capture_station.processing.destination import require_new
+from capture_station.processing.stack.copies import for_each_shot
 from capture_station.processing.stack.details import stored_burst
 from capture_station.processing.stack.priors import write_prior
 from capture_station.processing.stack.source import Source, open_source
-from capture_station.processing.stack.staging import for_each_shot
-from capture_station.processing.stack.survey import Survey, survey
+from capture_station.processing.stack.staging import PreparedShots, prepare
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.stack import defocus, pixel, spline
 from station_reconstruction.stack.burst import Burst, Setting
@@ -52,9 +52,9 @@ def train(
     samples, bursts = [], []
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         for index, source in enumerate(sources):
-            surveyed = survey(source, align, Path(scratch), progress)
-            samples.append(_sample(surveyed, SAMPLES // len(sources), progress))
-            bursts.append(_spread_burst(surveyed, Path(scratch, str(index)), progress))
+            prepared = prepare(source, align, progress, check=False)
+            samples.append(_sample(prepared, SAMPLES // len(sources), progress))
+            bursts.append(_spread_burst(prepared, Path(scratch, str(index)), progress))
         lens = defocus.learn(bursts, progress)
     cut = round(len(samples[0]) * (1 - HELD_OUT_SHARE))
     seen, held_out = (np.vstack([s[part] for s in samples]) for part in (np.s_[:cut], np.s_[cut:]))
@@ -87,9 +87,9 @@ def _common_grid(sources: Sequence[Source]) -> list[Setting]:
     return grid
 
 
-def _sample(surveyed: Survey, count: int, progress: Progress) -> np.ndarray:
+def _sample(prepared: PreparedShots, count: int, progress: Progress) -> np.ndarray:
     """float32 (sample, shot), from left to right so that the last ones show another place."""
-    source, rng = surveyed.source, np.random.default_rng(0)
+    source, rng = prepared.source, np.random.default_rng(0)
     height, width, channels = source.header.shape
     rows, columns = (
         (side * rng.uniform(BORDER_SHARE, 1 - BORDER_SHARE, count)).astype(int)
@@ -99,16 +99,16 @@ def _sample(surveyed: Survey, count: int, progress: Progress) -> np.ndarray:
     samples = np.empty((count, len(source.details.shots)), np.float32)
 
     def pick(index: int) -> None:
-        samples[:, index] = as_float(surveyed.picture(index)[where])
+        samples[:, index] = as_float(prepared.picture(index)[where])
 
     for_each_shot(source, pick, range(samples.shape[1]), "Sampling", progress)
     return samples
 
 
-def _spread_burst(surveyed: Survey, folder: Path, progress: Progress) -> Burst:
-    count = len(surveyed.adjustments)
+def _spread_burst(prepared: PreparedShots, folder: Path, progress: Progress) -> Burst:
+    count = len(prepared.warps)
     indices = np.linspace(0, count - 1, min(count, LENS_SHOTS)).round().astype(int).tolist()
-    return stored_burst(folder, surveyed.store(indices, folder, progress).details)
+    return stored_burst(folder, prepared.store(indices, folder, progress).details)
 
 
 def _report(prior: pixel.ProfilePrior, held_out: np.ndarray, grid: list[Setting]) -> Training:

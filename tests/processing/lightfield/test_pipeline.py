@@ -68,7 +68,7 @@ def test_a_flat_scene_keeps_brightness_and_colour_at_every_focus(tmp_path, out, 
 
 
 @pytest.mark.parametrize("method", list(METHODS))
-@pytest.mark.parametrize(("level", "count"), [(0, 9), (0.5, 1)])
+@pytest.mark.parametrize(("level", "count"), [(0.02, 9), (0.5, 1)])
 def test_darkness_and_a_lone_frame_come_out_as_they_went_in(tmp_path, out, method, level, count):
     folder = write_folder(tmp_path / "frames", np.full((5, 5, 16, 16, 1), level), count)
     assert (

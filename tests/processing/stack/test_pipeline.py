@@ -265,3 +265,13 @@ def test_wrong_requests_are_refused(result, tmp_path):
     with pytest.raises(ReconstructionError, match="no stack method called 'cubic'"):
         reconstruct(take, tmp_path, method="cubic")
     assert StackResult(result.path).settings[0] == Setting(0, 2)
+
+
+def test_a_bracket_at_one_focus_is_merged_whatever_the_method(tmp_path):
+    gains = [0.25, 1, 4]
+    photos = [np.uint16(65535 * (3 * light(6) * gain).clip(0, 1)) for gain in gains]
+    given = {"settings": [0, 0, 0], "gains": gains, "transfer": "linear", "align": False}
+    result = reconstruct(photos, tmp_path / "r", method="spline", **given)
+    assert result.method == "merge" and "differ only in exposure" in result.notes[-1]
+    assert np.mean(abs(result.sharp(linear=True) - 3 * light(6))) < 0.01 < 3 * light(6).max() - 1
+    assert reconstruct(photos, tmp_path / "r", **given).provenance == result.provenance

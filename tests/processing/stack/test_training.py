@@ -1,11 +1,9 @@
-import cv2
 import numpy as np
 import pytest
 
 from capture_station.errors import InputError
-from capture_station.processing.stack import priors, reconstruct, survey
+from capture_station.processing.stack import priors, reconstruct
 from capture_station.processing.stack.design import best_shots
-from capture_station.processing.stack.staging import Adjustment
 from capture_station.processing.stack.training import train
 from station_reconstruction.common import silent
 from station_reconstruction.stack.burst import Setting
@@ -73,13 +71,3 @@ def test_profiles_are_the_photos_pixels():
     profiles = pixel_profiles(scene(), rows, columns, channels, focus, np.full_like(focus, 7))
     truth = [scene().photo(at, 7)[rows, columns, channels] for at in focus[0]]
     assert np.std(profiles.T - truth) < 0.004
-
-
-def test_a_warp_found_on_small_copies_holds_at_full_size():
-    def shrunk(picture):
-        return cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-
-    ramps = np.dstack([*np.mgrid[:128, :192], np.zeros((128, 192))]).astype(np.float32)
-    small = Adjustment(np.array([[0.8, 0.02, 3.0], [-0.02, 0.8, 2.5]]), 1.0)
-    full = survey._enlarged(small, 4).apply(ramps, "linear")
-    assert abs(np.mean(shrunk(full) - small.apply(shrunk(ramps), "linear"))) < 0.03
