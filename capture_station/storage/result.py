@@ -125,10 +125,6 @@ def _checksum(path: Path) -> int:
     return crc32
 
 
-def take_digest(take: Any) -> str:
-    return take.identity
-
-
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Hold the folder against other runs. The system lets go of it if this process is killed.

@@ -7,12 +7,8 @@ import numpy as np
 from capture_station.storage.files import replacing
 from station_reconstruction.lightfield.dictionary import Dictionary
 from station_reconstruction.lightfield.dictionary.file import (
-    DEFAULT_DICTIONARY,
     FORMAT,
-    load_dictionary,
 )
-
-__all__ = ["DEFAULT_DICTIONARY", "load_dictionary", "save_dictionary"]
 
 
 def save_dictionary(path: Path, dictionary: Dictionary, made_by: str) -> None:

@@ -96,7 +96,7 @@ class LightFieldStream:
             stretches=[_record(segment) for segment in footage.segments],
             notes=list(footage.remarks),
             left_out=footage.left_out,
-            metric=getattr(footage, "metric", None),
+            metric=footage.metric,
         )
         self.grid, self.shape, self.rate_hz = footage.grid, self.details.shape, footage.rate_hz
         self.numbers = _chosen_numbers(self.details, frames)

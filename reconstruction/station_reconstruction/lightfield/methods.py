@@ -62,4 +62,3 @@ METHODS: Registry[LightFieldMethod] = Registry(
     },
 )
 DEFAULT_METHOD = METHODS.default
-load_method = METHODS.load

@@ -50,7 +50,6 @@ METHODS: Registry[StackMethod] = Registry(
     unlisted=[BRACKET_METHOD],
 )
 DEFAULT_METHOD = METHODS.default
-method_named = METHODS.load
 
 
 def choose_shots(
