@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from station_reconstruction.calibration.blobs import (
-    centre_of_symmetry,
+    centres_of_symmetry,
     round_blobs,
     shrunk,
     to_full_size,
@@ -17,6 +17,7 @@ from station_reconstruction.common import to_srgb
 
 LEAST_DOTS = 9
 _SEARCH_SIDE_PX = 2000
+_CLEAR_RADIUS_PX = 2.5
 _WINDOW_PX = 21
 _LEAST_CONTRAST = 0.05
 _NEIGHBOURS = 8
@@ -28,18 +29,15 @@ def find_dots(light: np.ndarray) -> np.ndarray:
 
     (0, 0) is the centre of the top-left pixel.
     """
-    rough = _joined([_search(light, factor) for factor in _search_factors(light.shape)])
+    rough = _joined(_searches(light))
     if len(rough) < LEAST_DOTS:
         return np.empty((0, 2))
     guesses, radii = rough[:, :2], rough[:, 2]
     reaches = np.minimum(spacings(guesses) / 2, 4 * radii)
     factor = max(int(2 * np.median(reaches) / _WORKING_PITCH_PX), 1)
     smooth = cv2.GaussianBlur(shrunk(light, factor), (0, 0), 1.0)
-    centres = [
-        centre_of_symmetry(smooth, guess, reach)
-        for guess, reach in zip(to_shrunk(guesses, factor), reaches / factor, strict=True)
-    ]
-    dots = to_full_size(np.array(centres), factor)
+    centres = centres_of_symmetry(smooth, to_shrunk(guesses, factor), reaches / factor)
+    dots = to_full_size(centres, factor)
     return dots[np.argsort(dots[:, 1])]
 
 
@@ -53,14 +51,25 @@ def mark_dots(light: np.ndarray, dots: np.ndarray) -> np.ndarray:
     encoded = (255 * to_srgb(np.clip(light, 0, 1))).round().astype(np.uint8)
     marked = cv2.cvtColor(encoded, cv2.COLOR_GRAY2RGB)
     size = max(7, max(light.shape) // 150)
+    if len(dots) > 1:
+        size = min(size, max(7, int(np.median(spacings(dots)) / 2)))
     for x, y in dots.round().astype(int).tolist():
         cv2.drawMarker(marked, (x, y), (255, 40, 40), markerSize=size, thickness=1 + size // 12)
     return marked
 
 
-def _search_factors(shape: tuple[int, ...]) -> list[int]:
-    finest = -(-max(shape) // _SEARCH_SIDE_PX)
-    return [finest << n for n in range(8) if min(shape) // (finest << n) >= 2 * _WINDOW_PX]
+def _searches(light: np.ndarray) -> list[np.ndarray]:
+    """At every coarse scale, and at finer ones for as long as dots may be too small to show."""
+    factor = -(-max(light.shape) // _SEARCH_SIDE_PX)
+    coarse = [factor << n for n in range(8) if min(light.shape) // (factor << n) >= 2 * _WINDOW_PX]
+    searches = [_search(light, each) for each in coarse]
+    while factor > 1:
+        radii = max(searches, key=len, default=np.empty((0, 4)))[:, 2]
+        if len(radii) and np.percentile(radii, 5) > _CLEAR_RADIUS_PX * factor:
+            break
+        factor //= 2
+        searches.append(_search(light, factor))
+    return searches
 
 
 def _joined(searches: list[np.ndarray]) -> np.ndarray:

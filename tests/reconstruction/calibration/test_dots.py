@@ -36,6 +36,15 @@ def test_centres_are_found_to_a_tenth_of_a_pixel_under_blur_and_uneven_light(pit
     assert np.sqrt(np.mean(from_nearest_dot(*dots.T, pitch) ** 2)) < 0.1
 
 
+@pytest.mark.parametrize(("shape", "radius"), [((100, 6500), 2.4), ((4100, 200), 4)])
+def test_fine_dots_are_found_in_a_large_photo(shape, radius):
+    y, x = np.indices(shape)
+    ink = np.clip(0.5 + radius - from_nearest_dot(x, y, 16), 0, 1)
+    dots = find_dots(np.float32(0.8 - 0.7 * ink))
+    assert len(dots) >= 0.95 * (shape[0] - 10) * (shape[1] - 10) / 16**2
+    assert np.sqrt(np.mean(from_nearest_dot(*dots.T, 16) ** 2)) < 0.1
+
+
 @pytest.mark.parametrize(
     ("name", "count"),
     [
