@@ -16,7 +16,7 @@ from station_drivers.interfaces import Exposure
 from station_drivers.simulated import SimulatedBench
 from station_drivers.simulated.dslr import brightness
 from station_reconstruction.common import to_srgb
-from station_reconstruction.stack.neighbours import link_shots
+from station_reconstruction.stack.prepare.links import link_shots
 
 _BORDER = np.s_[..., 16:-16, 16:-16, :]
 
