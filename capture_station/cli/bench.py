@@ -51,7 +51,8 @@ def _as_toml(device: dict[str, Any], prefix: str) -> str:
 def check(config: Config = BENCH_FILE, remote: Remote = None, as_json: AsJson = False) -> None:
     """Try every device, and report all problems with their remedies.
 
-    This moves the lens, takes two photos, and films to measure code contrast.
+    This moves the lens, takes two photos, and films to measure black, a display's delay
+    and code contrast.
     """
     with client_for(config, remote, start=True) as client:
         report = _ask_for_check(client)
@@ -88,7 +89,8 @@ def _say_check(report: dict[str, Any]) -> None:
             f"\nThe video camera filmed at {video['rate_hz']:.4g} Hz, with black at "
             f"{video['black']}{dark} and white at {video['white']}."
         )
-    if (delay_s := report.get("delay_s")) is not None:
+    # A simulated panel may be a board too, and then delay_s in the bench file is the board's.
+    if (delay_s := report.get("delay_s")) is not None and not report["contrast"]:
         say(
             f"A picture takes {1000 * delay_s:.0f} ms to reach the camera. Capture measures that "
             f"before each take, unless [panel] has delay_s = {delay_s:g}."
@@ -120,11 +122,16 @@ def repertoire(
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
     """Write the bench's aperture codes and patterns as a repertoire for a ForthDD board."""
+    from capture_station.acquisition.devices import panel_plays
     from capture_station.config.bench import load_bench
     from capture_station.daemon.repertoire import sequence_files, write_repertoire
     from station_drivers.forthdd.repertoire import ARCHIVE_SUFFIXES
 
     bench = load_bench(config)
+    if bench.modulator and not panel_plays(bench):
+        raise InputError(
+            "This bench's panel is a display, which needs no repertoire. Just capture."
+        )
     sequences = sequence_files(bench, sequence or ())
     suffix = ARCHIVE_SUFFIXES[sequences[0].suffix.lower()]
     out = out or Path(f"station{suffix}")

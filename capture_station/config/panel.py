@@ -28,7 +28,7 @@ class Panel(Table):
     white_is_open: bool = True
     delay_s: Annotated[float, Field(ge=0)] | None = None
     """From the strobe's edge to the positive image, for which a real board has no default. On a
-    display: from sending a picture until it has settled, in place of what `check` measured."""
+    display: from sending a picture until it has settled, which is otherwise measured."""
     positive_s: Seconds | None = None
     """How long the sequence shows the image before its inverse. A real panel has no default."""
     light: Annotated[Literal["continuous", "gated"], AnyCase] = "continuous"

@@ -6,6 +6,7 @@ import pytest
 
 from capture_station.acquisition.burst.samples import Sample
 from capture_station.acquisition.check.light_field import LEAST_CONTRAST, rate_and_limit
+from capture_station.acquisition.devices import panel_plays
 from capture_station.client import connect
 from capture_station.storage.take import Take
 
@@ -39,16 +40,28 @@ def test_the_bench_passes_its_check(report, record_property):
     assert [p for device in report["devices"].values() for p in device["problems"]] == []
 
 
-def test_codes_show_with_good_contrast(requires, report, record_property):
+@pytest.fixture
+def board(requires, bench):
     requires("video_camera", "modulator")
+    if not panel_plays(bench):
+        pytest.skip("the bench's modulator plays no running orders")
+
+
+def test_a_short_video_has_every_frame(requires, report, capture, record_property):
+    requires("video_camera")
+    record_property("video", report["video"])
+    record_property("delay_s", report["delay_s"])
+    assert capture(kind="video", frames=50, rate_hz=report["video"]["rate_hz"]).saved == 50
+
+
+def test_codes_show_with_good_contrast(board, report, record_property):
     record_property("contrast", report["contrast"])
     record_property("longest_safe_exposure_s", report["longest_safe_exposure_s"])
     assert max((point["contrast"] for point in report["contrast"]), default=0) >= LEAST_CONTRAST
 
 
-def test_a_short_film_has_every_frame_and_code(requires, bench, capture, record_property):
-    requires("video_camera", "modulator")
-    rate_hz, limit_s = rate_and_limit(bench)
+def test_a_short_film_has_every_frame_and_code(board, bench, report, capture, record_property):
+    rate_hz, limit_s = rate_and_limit(bench, report["video"]["rate_hz"])
     take = capture(kind="lightfield", frames=100, rate_hz=rate_hz, exposure_s=limit_s / 2)
     record_property("take", take.summary())
     assert (take.saved, int((take.labels >= 0).sum())) == (100, 100)

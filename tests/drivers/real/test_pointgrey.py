@@ -1,10 +1,15 @@
 """The Point Grey driver over a strict PySpin. `make_pointgrey` checks every test's teardown."""
 
+import re
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+from capture_station.acquisition.check import check_bench
+from capture_station.acquisition.devices import Devices
+from capture_station.config.bench import Bench
 from station_drivers.errors import LibraryMissing, LinkLost, NotConnected, Unsupported, WrongState
 from station_drivers.genicam import camera as driver
 from station_drivers.genicam.pointgrey import PointGreyCamera
@@ -119,6 +124,21 @@ def test_tells_the_rate_that_a_large_sensor_reaches(make_pointgrey, body):
     )
     assert camera.fastest_rate_hz(VideoSettings(25, 0.1)) == pytest.approx(10)
     assert film(camera, VideoSettings(camera.fastest_rate_hz(SETTINGS), 0.01)).rate_hz > 18.9
+
+
+def test_check_films_a_slow_camera_and_finds_its_true_black(make_pointgrey, body):
+    def check(**options):
+        bench = Bench(video_camera={"driver": "pointgrey"})
+        with closing(make_pointgrey(**options)) as camera:
+            return check_bench(bench, Devices(video_camera=camera))
+
+    body.sensor_pixels = body.nodes["DeviceLinkThroughputLimit"].GetMax() / 2 / 19
+    body.nodes["BlackLevel"].value = 5.83  # Were it no share of the range after all.
+    (problem,) = check()["devices"]["video_camera"]["problems"]
+    black = int(re.search(r"Set black = (\d+)", problem)[1])
+    assert black == pytest.approx(1024, abs=40)
+    report = check(black=black)
+    assert report["ready"] and 18 < report["video"]["rate_hz"] <= 19
 
 
 def test_incomplete_frames_use_up_their_ids(make_pointgrey, body):

@@ -144,6 +144,9 @@ def test_refusals_leave_files_alone(write, inline, tmp_path):
     ):
         with pytest.raises(InputError, match=cause):
             write(**panel)
+    write_bench(tmp_path, {"modulator": {"driver": "display"}})
+    with pytest.raises(InputError, match="needs no repertoire"):
+        inline("repertoire")
     write_bench(tmp_path)
     with pytest.raises(InputError, match="--sequence"):
         inline("repertoire")
