@@ -97,9 +97,14 @@ def encode_png(
     if tags and "dpi" in tags:
         per_metre = round(tags["dpi"] / 0.0254)
         chunks.append((b"pHYs", struct.pack(">IIB", per_metre, per_metre, 1)))
-    # On photos these take a third of the defaults' time, for a file of about the same size.
-    quick = {"strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.UP}
-    file = memoryview(imagecodecs.png_encode(_plain(as_integers(pixels, bits)), 1, **quick))
+    pixels, png = _plain(as_integers(pixels, bits)), imagecodecs.PNG
+    if (bits, transfer) == (16, "linear"):
+        # Its low byte is noise. Compressing takes ten times as long, and saves a tenth.
+        file = memoryview(imagecodecs.png_encode(pixels, 0, filter=png.FILTER.NONE))
+    else:
+        # On photos, runs alone compress as well as the quickest search for matches does.
+        quick = {"strategy": png.STRATEGY.RLE, "filter": png.FILTER.UP}
+        file = memoryview(imagecodecs.png_encode(pixels, 1, **quick))
     metadata = (png_chunk(*chunk) for chunk in chunks)
     return b"".join([file[:_PNG_HEADER_BYTES], *metadata, file[_PNG_HEADER_BYTES:]])
 

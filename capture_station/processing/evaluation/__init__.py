@@ -58,7 +58,7 @@ def evaluate(
         if is_stack:
             from capture_station.processing.evaluation.stack import StackTrial
 
-            trial = StackTrial(place, folder, progress, count, **ours)  # type: ignore[arg-type]
+            trial = StackTrial(place, progress, count, **ours)  # type: ignore[arg-type]
         else:
             from capture_station.processing.evaluation.lightfield import LightFieldTrial
 

@@ -17,11 +17,12 @@ from capture_station.processing.evaluation.scores import (
     squared_error,
 )
 from capture_station.processing.output_transform import OutputTransform
+from capture_station.processing.stack.details import Details
 from capture_station.processing.stack.pipeline import fit_staged
 from capture_station.processing.stack.priors import learned_for
 from capture_station.processing.stack.result import StackResult
 from capture_station.processing.stack.source import open_source
-from capture_station.processing.stack.survey import survey
+from capture_station.processing.stack.staging import prepare
 from station_reconstruction.common import Progress
 from station_reconstruction.cores import in_threads
 from station_reconstruction.stack.burst import Arrays
@@ -36,23 +37,19 @@ class StackTrial:
     def __init__(
         self,
         source: Path,
-        scratch: Path,
         progress: Progress,
         count: int | None = None,
         align: bool = True,
         prior: Path | None = None,
     ) -> None:
         opened = open_source(source)
-        plain = sum(shot.gain == 1 for shot in opened.details.shots)
-        if count is None or not 2 <= count < plain:
-            raise InputError(
-                f"--count is {'missing' if count is None else count}, and {source} has {plain} "
-                "shots. Give at least 2, and leave some to be scored."
-            )
-        self._count, self._align, self._prior = int(count), align, prior and Path(prior)
-        self._progress, self._prepared = progress, survey(opened, align, scratch, progress)
+        _check_count(count, opened.details, source)
+        self._count, self._align, self._prior = int(count or 0), align, prior and Path(prior)
+        self._progress, self._prepared = progress, prepare(opened, align, progress)
         self._details = self._prepared.source.details
-        self.notes = self._details.notes
+        _check_count(count, self._details, source)
+        left_out = (f"{file.file} is left out: {file.reason}" for file in self._details.left_out)
+        self.notes = [*self._details.notes, *left_out]
 
     def score(self, method: str, out: Path, **options: Any) -> MethodScore:
         """Fill `out` with scores.csv, scores.png, errors.png, errors.tif and the result."""
@@ -140,3 +137,12 @@ class StackTrial:
         ]
         header = ("file", "focus", "f_number", "given", "psnr_db")
         path.write_text(format_table(header, rows), encoding="utf-8")
+
+
+def _check_count(count: int | None, details: Details, source: Path) -> None:
+    plain = sum(shot.gain == 1 for shot in details.shots)
+    if count is None or not 2 <= count < plain:
+        raise InputError(
+            f"--count is {'missing' if count is None else count}, and {source} has {plain} usable "
+            "shots. Give at least 2, and leave some to be scored."
+        )

@@ -26,12 +26,12 @@ def from_lightfield(result: LightFieldResult, output: Output, frame: int | None 
     provenance, encoding = of_frame(result, number), Encoding(8, linear=False)
 
     def write(index: int) -> None:
-        view = encoding.from_light(part.cut(views[divmod(index, result.grid[1])]))
+        light = result.view(number, *divmod(index, result.grid[1]), part.shrink)
+        view = encoding.from_light(part.cut(light))
         colour = np.broadcast_to(view, (*view.shape[:2], 3))
         encoding.write(folder / VIEW.format(index), colour, provenance)
 
     with output.folder() as folder:
-        views = result.views(number, part.shrink)
         list(in_threads(write, range(math.prod(result.grid))))
         disparity = -disparity_of(result, number, part)[0].astype(np.float32) / part.shrink
         (folder / DISPARITY).write_bytes(cv2.imencode(".pfm", disparity)[1].tobytes())

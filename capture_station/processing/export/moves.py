@@ -51,7 +51,8 @@ class StoredFrames:
         return ShrunkField(number, view, lambda: self._result.depth(number, self._shrink)[0])
 
     def map(self, draw: Callable[[ShrunkField], Drawn], numbers: Sequence[int]) -> Iterator[Drawn]:
-        return in_threads(lambda number: draw(self.one(number)), numbers)
+        """One by one, since the result keeps few frames decoded."""
+        return (draw(self.one(number)) for number in numbers)
 
 
 class ComputedFrames:

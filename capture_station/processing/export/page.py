@@ -7,6 +7,7 @@ focus. A light field's holds each frame's views side by side, and refocuses them
 import base64
 import math
 import re
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -31,7 +32,7 @@ from capture_station.processing.stack import StackResult
 from capture_station.processing.stack.apertures import whole_stops
 from station_reconstruction.cores import in_threads
 
-STACK_BYTES, LIGHT_FIELD_BYTES = 10_000_000, 18_000_000
+STACK_BYTES, LIGHT_FIELD_BYTES = 10_000_000, 17_000_000
 """For all pictures, which grow by a third as text. A mail can carry either page."""
 STACK_PX, STILL_PX, PLAYING_PX = 2048, 1024, 512
 """The longest side by default: of a stack, and of a light field with few frames or many."""
@@ -100,22 +101,24 @@ def from_lightfield(
     provenance, info = of_frames(result, numbers), describe_light_field(result)
     map_px = _CLICK_MAP_PX if len(numbers) <= FEW_FRAMES else _PLAYING_CLICK_MAP_PX
 
-    def pack(number: int) -> tuple[str, dict[str, Any]]:
+    def side_by_side(number: int) -> np.ndarray:
         rows = result.views(number, part.shrink)
-        mosaic = np.vstack(
-            [np.hstack([for_screen(part.cut(view)) for view in row]) for row in rows]
-        )
+        return np.vstack([np.hstack([for_screen(part.cut(v)) for v in row]) for row in rows])
+
+    def clicks(number: int) -> dict[str, Any]:
         disparity, confidence = disparity_of(result, number, part)
-        picture = _webp(mosaic, 0.95 * LIGHT_FIELD_BYTES / len(numbers))
-        return picture, _click_map(disparity / part.shrink, confidence, map_px)
+        return _click_map(disparity / part.shrink, confidence, map_px)
 
     with output.file(provenance, ".html") as path:
-        packed = list(output.counted("Frames", in_threads(pack, numbers), len(numbers)))
+        mosaics = map(side_by_side, output.counted("Frames", numbers, len(numbers)))
+        views = list(
+            in_threads(partial(_webp, most_bytes=LIGHT_FIELD_BYTES / len(numbers)), mosaics)
+        )
         reach = [end / part.shrink for end in result.disparity_range]
         data = {
             "info": info | {"size": part.size, "frames": numbers, "disparity_range": reach},
-            "views": [picture for picture, _ in packed],
-            "clicks": [clicks for _, clicks in packed],
+            "views": views,
+            "clicks": list(map(clicks, numbers)),
         }
         path.write_text(_page(result, data, provenance), encoding="utf-8")
     held = f"{len(numbers)} frame{'s' * (len(numbers) > 1)}"

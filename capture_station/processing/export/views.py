@@ -31,10 +31,10 @@ def from_lightfield(
 
     def write(cell: tuple[int, ...]) -> None:
         path = folder / f"view_{cell[0]:02d}_{cell[1]:02d}.{format}"
-        encoding.write(path, encoding.from_light(part.cut(views[cell])), provenance)
+        view = result.view(number, cell[0], cell[1], part.shrink)
+        encoding.write(path, encoding.from_light(part.cut(view)), provenance)
 
     with output.folder() as folder:
-        views = result.views(number, part.shrink)
         list(in_threads(write, list(np.ndindex(result.grid))))
     contents = "{}x{} views in {}".format(*result.grid, encoding)
     return Exported(output.path, contents, cautions(provenance))
@@ -51,8 +51,8 @@ def _as_ome(result: LightFieldResult, output: Output, numbers: list[int]) -> Exp
 
     def pictures() -> Iterator[np.ndarray]:
         for number in output.counted("Frames", numbers, len(numbers)):
-            for row in result.views(number, part.shrink):
-                yield from (encoding.from_light(part.cut(view)) for view in row)
+            for row, column in np.ndindex(result.grid):
+                yield encoding.from_light(part.cut(result.view(number, row, column, part.shrink)))
 
     seconds = np.repeat(np.array(numbers) / result.rate_hz, rows * columns).tolist()
     with output.file(provenance) as path:
