@@ -4,7 +4,7 @@
 
 Without a result it first reconstructs a rendered scene. The focus slider moves up to 60 times a
 second. A move's lag is the time until the page draws that position or a later one. Beside it, in
-the same run: what rendering one new setting at full size takes.
+the same run: what rendering one new setting at full size takes, and the exported page's size.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from capture_station.images.write import write_picture
+from capture_station.processing.export import export
 from capture_station.processing.stack import StackResult, reconstruct
 from station_reconstruction.common import to_srgb
 from station_targets.scenes import make_scene
@@ -87,7 +88,8 @@ def main() -> None:
     parser.add_argument("result", nargs="?", type=Path)
     given = parser.parse_args().result
     with tempfile.TemporaryDirectory() as folder:
-        measure(StackResult(given or make_result(Path(folder))))
+        measure(result := StackResult(given or make_result(Path(folder))))
+        print("Its page holds", export("page", result, Path(folder, "page.html")).contents)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class StackTrial:
         self._details = self._prepared.source.details
         _check_count(count, self._details, source)
         left_out = (f"{file.file} is left out: {file.reason}" for file in self._details.left_out)
-        self.notes = [*self._details.notes, *left_out]
+        self.notes = [*self._details.notes, *self._prepared.notes, *left_out]
 
     def score(self, method: str, out: Path, **options: Any) -> MethodScore:
         """Fill `out` with scores.csv, scores.png, errors.png, errors.tif and the result."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.images.write import most_bits, write_picture
+from capture_station.images.write import ExifTags, most_bits, write_picture
 from capture_station.processing.destination import exporting, require_distinct
 from capture_station.processing.export.output import Exported, Output, Part
 from capture_station.processing.export.provenance import cautions, of_frame
@@ -17,17 +17,19 @@ from capture_station.processing.stack import StackResult
 
 FARTHEST_PNG_M = 65.535
 """Up to here, a step of a 16-bit PNG is a millimetre or less."""
+_Scale = tuple[str, float, float]
+"""The unit, and the depths that a PNG shows as black and as white."""
 
 
 def from_stack(
     result: StackResult, output: Output, confidence: Path | None = None, metres: bool = False
 ) -> Exported:
     part = output.part(result.size)
-    steps, trust = result.depth(*part), result.confidence(*part)
+    depth, trust = result.depth(*part), result.confidence(*part)
+    scale: _Scale = "focus steps", 0, max(result.focus_steps - 1, 1)
     if metres:
-        return _write_metres(result.metres(steps), trust, output, confidence, result.provenance)
-    scale = "focus steps", 0, max(result.focus_steps - 1, 1)
-    return _write(steps, trust, scale, output, confidence, result.provenance)
+        scale = _metric_scale(depth := result.metres(depth))
+    return _write(depth, trust, scale, output, confidence, result.provenance, output.tags(result))
 
 
 def from_lightfield(
@@ -38,12 +40,11 @@ def from_lightfield(
     frame: int | None = None,
 ) -> Exported:
     number = result.number(frame)
-    disparity, trust = disparity_of(result, number, output.part(result.shape[1::-1]))
-    provenance = of_frame(result, number)
+    depth, trust = disparity_of(result, number, output.part(result.shape[1::-1]))
+    scale: _Scale = "px per view", math.floor(depth.min()), math.floor(depth.max()) + 1
     if metres:
-        return _write_metres(in_metres(result, disparity), trust, output, confidence, provenance)
-    scale = "px per view", math.floor(disparity.min()), math.floor(disparity.max()) + 1
-    return _write(disparity, trust, scale, output, confidence, provenance)
+        scale = _metric_scale(depth := in_metres(result, depth))
+    return _write(depth, trust, scale, output, confidence, of_frame(result, number), {})
 
 
 def disparity_of(result: LightFieldResult, number: int, part: Part) -> list[np.ndarray]:
@@ -62,26 +63,19 @@ def in_metres(result: LightFieldResult, disparity: np.ndarray) -> np.ndarray:
     return 1 / np.where(dioptres > 0, dioptres, np.nan)
 
 
-def _write_metres(
-    metres: np.ndarray,
-    trust: np.ndarray,
-    output: Output,
-    confidence: Path | None,
-    provenance: dict[str, Any],
-) -> Exported:
-    farthest = min(math.floor(np.nan_to_num(metres).max()) + 1, FARTHEST_PNG_M)
-    return _write(metres, trust, ("m", 0, farthest), output, confidence, provenance)
+def _metric_scale(metres: np.ndarray) -> _Scale:
+    return "m", 0, min(math.floor(np.nan_to_num(metres).max()) + 1, FARTHEST_PNG_M)
 
 
 def _write(
     depth: np.ndarray,
     trust: np.ndarray,
-    scale: tuple[str, float, float],
+    scale: _Scale,
     output: Output,
     confidence: Path | None,
     provenance: dict[str, Any],
+    tags: ExifTags,
 ) -> Exported:
-    """`scale` is the unit, and the depths that a PNG shows as black and as white."""
     unit, black, white = scale
     facts: dict[str, Any] = {"content": "depth", "unit": unit}
     contents = f"depth in {'metres' if unit == 'm' else unit}"
@@ -98,6 +92,10 @@ def _write(
             require_distinct(output.path, confidence)
             most_bits(confidence)
             beside = files.enter_context(exporting(confidence, provenance["result_id"]))
-            write_picture(beside, trust, None, provenance=provenance | {"content": "confidence"})
-        write_picture(path, depth, None, bits=most_bits(path), provenance=provenance | facts)
+            write_picture(
+                beside, trust, None, provenance=provenance | {"content": "confidence"}, tags=tags
+            )
+        write_picture(
+            path, depth, None, bits=most_bits(path), provenance=provenance | facts, tags=tags
+        )
     return Exported(output.path, contents, cautions(provenance))

@@ -19,7 +19,6 @@ from station_reconstruction.cores import in_threads
 from station_reconstruction.lightfield.film import LightField
 from station_reconstruction.lightfield.following import follow
 from station_reconstruction.lightfield.refocus import Viewpoint, aperture_weights, refocus
-from station_reconstruction.lightfield.sweep import sweep_disparity
 
 if TYPE_CHECKING:
     from capture_station.processing.lightfield.streaming import LightFieldStream
@@ -197,7 +196,9 @@ def _shrunk(field: LightField, shrink: int) -> ShrunkField:
     def disparity() -> np.ndarray:
         if "disparity" in field.maps:
             return field.maps["disparity"][::shrink, ::shrink]
-        return shrink * sweep_disparity(view, field.views.shape[:2])[0]
+        from station_reconstruction.lightfield.motion.disparity import measure_disparity
+
+        return shrink * measure_disparity(view, field.views.shape[:2])[0]
 
     return ShrunkField(int(field.number), view, disparity)
 

@@ -8,10 +8,11 @@ import av
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.images.write import Provenance, description
+from capture_station.images.write import ExifTags, Provenance, description
 
 _BT709, _SRGB_CURVE = 1, 13
 LONGEST_PX = 8192
+_CREDITS = {"Artist": "artist", "Copyright": "copyright", "DateTimeOriginal": "date"}
 
 
 def write(
@@ -20,6 +21,7 @@ def write(
     size: tuple[int, int],
     rate_hz: float,
     provenance: Provenance,
+    tags: ExifTags | None = None,
 ) -> None:
     """`pictures` are uint8 sRGB (y, x, channel) of this width and height."""
     # Browsers play only 4:2:0, which needs even sides.
@@ -31,6 +33,8 @@ def write(
         )
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         container.metadata["comment"] = description("srgb", provenance)
+        credits = {_CREDITS[name]: text for name, text in (tags or {}).items() if name in _CREDITS}
+        container.metadata.update(credits)
         rate = max(Fraction(rate_hz).limit_denominator(1001), Fraction(1, 1001))
         stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "fast"})
         stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"

@@ -117,10 +117,14 @@ class Output:
         bits = self._bits(name, 32 if details.high_range else details.bits)
         linear = bits == 32 if self.linear is None else self.linear
         own = self.linear is None and not linear
-        tags = dict(details.tags)
+        return Encoding(bits, linear, profile_of(details) if own else None, self.tags(result))
+
+    def tags(self, result: StackResult) -> ExifTags:
+        """The shots' own, with a resolution that keeps a shrunk picture's size on paper."""
+        tags = dict(result.details.tags)
         if "dpi" in tags:
             tags["dpi"] = float(tags["dpi"]) / (self.shrink or 1)
-        return Encoding(bits, linear, profile_of(details) if own else None, tags)
+        return tags
 
     def light_encoding(self, name: Path | None = None, usual_bits: int = 32) -> Encoding:
         """A light field's pictures are linear by default, but in 8 bits, where that would band."""

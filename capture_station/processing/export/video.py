@@ -45,7 +45,7 @@ LONGEST_PX = 2048
 def from_stack(
     result: StackResult,
     output: Output,
-    move: str = "focus",
+    move: str | None = None,
     focus: float | None = None,
     focus_to: float | None = None,
     f_number: float | None = None,
@@ -53,6 +53,7 @@ def from_stack(
     scheduler: str | None = None,
 ) -> Exported:
     """A pull of focus, by default from the scene's near end to its far end, or of the aperture."""
+    move = move or ("focus" if result.focus_steps > 1 else "aperture")
     require_move(move, ("focus", "aperture"), focus_to=focus_to, f_number_to=f_number_to)
     part, count = output.part(result.size, LONGEST_PX), HELD_S * STACK_HZ
     depths = result.depth(part.region, result.shrink_for(100, part.region))
@@ -72,7 +73,7 @@ def from_stack(
     with output.file(provenance, ".mp4") as path:
         options = {"bits": 8, "colours": "screen", "scheduler": scheduler}
         photos = each_photo(result, settings, part, output.progress, **options)
-        mp4.write(path, photos, part.size, STACK_HZ, provenance)
+        mp4.write(path, photos, part.size, STACK_HZ, provenance, result.details.tags)
     ends = (result.describe(s._replace(focus=round(s.focus, 1))) for s in (first, last))
     return Exported(output.path, "a pull from {} to {}".format(*ends), cautions(provenance))
 

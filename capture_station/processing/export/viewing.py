@@ -37,6 +37,7 @@ def describe_stack(result: StackResult) -> dict[str, Any]:
         "calibrated": result.details.metric is not None,
         "quality": quality.sentences() if quality else [],
         "next_shot": next_shot,
+        "tags": result.details.tags,
         "depth_colours": coloured_depth(np.linspace(0, 1, 12)[None], 0, 1)[0].tolist(),
     }
 

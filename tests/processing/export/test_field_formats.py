@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import re
 import uuid
 
 import numpy as np
@@ -9,7 +10,7 @@ import ome_types
 import pytest
 import tifffile
 
-from capture_station.processing.export import export
+from capture_station.processing.export import export, page
 from capture_station.storage.take import Take
 from station_reconstruction.common import to_srgb
 from station_reconstruction.lightfield.interpolation import ViewInterpolator
@@ -101,3 +102,11 @@ def test_views_between_have_no_ghosts_at_an_outline():
     interpolator = ViewInterpolator(fine[:, ::2], disparity)
     for column in (1, 3, 7):
         assert psnr(interpolator.view((0, column / 2 - 2))[:, 8:-8], fine[0, column, :, 8:-8]) > 45
+
+
+def test_a_page_keeps_to_its_size_whatever_the_pictures(focal, tmp_path, monkeypatch):
+    for allowed in (300_000, 100_000):
+        monkeypatch.setattr(page, "STACK_BYTES", allowed)
+        data = export("page", focal, tmp_path / "a.html").path.read_text()
+        size = sum(map(len, re.findall(r"data:image/webp[^\"]+", data)))
+        assert allowed < size < 1.35 * allowed

@@ -1,3 +1,4 @@
+import av
 import imagecodecs
 import numpy as np
 import pytest
@@ -51,6 +52,8 @@ def test_the_shots_profile_and_credits_reach_an_export(tmp_path):
         about = {"icc_profile": profile, "exif": exif, "dpi": (600, 600), "quality": 98}
         picture.save(tmp_path / "shots" / f"{index}.jpg", **about)
     result = reconstruct(tmp_path / "shots", tmp_path / "result", method="spline", align=False)
+    with av.open(str(export("video", result, tmp_path / "a.mp4", shrink=8).path)) as clip:
+        assert clip.metadata["artist"] == "Ann"
     own = export("sharp", result, tmp_path / "own.png", shrink=2).path
     converted = export("sharp", result, tmp_path / "srgb.png", shrink=2, linear=False).path
     with Image.open(own) as first, Image.open(converted) as second:
@@ -142,3 +145,13 @@ def test_a_calibrated_light_field_gives_metres_and_a_cloud(field, tmp_path):
     assert len(points) == 400
     assert points["xyz"][0] == pytest.approx([2 * 12 / 200, 2 * -13 / 200, 2], rel=0.06)
     assert abs(points["rgb"][0] / 255 - to_srgb(VIEWS[2, 2, 10, 60])).max() < 0.01
+
+
+@pytest.mark.slow
+def test_a_stack_at_one_focus_has_its_exports_too(tmp_path):
+    settings = [(0, 2.0), (0, 4.0), (0, 8.0)]
+    pictures = np.array([stacks.photo(*setting) for setting in settings], np.float32)
+    result = reconstruct(pictures, settings=settings, align=False)
+    for what, name in ("page", "a.html"), ("depth", "a.png"), ("stack", "a.ome.tif"):
+        assert export(what, result, tmp_path / name, shrink=4).path.stat().st_size > 100
+    assert "f/2 to focus 0, f/16" in export("video", result, tmp_path / "a.mp4", shrink=4).contents

@@ -211,11 +211,15 @@ function legend(layer, info) {
   return [from, ramp, to];
 }
 
-function summary({ shots, size, method, calibrated, next_shot: next }) {
+function summary({ shots, size, method, calibrated, tags, next_shot: next }) {
   const at = next?.f_number ? `, ${aperture(next.f_number)}` : "";
   return [
     ["Made of", counted(shots.length, "shot")],
     ["Size", `${size.join(" × ")} px`],
+    ["Camera", [tags.Model, tags.LensModel].filter(Boolean).join(", ")],
+    ["Taken", tags.DateTimeOriginal?.replace(/^(\d+):(\d+):/, "$1-$2-")],
+    ["Artist", tags.Artist],
+    ["Copyright", tags.Copyright],
     ["Method", method + (calibrated ? ", calibrated" : "")],
     ["Best next shot", next && `step ${rounded(next.focus)}${at}`],
   ];
