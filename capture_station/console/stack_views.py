@@ -12,7 +12,7 @@ from capture_station.errors import InputError
 from capture_station.processing.export.viewing import stack_map
 from capture_station.processing.output_transform import for_screen
 from capture_station.processing.stack import StackResult
-from capture_station.processing.stack.apertures import stops
+from capture_station.processing.stack.offered import focuses, stops
 from capture_station.processing.stack.result import Area
 from station_reconstruction.common import Progress
 from station_reconstruction.stack.burst import Setting
@@ -61,7 +61,8 @@ class Painter:
         """uint8 sRGB (y, x, channel), and whether it is only a sketch."""
         setting = result.setting(sight.focus, sight.f_number)
         is_new = sight.layer == "photo" and self._setting != (result, setting)
-        sketched = sight.draft and is_new and sight.width < WIDEST_PX * sight.shrink
+        can_sketch = len(focuses(result)) > 1 and sight.width < WIDEST_PX * sight.shrink
+        sketched = sight.draft and is_new and can_sketch
         if sketched:
             sketch = _sketch(result, sight.region, sight.shrink)
             picture = sketch.photo(setting, _blur_per_step(result) / sight.shrink)
@@ -132,10 +133,10 @@ def pixel_plot(result: StackResult, x: int, y: int) -> dict[str, list]:
     The lens's `grid` is (aperture, focus, channel), evenly over the stops and steps on offer.
     """
     depth = depth_at(result, x, y)["focus"]
-    focuses = np.linspace(0, result.focus_steps - 1, _PLOT_COLUMNS)
+    steps = np.linspace(0, result.focus_steps - 1, _PLOT_COLUMNS)
     offered = [*stops(result), *(setting.f_number for setting in result.settings)]
     f_numbers = np.geomspace(min(offered), max(offered), _PLOT_ROWS)
-    radii = _blur_per_step(result) * abs(focuses - np.float32(depth)) / f_numbers[:, None]
+    radii = _blur_per_step(result) * abs(steps - np.float32(depth)) / f_numbers[:, None]
     left, top, *_ = around = _around(result, x, y, min(int(radii.max()) + 1, _WIDEST_DISC_PX))
     light = disc_means(
         result.sharp(around, linear=True, colours="screen"), x - left, y - top, radii

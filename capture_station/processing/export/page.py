@@ -29,7 +29,7 @@ from capture_station.processing.export.viewing import (
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.output_transform import for_screen
 from capture_station.processing.stack import StackResult
-from capture_station.processing.stack.apertures import whole_stops
+from capture_station.processing.stack.offered import focuses, whole_stops
 from station_reconstruction.cores import in_threads
 
 STACK_BYTES, LIGHT_FIELD_BYTES = 10_000_000, 17_000_000
@@ -48,18 +48,18 @@ _CLICK_MAP_PX, _PLAYING_CLICK_MAP_PX = 400, 160
 
 
 def from_stack(result: StackResult, output: Output) -> Exported:
-    part, last = output.part(result.size, STACK_PX), result.focus_steps - 1
+    part, steps = output.part(result.size, STACK_PX), focuses(result)
     info, offered = describe_stack(result), whole_stops(result)
     chosen = np.linspace(0, len(offered) - 1, min(len(offered), MOST_APERTURES)).round()
     f_numbers = [offered[int(index)] for index in chosen]
-    widest = int(np.clip(result.focus_steps, *FOCUS_PLACES)) if last else 1
+    widest = int(np.clip(len(steps), *FOCUS_PLACES)) if len(steps) > 1 else 1
     counts = [math.ceil((widest - 1) * (f_numbers[0] / f) ** 0.8) + 1 for f in f_numbers] or [
         widest
     ]
     settings = [
         result.setting(focus, f_number)
         for f_number, count in zip(f_numbers or [None], counts, strict=True)  # type: ignore[list-item]
-        for focus in np.linspace(0, last, count).tolist()
+        for focus in np.linspace(steps[0], steps[-1], count).tolist()
     ]
     provenance = of_settings(result, settings)
     with output.file(provenance, ".html") as path:
@@ -81,7 +81,9 @@ def from_stack(result: StackResult, output: Output) -> Exported:
         }
         path.write_text(_page(result, data, provenance), encoding="utf-8")
     return Exported(
-        output.path, _contents(output, f"{len(photos)} photos", part.size), cautions(provenance)
+        output.path,
+        _contents(output, f"{len(photos)} photo{'s' * (len(photos) > 1)}", part.size),
+        cautions(provenance),
     )
 
 

@@ -10,7 +10,7 @@ from capture_station.processing.export import ome
 from capture_station.processing.export.output import Exported, Output, Part
 from capture_station.processing.export.provenance import cautions, of_setting, of_settings
 from capture_station.processing.stack import StackResult
-from capture_station.processing.stack.apertures import whole_stops
+from capture_station.processing.stack.offered import focuses, whole_stops
 from station_reconstruction.common import Progress
 from station_reconstruction.cores import in_threads
 from station_reconstruction.stack.burst import Setting
@@ -28,7 +28,7 @@ def from_stack(
 ) -> Exported:
     if ome.is_named(output.path):
         return _as_ome(result, output, f_number, scheduler)
-    settings = [result.setting(step, f_number) for step in range(result.focus_steps)]
+    settings = [result.setting(step, f_number) for step in focuses(result)]
     encoding, part = output.stack_encoding(result, Path(f"0.{format}")), output.part(result.size)
 
     def write(computed: tuple[Setting, np.ndarray]) -> None:
@@ -74,7 +74,7 @@ def _as_ome(
 ) -> Exported:
     """Focus is Z, and each aperture is a channel."""
     f_numbers = whole_stops(result) if f_number is None else [f_number]
-    steps = range(result.focus_steps)
+    steps = focuses(result)
     settings = [result.setting(step, f) for f in f_numbers or [None] for step in steps]  # type: ignore[list-item]
     encoding, part = output.stack_encoding(result), output.part(result.size)
     provenance = of_settings(result, settings)

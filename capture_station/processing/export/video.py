@@ -28,7 +28,7 @@ from capture_station.processing.export.stack import each_photo
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.output_transform import for_screen
 from capture_station.processing.stack import StackResult
-from capture_station.processing.stack.apertures import stops
+from capture_station.processing.stack.offered import focuses, stops
 from capture_station.storage.result import digest
 from capture_station.storage.take import Take, is_take
 from station_reconstruction.blocks import block_means
@@ -53,22 +53,27 @@ def from_stack(
     scheduler: str | None = None,
 ) -> Exported:
     """A pull of focus, by default from the scene's near end to its far end, or of the aperture."""
-    move = move or ("focus" if result.focus_steps > 1 else "aperture")
+    reach = focuses(result)
+    move = move or ("focus" if len(reach) > 1 else "aperture")
     require_move(move, ("focus", "aperture"), focus_to=focus_to, f_number_to=f_number_to)
     part, count = output.part(result.size, LONGEST_PX), HELD_S * STACK_HZ
     depths = result.depth(part.region, result.shrink_for(100, part.region))
-    near, middle, far = np.percentile(depths, [2, 50, 98]).clip(0, result.focus_steps - 1).tolist()
+    near, middle, far = np.percentile(depths, [2, 50, 98]).clip(reach[0], reach[-1]).tolist()
+    if move == "focus" and len(reach) == 1:
+        raise InputError(f"{result.path} has only one focus. Try --move aperture.")
     if move == "focus":
         first = result.setting(near if focus is None else focus, f_number)
         last = result.setting(far if focus_to is None else focus_to, f_number)
     elif len(offered := stops(result)) < 2:
-        raise InputError(f"{result.path} has only one aperture. Pull the focus instead.")
+        raise InputError(
+            f"{result.path} has only one aperture. Export a photo, or a pull of focus."
+        )
     else:
         first = result.setting(middle if focus is None else focus, f_number)
         last = result.setting(first.focus, offered[-1] if f_number_to is None else f_number_to)
-    focuses = np.linspace(first.focus, last.focus, count).tolist()
+    steps = np.linspace(first.focus, last.focus, count).tolist()
     f_numbers = (first.f_number * np.geomspace(1, last.f_number / first.f_number, count)).tolist()
-    settings = list(map(Setting, focuses, f_numbers))
+    settings = list(map(Setting, steps, f_numbers))
     provenance = of_settings(result, settings) | {"move": move}
     with output.file(provenance, ".mp4") as path:
         options = {"bits": 8, "colours": "screen", "scheduler": scheduler}

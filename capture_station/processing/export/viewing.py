@@ -8,7 +8,7 @@ from capture_station.processing.export.provenance import is_extrapolated
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.sheet import coloured_depth
 from capture_station.processing.stack import StackResult
-from capture_station.processing.stack.apertures import stops
+from capture_station.processing.stack.offered import focuses, stops
 from capture_station.processing.stack.result import Area
 
 MapName = Literal["sharp", "depth", "confidence"]
@@ -31,6 +31,7 @@ def describe_stack(result: StackResult) -> dict[str, Any]:
     return _common(result) | {
         "size": result.size,
         "focus_steps": result.focus_steps,
+        "focus_range": [focuses(result)[0], focuses(result)[-1]],
         "f_numbers": f_numbers,
         "extrapolated": [f for f in f_numbers if is_extrapolated(result, f)],
         "shots": [setting._asdict() for setting in result.settings],

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, write_sheet
+from capture_station.processing.stack.offered import focuses
 from capture_station.processing.stack.result import StackResult
 
 MOST_SHOTS = 16
@@ -31,12 +32,12 @@ def _given(result: StackResult) -> Row:
 
 
 def _confidence_and_photo(result: StackResult) -> Row:
-    """The photo was not shot, and is focused on the scene's near part."""
+    """The photo is focused on the scene's near part, if possible at a step that was not shot."""
     near, shrink = (
         np.quantile(result.depth(None, result.shrink_for(64)), 0.1),
         result.shrink_for(WIDTH // 4),
     )
-    every = [result.setting(step) for step in range(result.focus_steps)]
+    every = [result.setting(focus) for focus in focuses(result)]
     offered = [setting for setting in every if setting not in result.settings] or every
     setting = min(offered, key=lambda setting: abs(setting.focus - near))
     [photo] = result.photos([setting], None, shrink, **_SHOWN)

@@ -5,11 +5,12 @@ import pytest
 import tifffile
 from PIL import Image
 
+from capture_station.errors import InputError
 from capture_station.images.read import read_picture
 from capture_station.images.write import read_provenance
 from capture_station.processing.export import export
 from capture_station.processing.stack import reconstruct
-from capture_station.processing.stack.apertures import stops, whole_stops
+from capture_station.processing.stack.offered import stops, whole_stops
 from station_reconstruction.blocks import block_means
 from station_reconstruction.common import to_srgb
 from tests.fakes import stacks
@@ -147,11 +148,24 @@ def test_a_calibrated_light_field_gives_metres_and_a_cloud(field, tmp_path):
     assert abs(points["rgb"][0] / 255 - to_srgb(VIEWS[2, 2, 10, 60])).max() < 0.01
 
 
-@pytest.mark.slow
-def test_a_stack_at_one_focus_has_its_exports_too(tmp_path):
-    settings = [(0, 2.0), (0, 4.0), (0, 8.0)]
-    pictures = np.array([stacks.photo(*setting) for setting in settings], np.float32)
-    result = reconstruct(pictures, settings=settings, align=False)
-    for what, name in ("page", "a.html"), ("depth", "a.png"), ("stack", "a.ome.tif"):
-        assert export(what, result, tmp_path / name, shrink=4).path.stat().st_size > 100
-    assert "f/2 to focus 0, f/16" in export("video", result, tmp_path / "a.mp4", shrink=4).contents
+def test_merged_exposures_have_their_exports_but_nothing_to_pull(tmp_path):
+    gains = [0.5, 1, 2]
+    pictures = np.array([(gain * stacks.light(4)).clip(0, 1) for gain in gains], np.float32)
+    result = reconstruct(pictures, settings=[(0, 4.0)] * 3, gains=gains, align=False)
+    assert stops(result) == [4]
+    assert export("page", result, tmp_path / "a.html").contents.startswith("1 photo of")
+    photo = tifffile.imread(export("stack", result, tmp_path / "a.ome.tif").path)
+    assert psnr(photo, stacks.light(4)) > 40
+    with pytest.raises(InputError, match="only one aperture"):
+        export("video", result, tmp_path / "a.mp4")
+
+
+def test_apertures_at_one_focus_are_exported_at_that_focus_alone(tmp_path):
+    take = stacks.write_take(tmp_path / "take", [(4, f_number) for f_number in (2.0, 4.0, 8.0)])
+    result = reconstruct(take, tmp_path / "result", method="spline", align=False)
+    assert [path.name for path in export("stack", result, tmp_path / "all").path.iterdir()] == [
+        "004.png"
+    ]
+    assert export("page", result, tmp_path / "a.html", shrink=4).contents.startswith("4 photos")
+    pull = export("video", result, tmp_path / "a.mp4", shrink=4).contents
+    assert pull == "a pull from focus 4, f/2 to focus 4, f/16"

@@ -24,7 +24,8 @@ export function stackExports(info, view) {
     offer("Every focus step (ZIP)", "-photos.zip", "stack", aperture),
     offer("Focus and aperture (OME-TIFF)", ".ome.tif", "stack"),
     offer("Aligned shots (ZIP)", "-aligned.zip", "aligned"),
-    info.focus_steps > 1 && offer("Pull of focus (MP4)", "-focus.mp4", "video", aperture),
+    info.focus_range[1] > info.focus_range[0] &&
+      offer("Pull of focus (MP4)", "-focus.mp4", "video", aperture),
     info.f_numbers.length > 1 && offer("Pull of aperture (MP4)", "-aperture.mp4", "video", opening),
     offer("Web page to pass on (HTML)", ".html", "page"),
   ];

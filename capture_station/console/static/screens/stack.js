@@ -1,6 +1,6 @@
 // The stack viewer.
 
-import { h, put, remembered, shortcuts } from "../dom.js";
+import { clamp, h, put, remembered, shortcuts } from "../dom.js";
 import { counted, rounded } from "../format.js";
 import { exportSection, stackExports } from "../parts/exports.js";
 import { settingsGrid } from "../parts/grid.js";
@@ -68,9 +68,11 @@ class StackViewer {
   #sliders() {
     const { info, view } = this;
     const refocus = (changes) => this.#change({ ...changes, layer: "photo" });
-    const steps = { min: 0, max: info.focus_steps - 1, step: 0.1, value: view.focus };
+    const [min, max] = info.focus_range;
+    const steps = { min, max, step: 0.1, value: view.focus };
     const step = (focus) => `step ${focus.toFixed(1)}`;
     this.focus = slider("Focus", { ...steps, describe: step }, (focus) => refocus({ focus }));
+    this.focus.input.disabled = min === max;
     const stops = info.f_numbers;
     if (!stops.length) return [this.focus, hint("The shots' f-number is unknown, so it is fixed.")];
     if (stops.length === 1)
@@ -94,6 +96,7 @@ class StackViewer {
 
   #change(changes) {
     const view = Object.assign(this.view, changes);
+    view.focus = clamp(view.focus, ...this.info.focus_range);
     this.focus.set(view.focus);
     view.f_number = nearest(this.info.f_numbers, view.f_number);
     this.aperture?.set(this.info.f_numbers.indexOf(view.f_number));

@@ -1,4 +1,4 @@
-"""The apertures at which a stack is shown, when nobody names one."""
+"""The settings at which a stack is shown, when nobody names one."""
 
 from functools import lru_cache
 
@@ -15,6 +15,12 @@ _THIRD_STOPS = (
 """As lenses are marked. Every third one is a whole stop."""
 _USUAL_NARROWEST = 16
 _PROBE_PX = 32
+
+
+def focuses(result: StackResult) -> list[float]:
+    """Every focus step; or only the shots' own focus, if they share one and so show no depth."""
+    shot = {setting.focus for setting in result.settings}
+    return list(shot) if len(shot) == 1 else list(range(result.focus_steps))
 
 
 @lru_cache(maxsize=4)
@@ -45,7 +51,7 @@ def whole_stops(result: StackResult) -> list[float]:
 def _can_render(result: StackResult, f_number: float) -> bool:
     """A method that only interpolates refuses other apertures if one was shot."""
     try:
-        result.photo(0, f_number, None, result.shrink_for(_PROBE_PX))
+        result.photo(result.settings[0].focus, f_number, None, result.shrink_for(_PROBE_PX))
     except (ReconstructionError, InputError):
         return False
     return True
