@@ -22,7 +22,7 @@ far worse than usual holds a fault that its lighting has partly absorbed: it get
 _MOST_DEVIATIONS = 6.0
 """A frame that is this many standard deviations from its code's brightness does not fit."""
 _MOST_MISFIT = 0.08
-_LEVEL_SPREAD = 0.1
+_LEVEL_SPREAD = 0.04
 """Of the true levels around the nominal ones, before any is measured."""
 _MEMORY_FRAMES = 100
 
@@ -100,6 +100,9 @@ class Levels:
 
     def __init__(self, nominal: np.ndarray) -> None:
         self.values = self._nominal = nominal
+        self.doubts = np.full((len(nominal),) * 2, 2 * _LEVEL_SPREAD**2)
+        """(code, code): the variance of each log ratio of levels. It stays large where flicker
+        keeps step with the cycle, since the two cannot then be told apart."""
         self._normal, self._target = np.zeros((len(nominal),) * 2), np.zeros(len(nominal))
 
     def learn(self, fits: WindowFits, newest: int) -> None:
@@ -109,7 +112,9 @@ class Levels:
         """
         length, new = len(self.values), slice(-newest, None)
         misfits = fits.misfits[new]
-        weights = (misfits < _MOST_MISFIT) / np.maximum(misfits, LEAST_NOISE / 2)
+        noise = np.maximum(misfits, LEAST_NOISE / 2)
+        # Each frame counts once, though it lies in as many windows as a window has frames.
+        weights = (misfits < _MOST_MISFIT) / noise / np.sqrt(fits.lights.shape[1])
         fitted = fits.lights[new] - fits.residuals[new]
         chosen = np.eye(length)[fits.codes[new]] * (fitted * weights[:, None])[..., None]
         jacobian = (fits.filters[new] @ chosen).reshape(-1, length)
@@ -117,8 +122,9 @@ class Levels:
         step = jacobian.T @ (fits.residuals[new] * weights[:, None]).ravel()
         self._normal = kept * self._normal + normal
         self._target = kept * self._target + normal @ np.log(self.values / self._nominal) + step
-        prior = np.eye(length) / _LEVEL_SPREAD**2
-        self.values = self._nominal * np.exp(np.linalg.solve(self._normal + prior, self._target))
+        covariance = np.linalg.inv(self._normal + np.eye(length) / _LEVEL_SPREAD**2)
+        self.values = self._nominal * np.exp(covariance @ self._target)
+        self.doubts = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
 
 
 @lru_cache(128)

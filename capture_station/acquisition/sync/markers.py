@@ -7,8 +7,6 @@ import numpy as np
 from capture_station.acquisition.sync.proof import Observation, Proven, Prover
 from capture_station.config.markers import shows_marker
 
-_PATIENT_CYCLES = 4
-
 
 class MarkerTracker(Prover):
     """A run of frames is proven if the markers at its ends are exactly one cycle apart.
@@ -21,7 +19,7 @@ class MarkerTracker(Prover):
     def __init__(
         self, length: int, marker: tuple[int, ...], polarities: tuple[int, ...] = (1,)
     ) -> None:
-        super().__init__(length, _PATIENT_CYCLES * length + len(marker))
+        super().__init__(length, span=length + len(marker))
         self._marker, self._polarities = marker, polarities
         self._frames: deque[Observation] = deque(maxlen=length + len(marker))
         self._last: tuple[int, int] | None = None

@@ -36,9 +36,10 @@ class Prover(ABC):
 
     kind: ClassVar[ProofKind]
 
-    def __init__(self, length: int, patience: int) -> None:
+    def __init__(self, length: int, span: int) -> None:
+        """One proof needs `span` frames."""
         self.length = length
-        self.patience = patience
+        self.patience = max(4 * span, 100)
         """So many frames in a row without a proof mean that the rig is at fault."""
         self.established = False
         """Whether the frames have been seen to show this running order."""
@@ -61,7 +62,7 @@ class TrustedDelay(Prover):
     kind = "delay"
 
     def __init__(self, length: int) -> None:
-        super().__init__(length, patience=max(4 * length, 100))
+        super().__init__(length, span=length)
         self.phase = 0
 
     def add(self, frame: Observation) -> list[Proven]:

@@ -7,19 +7,21 @@ _SLIP = 1e-3
 usable rig's, so that it is the frames that decide."""
 _JUMP = 1e-8
 """Of a slip by any other given number of codes."""
-_STAYS_STUCK = 0.5
+_GOES_ON = 0.5
+"""That the next strobe is missed too, or has a stray one too."""
 
 
 class SlipModel:
-    """A state is a phase, and whether the panel is running or stuck on one code."""
+    """A state is a phase, and whether the panel is in step, stuck on one code, or racing ahead."""
 
     def __init__(self, length: int) -> None:
         same = np.eye(length)
         early, late = np.roll(same, 1, axis=1), np.roll(same, -1, axis=1)
-        runs = same + _SLIP * early + _JUMP
-        steps = np.block([[runs, _SLIP * late], [(1 - _STAYS_STUCK) * runs, _STAYS_STUCK * late]])
+        chances = np.full((3, 3), _SLIP)
+        chances[:, 0], chances[1, 1], chances[2, 2] = (1, _GOES_ON, _GOES_ON), _GOES_ON, _GOES_ON
+        steps = np.block([[a * (same + _JUMP), b * late, c * early] for a, b, c in chances])
         self._steps = steps / steps.sum(axis=1, keepdims=True)
-        self.ignorance = np.ones(2 * length)
+        self.ignorance = np.ones(3 * length)
 
     def smooth(
         self, before: np.ndarray, exposures: np.ndarray, likelihoods: np.ndarray
@@ -29,7 +31,7 @@ class SlipModel:
         `before` is the message of the frame before the first. `exposures` (frame,) counts from
         each frame's predecessor, and `likelihoods` is (frame, phase).
         """
-        evidence = np.tile(likelihoods, 2)
+        evidence = np.tile(likelihoods, 3)
         steps = [
             np.linalg.matrix_power(self._steps, n) if n > 1 else self._steps for n in exposures
         ]
@@ -40,5 +42,5 @@ class SlipModel:
         for frame in range(len(steps) - 1, 0, -1):
             message = steps[frame] @ (evidence[frame] * backward[frame])
             backward[frame - 1] = message / message.sum()
-        posterior = (forward * backward).reshape(len(steps), 2, -1).sum(axis=1)
+        posterior = (forward * backward).reshape(len(steps), 3, -1).sum(axis=1)
         return posterior / posterior.sum(axis=1, keepdims=True), forward

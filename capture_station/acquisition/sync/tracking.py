@@ -17,8 +17,9 @@ CONFIRMATIONS = 12
 MOST_DOUBT = 1e-10
 """The posterior chance of any other code. A stray strobe that the next missed one undoes has a
 prior of 1e-6, so a frame must itself tell its code from both neighbours, by 10,000 to 1."""
+_LEVEL_DEVIATIONS = 2.5
+"""A rival code gets the benefit of this much doubt about its level."""
 _BATCH_FRAMES = 20
-_PATIENT_WINDOWS = 4
 _TOLD_APART, _RULED_OUT = 1e-8, 1e-30
 
 
@@ -29,7 +30,7 @@ class PhaseTracker(Prover):
 
     def __init__(self, levels: np.ndarray, rate_hz: float) -> None:
         self._span = window_length(len(levels))
-        super().__init__(len(levels), _PATIENT_WINDOWS * self._span)
+        super().__init__(len(levels), self._span)
         self._nominal, self._rate_hz = np.asarray(levels, float), rate_hz
         self._slips, self._pictures = SlipModel(self.length), PictureMemory(self.length)
         self._message = self._slips.ignorance
@@ -55,13 +56,13 @@ class PhaseTracker(Prover):
         fits, waiting = self._fit(), self._frames[self._judged :]
         self._misfits.extend(fits.misfits[-max(self._unseen, 1) :].tolist())
         predicted = fits.predict(sorted(self._misfits)[len(self._misfits) // 5])
-        if self._unseen:
-            self._levels.learn(fits, self._unseen)
         numbers = np.array([frame.number for frame in self._frames])
         exposures = np.diff(numbers, prepend=numbers[0] - 1)[self._judged :]
         posterior, messages = self._slips.smooth(
             self._message, exposures, self._likelihoods(predicted)
         )
+        if self._unseen:
+            self._levels.learn(fits, self._unseen)
         phases, fitting = predicted.phase[self._judged :], predicted.fits[self._judged :]
         sure = fitting & (posterior[np.arange(len(waiting)), phases] > 1 - MOST_DOUBT)
         # An unproven frame waits for the last window that it can be part of.
@@ -86,7 +87,7 @@ class PhaseTracker(Prover):
         if not lock or self._locks != [lock.phase] * CONFIRMATIONS:
             return
         self._levels = Levels(lifted(self._nominal, self._nominal) ** lock.contrast)
-        for _ in range(3):
+        for _ in range(4):
             self._levels.learn(self._fit(), CONFIRMATIONS)
         for frame in self._frames:
             self._pictures.remember(frame, (frame.number + lock.phase) % self.length, True)
@@ -96,12 +97,12 @@ class PhaseTracker(Prover):
 
     def _fit(self) -> WindowFits:
         numbers, ticks, brightness, _ = zip(*self._frames, strict=True)
-        self._seen, self._used = lifted(np.array(brightness), self._nominal), self._levels.values
+        self._seen = lifted(np.array(brightness), self._nominal)
         return WindowFits(
             np.array(numbers),
             np.array(ticks, np.int64),
             self._seen,
-            self._used,
+            self._levels.values,
             self._span,
             self._rate_hz,
         )
@@ -110,17 +111,23 @@ class PhaseTracker(Prover):
         """(waiting frame, phase). A frame that fits no code says nothing about any."""
         frames, new = self._frames[self._judged :], slice(self._judged, None)
         codes = np.add.outer([frame.number for frame in frames], np.arange(self.length))
-        lights = self._seen[new, None] / self._used[codes % self.length]
-        errors = ((lights - predicted.light[new, None]) / predicted.spread[new, None]) ** 2
+        codes %= self.length
+        rows, phases, light = (
+            np.arange(len(frames)),
+            predicted.phase[new],
+            predicted.light[new, None],
+        )
+        doubts = np.sqrt(self._levels.doubts[codes[rows, phases, None], codes].clip(0))
+        misses = abs(self._seen[new, None] / self._levels.values[codes] - light)
+        misses -= _LEVEL_DEVIATIONS * doubts * abs(light)
+        errors = (misses.clip(0) / predicted.spread[new, None]) ** 2
         errors[~predicted.fits[new]] = 0
         likelihoods = np.exp((errors.min(axis=1, keepdims=True) - errors) / 2) + _RULED_OUT
-        rows, phases = np.arange(len(frames)), predicted.phase[new]
         for step in (-1, 1):
             rivals = (phases + step) % self.length
             alike = likelihoods[rows, rivals] > _TOLD_APART * likelihoods[rows, phases]
             for row in np.flatnonzero(alike & predicted.fits[new]):
-                code = (frames[row].number + phases[row]) % self.length
-                if self._pictures.rules_out(frames[row], code, step):
+                if self._pictures.rules_out(frames[row], codes[row, phases[row]], step):
                     likelihoods[row, rivals[row]] = _RULED_OUT
         return likelihoods
 
