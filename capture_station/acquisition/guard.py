@@ -36,7 +36,7 @@ class _Call:
         self.running.acquire()
 
 
-class Guard:
+class GuardedDevice:
     """Stands in for a device, and makes its calls on the device's own thread.
 
     A `DeviceError` that passes through it gains the attribute `role`.

@@ -9,7 +9,7 @@ from typing import Any
 from capture_station.acquisition.deadlines import Deadlines
 from capture_station.acquisition.devices import Devices
 from capture_station.acquisition.failures import as_station_error
-from capture_station.acquisition.guard import Guard
+from capture_station.acquisition.guard import GuardedDevice
 from capture_station.config.bench import Bench
 from capture_station.errors import BenchError, StationError
 from station_drivers.errors import DeviceError
@@ -25,7 +25,7 @@ class Instruments:
     ) -> None:
         self._bench = bench
         self._guards: dict[str, Any] = {
-            role: Guard(role, getattr(built, role), Deadlines(bench, role), aborting)
+            role: GuardedDevice(role, getattr(built, role), Deadlines(bench, role), aborting)
             for role in bench.devices
         }
         self.devices = replace(built, **self._guards)

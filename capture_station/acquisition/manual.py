@@ -16,8 +16,9 @@ from capture_station.acquisition.burst.shots import focus_counts
 from capture_station.acquisition.film import check_plan, watch
 from capture_station.acquisition.film.holding import held_by
 from capture_station.acquisition.instruments import Instruments
-from capture_station.acquisition.kinds.base import Identities, current_calibration
+from capture_station.acquisition.kinds.base import Identities
 from capture_station.acquisition.patterns.projector import Projector
+from capture_station.acquisition.sensors import current_calibration
 from capture_station.acquisition.snaps import SnapWriter
 from capture_station.client.picture import Picture
 from capture_station.config.bench import Bench
@@ -25,9 +26,8 @@ from capture_station.config.plan import LightFieldPlan, StackPlan
 from capture_station.config.plan.video import AS_IS, VideoPlan
 from capture_station.config.validation import nearest, validate
 from capture_station.errors import Aborted, BenchError, InputError
-from capture_station.images.exif import read_exif
 from capture_station.storage.records import End, Settings
-from station_drivers.interfaces import NO_APERTURE, Exposure, FileFormat, StillCamera
+from station_drivers.interfaces import Exposure, FileFormat, StillCamera
 
 _PATIENCE_CYCLES = 6
 _CAMERA_KEYS = {"rate_hz", "exposure_s", "gain_db", "region"}
@@ -43,6 +43,10 @@ def roles_for(bench: Bench, camera: str) -> list[str]:
     return bench.roles([camera], ["modulator", "sequencer"] if camera == "video_camera" else [])
 
 
+def _as_facts(settings: Settings) -> dict[str, Any]:
+    return {**asdict(settings), "f_number": settings.f_number or None}
+
+
 class Manual:
     """One hold. Its methods run on the bench's thread."""
 
@@ -53,18 +57,16 @@ class Manual:
         self._bench, self._instruments = bench, instruments
         self._settings = Settings(bench.lens.f_numbers[0], exposure.FIRST_GUESS_S, 100)
         self._format: FileFormat = "raw"
-        self._has_aperture = True
         self._focus: Focus | None = None
         self._projector: Projector | None = None
         self._shown: np.ndarray | None = None
         self._writers: dict[Path, SnapWriter] = {}
 
     def state(self) -> dict[str, Any]:
-        unknown = {} if self._has_aperture else {"f_number": None}
         video = self.video.model_dump(mode="json", include={"codes", "hold", *_CAMERA_KEYS})
         return {
             "count": self._focus and self._focus.count,
-            "exposure": {**asdict(self._settings), **unknown, "format": self._format},
+            "exposure": {**_as_facts(self._settings), "format": self._format},
             "video": {"codes": None, "hold": None, **video},
         }
 
@@ -114,16 +116,14 @@ class Manual:
         camera = self._still_camera()
         wanted = replace(self._settings, **{k: v for k, v in changes.items() if v is not None})
         choices = camera.choices()
-        self._has_aperture = bool(choices.f_numbers)
-        if not self._has_aperture:
-            if changes.get("f_number"):
-                raise InputError("The lens reports no aperture. Set it by hand, and omit f_number.")
-            choices = replace(choices, f_numbers=(wanted.f_number,))
+        if changes.get("f_number") and not choices.f_numbers:
+            raise InputError("The lens reports no aperture. Set it by hand, and omit f_number.")
+        if choices.f_numbers and not wanted.f_number:  # the lens was changed
+            wanted = replace(wanted, f_number=choices.f_numbers[0])
         settings = exposure.offered(wanted, choices)
         file_format = file_format or self._format
         camera.set_format(file_format)
-        f_number = settings.f_number if self._has_aperture else NO_APERTURE
-        camera.set_exposure(Exposure(f_number, settings.exposure_s, settings.iso))
+        camera.set_exposure(Exposure(**asdict(settings)))
         self._settings, self._format = settings, file_format
         return self.state()["exposure"]
 
@@ -187,14 +187,10 @@ class Manual:
     def _photo(self) -> tuple[Picture, list[tuple[str, bytes]]]:
         self.set_exposure(None)
         files = self._still_camera().shoot()
-        exif = read_exif(files[0].data)
-        if not (exif.exposure_s and exif.iso):
-            raise BenchError("The photo's EXIF lacks its time or ISO. Turn the mode dial to M.")
-        f_number = exif.f_number if self._has_aperture else None
-        reported = Settings(f_number or self._settings.f_number, exif.exposure_s, round(exif.iso))
+        reported = exposure.reported_settings(files[0].data)
         if wrong := exposure.mismatch(self._settings, reported):
             raise BenchError(f"The photo's EXIF says {wrong}. Turn the mode dial to M.")
-        facts = {**asdict(reported), "f_number": f_number, "count": self.state()["count"]}
+        facts = {**_as_facts(reported), "count": self.state()["count"]}
         picture = Picture(files[0].data, {**facts, "suffix": files[0].suffix})
         return picture, [(file.suffix, file.data) for file in files]
 

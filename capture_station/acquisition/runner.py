@@ -93,7 +93,7 @@ class Runner:
                 "`station resume` with that folder makes them up."
                 + f"\nThe last fault: {str(failure).splitlines()[0]}"
                 * bool(failure),
-                device=failure and failure.device,
+                device=failure.device if failure else None,
             )
 
     def _has_saved(self, folder: Path, lapse: TimeLapse) -> bool:

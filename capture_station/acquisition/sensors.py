@@ -1,10 +1,10 @@
-"""How large a bench's pictures will be, as far as that is known with no device open."""
+"""What is known of a bench's cameras with no device open: calibration and picture sizes."""
 
 from typing import NamedTuple
 
 from capture_station.acquisition.devices import simulation_of
-from capture_station.acquisition.kinds.base import current_calibration
 from capture_station.config.bench import SIMULATED, Bench, DeviceChoice
+from capture_station.storage import calibration
 from station_drivers.simulated.options import Simulation
 
 _REFERENCE_PHOTO, _REFERENCE_FRAME = (3888, 2592), (800, 600)
@@ -23,6 +23,11 @@ class PictureSize(NamedTuple):
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.size[1], self.size[0], self.channels
+
+
+def current_calibration(bench: Bench) -> calibration.Calibration:
+    file = bench.locate(bench.calibration)
+    return calibration.load(file) if file.exists() else calibration.Calibration()
 
 
 def _simulation(bench: Bench, camera: DeviceChoice | None) -> Simulation | None:

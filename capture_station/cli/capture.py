@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from capture_station.cli import takes as _takes  # noqa: F401
 from capture_station.cli.options import BENCH_FILE, Config, Remote, client_for
 from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
 from capture_station.cli.tree import app

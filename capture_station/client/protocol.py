@@ -16,7 +16,7 @@ MAX_PART_BYTES = 16_000_000
 EVENT_TOPIC, FRAME_TOPIC = b"event", b"frame"
 
 
-class Request(Table):
+class RequestMessage(Table):
     v: int
     id: str = Field(min_length=1, max_length=100)
     method: str = Field(max_length=100)
@@ -50,11 +50,11 @@ def _json_object(parts: list[bytes]) -> dict[str, Any]:
     raise InputError("A request is a JSON object. See docs/protocol.md.")
 
 
-def decode_request(parts: list[bytes]) -> Request:
+def decode_request(parts: list[bytes]) -> RequestMessage:
     message = _json_object(parts)
     if message.get("v") != VERSION:
         raise InputError(f'This daemon speaks protocol {VERSION}. Send "v": {VERSION}.')
-    request = validate(Request, message, "request")
+    request = validate(RequestMessage, message, "request")
     if (len(parts) == 2) != (request.method == "show"):
         raise InputError("A request is one message part. Only `show` has pixels as a second.")
     return request

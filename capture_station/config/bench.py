@@ -32,7 +32,7 @@ class DeviceChoice(Table):
     """Validated by the driver."""
 
 
-class Lens(Table):
+class LensDrive(Table):
     """Focus is in drive counts from the near stop, where the lens is homed."""
 
     focus_steps: int = Field(REFERENCE_FOCUS_STEPS, ge=2, le=MAX_FOCUS_STEPS)
@@ -50,12 +50,15 @@ class Lens(Table):
     )
 
     @model_validator(mode="after")
-    def _in_order(self) -> "Lens":
+    def _in_order(self) -> "LensDrive":
         if not self.near_count < self.far_count <= self.travel_counts:
             raise ValueError("near_count, far_count and travel_counts must rise in that order")
         if any(a >= b for a, b in pairwise(self.f_numbers)):
             raise ValueError("list f_numbers from the widest aperture to the smallest, each once")
         return self
+
+
+Lens = LensDrive  # TEMPORARY
 
 
 class Network(Table):
@@ -72,7 +75,7 @@ class Bench(Table):
     calibration: Path = Path("calibration.json")
     """Applied to every take once it exists."""
     still_camera: DeviceChoice | None = None
-    lens: Lens = Lens()
+    lens: LensDrive = LensDrive()
     video_camera: DeviceChoice | None = None
     modulator: DeviceChoice | None = None
     sequencer: DeviceChoice | None = None

@@ -10,7 +10,7 @@ from pydantic import BaseModel, create_model
 
 from capture_station.acquisition.failures import as_station_error
 from capture_station.client.connection import Reply
-from capture_station.client.protocol import VERSION, Request, decode_request, encode, id_of
+from capture_station.client.protocol import VERSION, RequestMessage, decode_request, encode, id_of
 from capture_station.config.validation import Table, nearest, validate
 from capture_station.daemon.methods import Methods, Station
 from capture_station.errors import InputError, NoDaemon, StationError
@@ -65,7 +65,7 @@ class Dispatcher:
                 self._remember(key, outcome)
         return Pending(request.id, request.method, outcome)
 
-    def _act(self, request: Request, remote: bool, parts: list[bytes]) -> Future[Any]:
+    def _act(self, request: RequestMessage, remote: bool, parts: list[bytes]) -> Future[Any]:
         try:
             self._check(request)
             params = validate(PARAMETERS[request.method], request.params, request.method)
@@ -79,7 +79,7 @@ class Dispatcher:
         done.set_result(result)
         return done
 
-    def _check(self, request: Request) -> None:
+    def _check(self, request: RequestMessage) -> None:
         if request.method not in PARAMETERS:
             known = list(PARAMETERS)
             raise InputError(f"Unknown method {request.method!r}. {nearest(request.method, known)}")

@@ -18,7 +18,9 @@ def light_of(content: np.ndarray | bytes, sensor: Mapping[str, Any]) -> np.ndarr
     """float32 (y, x, channel), linear, with white at 1. Counts need `black`, `white`, `bayer`."""
     if isinstance(content, bytes):
         picture = read_picture(content)
-        return linear_light(picture.as_float(), picture.transfer)
+        if "white" not in sensor:
+            return linear_light(picture.as_float(), picture.transfer)
+        content = picture.native.squeeze()
     light = counts_to_light(content, sensor["black"], sensor["white"])
     return bayer.demosaic(light, sensor["bayer"]) if sensor["bayer"] else np.atleast_3d(light)
 

@@ -129,7 +129,7 @@ def _of_timelapse(takes: list[Take]) -> _Pictures:
     parts = [part if part and part.sizes == model.sizes else None for part in parts]
     coordinates: Coordinates = {"take": (("take",), [int(take.path.name) for take in takes])}
     for name, (dims, values) in model.coordinates.items():
-        each = [part.coordinates.get(name, (None, None)) for part in parts if part]
+        each = [part.coordinates.get(name, ((), ())) for part in parts if part]
         if all(own == dims and np.array_equal(other, values) for own, other in each):
             coordinates[name] = dims, values
         elif all(parts) and name not in dims and all(own == dims for own, _ in each):
@@ -177,7 +177,9 @@ def _of_frames(take: Take) -> _Pictures:
 def _of_photos(take: Take) -> _Pictures:
     records: Sequence[Shot | Snap] = take.shots or take.all(Snap)
     rows = [_keys_of(record) for record in records]
-    columns = {key: [row.get(key) for row in rows] for row in rows[::-1] for key in row}
+    columns: dict[str, list[Any]] = {
+        key: [row.get(key) for row in rows] for row in rows[::-1] for key in row
+    }
     axes = _grid_axes(columns, len(rows))
     places = [_numbered(columns[key]) for key in axes]
     if not axes or len(set(zip(*places, strict=True))) < len(rows):
@@ -213,7 +215,7 @@ def _keys_of(record: Shot | Snap) -> dict[str, Any]:
 
 
 def _flattened(metadata: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in metadata.items():
         is_table = isinstance(value, dict)
         flat |= _flattened(value, f"{prefix}{key}_") if is_table else {prefix + key: value}
@@ -244,7 +246,8 @@ def _grid_axes(columns: Mapping[str, list[Any]], count: int) -> list[str]:
 
 def _reduced(column: list[Any], order: np.ndarray, axes: list[str]) -> tuple[tuple[str, ...], Any]:
     """A key's values along only those axes on which it varies."""
-    numbers, dims = np.array(_numbered(column)), []
+    numbers = np.array(_numbered(column))
+    dims: list[str] = []
     for axis, name in reversed(list(enumerate(axes))):
         if (numbers[order] == numbers[order.take([0], axis)]).all():
             order = np.asarray(order.take(0, axis))

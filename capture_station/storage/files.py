@@ -102,29 +102,6 @@ def remove_own(folder: Path, names: Iterable[str]) -> None:
         folder.rmdir()
 
 
-@contextmanager
-def filling(folder: Path) -> Iterator[None]:
-    """Claim an unused folder. If the block fails it is left as found, so that a retry works."""
-    require_unused(folder)
-    existed = folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    except BaseException:
-        empty(folder)
-        if not existed:
-            folder.rmdir()
-        raise
-
-
-def empty(folder: Path) -> None:
-    for entry in folder.iterdir():
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.rmtree(entry)
-        else:
-            entry.unlink()
-
-
 def size_on_disk(folder: Path) -> int:
     """In bytes, of all the files within it. A file that goes meanwhile counts as nothing."""
     size = 0

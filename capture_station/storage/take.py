@@ -5,14 +5,16 @@ import math
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from capture_station.errors import DamageError, InputError
+from capture_station.errors import DamageError, InputError, StationError
 from capture_station.storage import overview
 from capture_station.storage.files import read_versioned
 from capture_station.storage.index import Index, read_index
@@ -77,11 +79,21 @@ class Take:
 
     def _repr_html_(self) -> str:
         """For Jupyter."""
-        return overview.card(self)
+        plan, remarks = self.manifest.plan, [remark.text for remark in self.all(Remark)]
+        lines = [self.describe(), plan.name, plan.notes, *remarks[:10]]
+        with suppress(StationError):
+            if numbers := list(self.frames):
+                pixels = self.read_frame(numbers[len(numbers) // 2])
+                return overview.card(lines, pixels, asdict(self.segments[0][0]))
+            if photos := self.shots or self.all(Snap):
+                middle = photos[len(photos) // 2]
+                sensor = middle.settings if isinstance(middle, Snap) else {}
+                return overview.card(lines, self.read_file(middle.files[0]), sensor)
+        return overview.card(lines, None, {})
 
     def table(self, record_type: str | None = None) -> "pd.DataFrame":
         """A row for each picture, or for each record of one `type`. Nested keys are dotted."""
-        return overview.table(self, record_type)
+        return overview.table(self.records, self.labels if self.cycle else None, record_type)
 
     def adopt(self, choice: Choice) -> None:
         """Present the shots that the run chose as the manifest's."""
@@ -245,8 +257,8 @@ class Take:
         """Read every picture, and say what does not match the index."""
         having_files = (r for r in self.records if isinstance(r, Choice | Shot | Reference | Snap))
         files = [*self.manifest.attachments, *(f for r in having_files for f in r.files)]
-        reads = [partial(self.read_file, file) for file in files]
-        for read in [*reads, *(partial(self.read_frame, number) for number in self.frames)]:
+        reads: list[Callable[[], object]] = [partial(self.read_file, file) for file in files]
+        for read in reads + [partial(self.read_frame, number) for number in self.frames]:
             try:
                 read()
             except DamageError as error:
@@ -263,7 +275,7 @@ class Take:
     def summary(self) -> dict[str, Any]:
         """What the manifest and the index say, as JSON values."""
         ends = self.all(End)
-        summary = {
+        summary: dict[str, Any] = {
             "state": "complete" if self.complete else "partial",
             "kind": self.manifest.kind,
             "planned": self.manifest.planned,

@@ -128,3 +128,14 @@ def test_a_camera_alone_gives_live_view_and_snaps(tmp_path):
             assert hold.snap("video_camera").light.mean() == pytest.approx(bright / 2, rel=0.1)
             with pytest.raises(InputError, match=r"\[modulator\]"):
                 hold.set_video(codes="default")
+
+
+def test_a_lens_that_reports_no_aperture_is_accepted(tmp_path):
+    bench = write_bench(tmp_path, lens={"reports_aperture": False})
+    with api.connect(bench) as client, client.hold() as hold:
+        assert hold.set_exposure(exposure_s=0.01)["f_number"] is None
+        for step in (5, 20, 35):
+            hold.set_focus(step)
+            assert hold.snap(take=tmp_path / "take").facts["f_number"] is None
+    result = api.reconstruct(tmp_path / "take", tmp_path / "result", method="spline")
+    assert result.depth().shape == (128, 192)

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from capture_station.acquisition.devices import Devices
 from capture_station.acquisition.run import Run
+from capture_station.acquisition.sensors import current_calibration
 from capture_station.config.bench import Bench
 from capture_station.config.plan import BasePlan
 from capture_station.storage import calibration
@@ -113,8 +114,3 @@ class Kind(ABC, Generic[AnyKind]):
         for key, then in take.manifest.bench.get(table, {}).items():
             if key not in ignored and then != now.get(key):
                 yield f"[{table}] {key} was {then} and is {now.get(key)}"
-
-
-def current_calibration(bench: Bench) -> calibration.Calibration:
-    file = bench.locate(bench.calibration)
-    return calibration.load(file) if file.exists() else calibration.Calibration()

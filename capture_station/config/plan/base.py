@@ -41,12 +41,6 @@ class BasePlan(Table):
             update={k: require_utf8(locate(v)) for k, v in self if isinstance(v, Path)}
         )
 
-    def __getitem__(self, key: str) -> Any:  # TEMPORARY
-        return self.model_dump(mode="json", exclude_none=True)[key]
-
-    def get(self, key: str, default: Any = None) -> Any:  # TEMPORARY
-        return self.model_dump(mode="json", exclude_none=True).get(key, default)
-
 
 class ManualPlan(BasePlan):
     """What a take of a script's snaps has in place of a plan."""
