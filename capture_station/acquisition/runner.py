@@ -54,7 +54,7 @@ class Runner:
         job = self.job
         if job.plan.repeat > 1:
             self._run_timelapse()
-        else:
+        elif is_take(job.out) or not 0 < job.planned <= job.frames:  # else made, and archived
             self._wait(0 if self._begun(job.out) else job.plan.wait_s)
             self._complete(job.out)
 
@@ -64,17 +64,16 @@ class Runner:
     def _run_timelapse(self) -> None:
         out, plan = self.job.out, self.job.plan
         lapse = read_timelapse(out) or TimeLapse(plan=plan, bench_file=str(self._bench.path))
-        # The wall clock bridges a restart only, and may have been set back meanwhile.
         due = time.monotonic() + plan.wait_s
         if lapse.last_started is not None:
-            due = time.monotonic() + plan.interval_s - max(time.time() - lapse.last_started, 0)
+            due = self._due_after(lapse.last_started)
         failure = None
         for number in [n for n in lapse.lacking if n > lapse.passed]:
             folder = lapse.folder_of(out, number)
             begun = self._begun(folder)
             self._wait(0 if begun else due - time.monotonic())
-            if not begun:
-                due, lapse.last_started = time.monotonic() + plan.interval_s, time.time()
+            lapse.last_started = Take(folder).manifest.created if begun else time.time()
+            due = self._due_after(lapse.last_started)
             try:
                 self._complete_patiently(folder, lapse)
                 lapse.finished.add(number)
@@ -95,6 +94,10 @@ class Runner:
                 * bool(failure),
                 device=failure.device if failure else None,
             )
+
+    def _due_after(self, started: float) -> float:
+        """On the monotonic clock. The wall clock bridges a restart, and may have been set back."""
+        return time.monotonic() + self.job.plan.interval_s - max(time.time() - started, 0)
 
     def _has_saved(self, folder: Path, lapse: TimeLapse) -> bool:
         """A bench that has never worked is not waited for."""

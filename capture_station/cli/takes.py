@@ -92,7 +92,7 @@ def list_stored(
         say_json(entries)
         return
     for entry in entries:
-        frames = f"{entry['frames']} frames" * ("frames" in entry)
+        frames = f"{entry.get('frames')} frames" * ("frames" in entry)
         frames += f", {entry.get('unusable')} unusable" * bool(entry.get("unusable"))
         name = Path(entry["path"]).relative_to(root)
         what = f"{entry.get('kind', '')} {entry['type']}".strip()

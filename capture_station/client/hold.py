@@ -5,15 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from capture_station.client.connection import Connection, Reply
+from capture_station.client.connection import LONG_TIMEOUT_S, Connection, Reply
 from capture_station.client.picture import Picture
 from capture_station.client.protocol import MAX_PART_BYTES
 from capture_station.config.validation import plain, require_utf8
 from capture_station.errors import InputError
 
 Camera = Literal["still_camera", "video_camera"]
-_STEP_TIMEOUT_S = 86_400.0
-"""The daemon gives up on a device by itself, and its end is noticed."""
 
 
 class Hold:
@@ -25,7 +23,7 @@ class Hold:
 
     def _step(self, method: str, *parts: bytes, **params: Any) -> Reply:
         return self._connection.request(
-            method, {"hold": self.token, **params}, _STEP_TIMEOUT_S, parts
+            method, {"hold": self.token, **params}, LONG_TIMEOUT_S, parts
         )
 
     def choices(self) -> dict[str, list[float]]:

@@ -58,8 +58,9 @@ def require_unused(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a new or empty folder.")
-    if any(not entry.name.startswith(_UNFINISHED) for entry in folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Name a new or empty folder.")
+    for name in (entry.name for entry in folder.iterdir()):
+        if not name.startswith(_UNFINISHED):
+            raise InputError(f"{folder} is not empty: it holds {name}. Name a new or empty folder.")
 
 
 def unused_path(path: Path, promised: Container[Path] = (), *, folder: bool = False) -> Path:

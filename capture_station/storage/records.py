@@ -23,6 +23,7 @@ MAX_NUMBER = 20_000_000
 Number = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
 Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 Time = Annotated[float, Field(ge=0, le=9e9)]
+Bayer = Literal["RGGB", "GRBG", "GBRG", "BGGR"]
 Share = Annotated[int | float, Field(ge=0, le=1)]
 
 
@@ -166,12 +167,35 @@ class Reference:
     type: Literal["reference"] = "reference"
 
 
+class _SnapSettings(BaseModel, strict=True, allow_inf_nan=False):
+    """Those that readers compute with."""
+
+    f_number: Positive | None = None
+    exposure_s: Positive | None = None
+    iso: Positive | None = None
+    gain_db: float | None = None
+    position: float | None = None
+    count: Number | None = None
+    code: Number | None = None
+    pattern: FileName | None = None
+    black: Number = 0
+    white: Number = MAX_NUMBER
+    bayer: Bayer | None = None
+
+
+def _are_usable(settings: dict[str, Any]) -> dict[str, Any]:
+    checked = _SnapSettings.model_validate(settings)
+    if checked.black >= checked.white:
+        raise ValueError("black must lie below white")
+    return settings
+
+
 @dataclass(frozen=True, slots=True)
 class Snap:
     """A picture that a script took by hand."""
 
     files: Annotated[tuple[StoredFile, ...], Field(min_length=1)]
-    settings: dict[str, Any]
+    settings: Annotated[dict[str, Any], AfterValidator(_are_usable)]
     metadata: dict[str, Any]
     time: Time = field(default_factory=time.time)
     type: Literal["snap"] = "snap"
@@ -187,7 +211,7 @@ class Segment:
     gain_db: float
     region: tuple[int, int, int, int]
     pixel_format: str
-    bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
+    bayer: Bayer | None
     black: Number
     white: Number
     time: Time = field(default_factory=time.time)

@@ -2,6 +2,8 @@
 
 import shutil
 import time
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +12,8 @@ from capture_station.config.bench import load_bench
 from capture_station.config.plan import parse_plan
 from capture_station.daemon.devices import build_devices
 from capture_station.dry_run import dry_run
-from capture_station.errors import Aborted, BenchError
+from capture_station.errors import Aborted, BenchError, InputError
+from capture_station.processing.labelled_arrays import open_array
 from capture_station.storage.files import size_on_disk
 from capture_station.storage.take import Take
 from capture_station.storage.timelapse import numbered_takes
@@ -95,6 +98,25 @@ def test_a_job_counts_the_frames_that_cannot_be_used(lab, tmp_path):
         *lab(video={"lost_frames": [150]}), FILM | {"frames": 200}, tmp_path / "take"
     )
     assert job.unusable == Take(job.out).summary()["unusable"] == 1
+    frames = open_array(job.out)
+    assert frames.isnull().all(["y", "x"]).sum() == frames.time.isnull().sum() == 1
+
+
+def test_a_calibration_of_another_sensor_is_refused_before_any_frame(lab, tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "stored" / "format_1.zip") as stored:
+        stored.extract("calibration.json", tmp_path)
+    with pytest.raises(InputError, match="calibration covers the sensor region"):
+        capture_here(*lab(video={"size": [400, 300]}), FILM, tmp_path / "take")
+    assert not (tmp_path / "take").exists()
+
+
+def test_a_film_is_not_resumed_at_another_size(lab, tmp_path):
+    plan, out = {"kind": "video", "frames": 200}, tmp_path / "take"
+    with pytest.raises(BenchError):
+        capture_here(*lab(video={"unplug_at": 50}), plan, out)
+    with pytest.raises(InputError, match=r"64x48.*32x32"):
+        capture_here(*lab(video={"size": [32, 32]}), plan, out, resume=True)
+    assert capture_here(*lab(), plan, out, resume=True).frames == 200
 
 
 def test_a_deadline_follows_what_the_call_should_take(lab):

@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +36,15 @@ def test_capture_inspect_and_damage(tmp_path, station):
     damaged = station("inspect", tmp_path / "take", fails=True)
     assert damaged.returncode == 5 and "shot_0003.dng" in damaged.stderr
     assert "a\\x1b[2Jb" in damaged.stdout
+
+
+def test_results_and_damaged_takes_are_listed_with_their_sizes(tmp_path, station):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored" / "format_1.zip", tmp_path)
+    (tmp_path / "stack" / "index.jsonl").write_text("?\n")
+    rows = [line.split() for line in station("list", tmp_path).stdout.splitlines()]
+    assert ["take", "damaged", "stack"] in [row[2:] for row in rows]
+    assert ["stack", "result", "complete", "stack-spline"] in [row[2:] for row in rows]
+    assert "spline" in station("inspect", tmp_path / "stack-spline").stdout
 
 
 def test_a_folder_name_that_is_not_utf_8_is_refused(tmp_path, station):

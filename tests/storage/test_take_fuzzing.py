@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from capture_station.errors import DamageError, StationError
+from capture_station.processing.labelled_arrays import open_array
 from capture_station.storage.take import INDEX, MANIFEST, Take
 
 ODD = [None, True, -1, 0, 10**12, 10**30, 1e-320, float("nan"), "", "x", "../x", [], [[]], {}]
@@ -44,11 +45,13 @@ def spoil(data, value):
 def read_all(folder):
     take = Take(folder)
     json.dumps(take.summary(), allow_nan=False)
-    return list(take.damage()), take.codes, take.labels, take.identity, repr(take)
+    if not list(take.damage()):
+        take.table(), take._repr_html_(), open_array(folder)[0].load()
+    return take.codes, take.labels, take.identity, repr(take)
 
 
 @pytest.mark.parametrize("name", ["stack", "lightfield", "manual"])
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(data=st.data())
 def test_a_spoilt_take_is_read_or_refused(stored, name, data):
     path = stored / name / data.draw(st.sampled_from([MANIFEST, INDEX]))
