@@ -8,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from capture_station.errors import DamageError
+from pydantic import ValidationError
+
+from capture_station.errors import BenchError, DamageError
 from capture_station.storage.records import (
     LINE,
     End,
@@ -116,6 +118,14 @@ def _first_check(manifest: dict[str, Any]) -> int:
 def to_line(record: Record, check: int) -> tuple[bytes, int]:
     """The line that follows one with this check, and its own check."""
     body = LINE.dump_json(record)[:-1]
+    try:  # One line that cannot be read back would cost the whole take.
+        LINE.validate_json(body + b"}")
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise BenchError(
+            f"The {record.type}'s {problem['loc'][-1]} is {problem['input']!r:.80}, which no take "
+            "can record. Check the device's settings and its driver."
+        ) from None
     check = zlib.crc32(body, check)
     return b'%b,"check":"%08x"}\n' % (body, check), check
 

@@ -10,7 +10,7 @@ import filelock
 import numpy as np
 from imagecodecs import deflate_crc32 as crc32  # the same as zlib's, and several times as fast
 
-from capture_station.errors import Busy, InputError
+from capture_station.errors import BenchError, Busy, InputError
 from capture_station.storage.files import (
     remove_own,
     staging,
@@ -129,7 +129,11 @@ class TakeWriter:
             self._video.sync()
         lines, check = bytearray(), self._check
         for record in self._waiting:
-            line, check = to_line(record, check)
+            try:
+                line, check = to_line(record, check)
+            except BenchError:
+                self._waiting.clear()
+                raise
             lines += line
         self._index.truncate(self._index_bytes)  # drops what a crash or a full disk tore
         written = 0

@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from capture_station.errors import Busy, DamageError, Denied, InputError
+from capture_station.errors import BenchError, Busy, DamageError, Denied, InputError
 from capture_station.storage import tiff_pages
 from capture_station.storage.data_folder import inside
 from capture_station.storage.files import staging
@@ -181,6 +181,14 @@ def test_frames_of_another_size_are_not_added(folder):
     film(folder, range(2))
     with closing(TakeWriter(folder)) as writer, pytest.raises(InputError, match=r"7x5.*8x5"):
         writer.add(replace(SEGMENT, first=2, region=(0, 0, 8, 5)))
+
+
+def test_a_record_that_could_not_be_read_back_is_not_written(folder):
+    with closing(TakeWriter(folder)) as writer:
+        with pytest.raises(BenchError, match="rate_hz is 0"):
+            writer.commit(replace(SEGMENT, rate_hz=0))
+        writer.commit(End("failed"))
+    assert [record.type for record in Take(folder).records] == ["end"]
 
 
 def test_a_take_is_a_table_and_shows_itself(folder):
