@@ -1,5 +1,6 @@
 """The repertoire: the running orders that a bench's modulator holds, in the board's order."""
 
+import zlib
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from capture_station.config.bench import Bench
-from capture_station.config.markers import MARKER, after_marker, marker_for
+from capture_station.config.markers import CODE_MARKER_FRAMES, MARKER, after_marker, marker_for
 from capture_station.config.tables import read_code_table, read_code_weights
 from capture_station.config.validation import nearest
 from capture_station.errors import InputError
@@ -80,7 +81,7 @@ def code_set(name: str, codes: np.ndarray) -> RunningOrder:
     """With marker frames, unless its brightness spells a signature or it has only one code."""
     if len(codes) == 1 or has_signature(codes):
         return RunningOrder(name, codes)
-    marker = marker_for(codes.mean(axis=(1, 2)))
+    marker = marker_for(codes.mean(axis=(1, 2)), zlib.crc32(codes.tobytes()), CODE_MARKER_FRAMES)
     return RunningOrder(name, after_marker(marker, codes), marker)
 
 

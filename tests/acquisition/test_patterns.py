@@ -112,6 +112,14 @@ def test_a_bad_pattern_is_refused_before_the_take(projecting, folder, picture, k
     assert not rig.folder.exists()
 
 
+def test_a_board_that_holds_outdated_patterns_saves_nothing(projecting, folder):
+    rig = projecting(kind="board")
+    Image.fromarray(bars()[3]).save(folder / "bar8.png")
+    with pytest.raises(BenchError, match="other patterns"):
+        rig.capture(kind="patterns", patterns=folder)
+    assert rig.take.saved == 0
+
+
 def test_a_board_needs_the_folder_in_its_repertoire(projecting, folder):
     rig = projecting(kind="board", table={"patterns": {}})
     with pytest.raises(InputError, match=r"\[panel.patterns\]"):

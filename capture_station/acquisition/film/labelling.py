@@ -202,8 +202,9 @@ class Labeller:
             return (
                 f"They show the codes' inverse. Change white_is_open under [panel], and {RELOAD}."
             )
+        other = "other patterns" if self._order.pictures else "another code set"
         return (
-            f"The board seems to hold another code set: {RELOAD}. "
+            f"The board seems to hold {other}: {RELOAD}. "
             "If it is loaded, look for stray strobes or unsteady light."
         )
 

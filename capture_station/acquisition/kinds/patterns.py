@@ -14,7 +14,7 @@ from capture_station.acquisition.patterns import order_on_board, show_patterns
 from capture_station.acquisition.run import Run
 from capture_station.acquisition.sensors import frame_size
 from capture_station.acquisition.sync.display import MEASURING_S, USUAL_DELAY_S
-from capture_station.config.markers import MARKER
+from capture_station.config.markers import PATTERN_MARKER_FRAMES
 from capture_station.config.plan.patterns import PatternsPlan
 from capture_station.config.plan.video import MAX_FRAMES
 from capture_station.errors import InputError
@@ -51,8 +51,8 @@ class PatternsKind(Kind[PatternsPlan]):
             wait_s = (USUAL_DELAY_S if delay_s is None else delay_s) + settings_of(plan).exposure_s
             periods = expansion.planned * (math.ceil(wait_s * plan.rate_hz) + plan.average - 1)
         else:
-            cycle = len(expansion.patterns) + len(MARKER)
-            periods = plan.cycles * plan.average * cycle + len(MARKER)
+            cycle = len(expansion.patterns) + PATTERN_MARKER_FRAMES
+            periods = plan.cycles * plan.average * cycle + PATTERN_MARKER_FRAMES
         frame = frame_size(self.bench, plan.region)
         each = frame.bytes * (2 if plan.average > 1 else 1)
         return Estimate(

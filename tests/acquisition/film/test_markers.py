@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from scipy.linalg import hadamard
 
-from capture_station.config.markers import MARKER, marker_for
+from capture_station.config.markers import CODE_MARKER_FRAMES, marker_for
 from capture_station.errors import BenchError
 from tests.fakes.studio import with_codes
 
 PINHOLES = np.eye(25)
 S_MATRIX = (1 - hadamard(16)[1:, 1:]) // 2
 HADAMARD = (1 + hadamard(16)) // 2
-LEAD_IN = 32 + 7
 
 
 @pytest.mark.parametrize(
@@ -22,7 +21,7 @@ LEAD_IN = 32 + 7
 def test_markers_are_added_and_prove_the_codes(studio, tmp_path, codes, grid, light):
     tables = with_codes(tmp_path, codes, grid=grid)
     rig = studio(tables=tables, light=light, panel={"codes_off": 5}, flicker=0.3, flicker_hz=120)
-    take, cycle = rig.film(70), len(codes) + len(MARKER)
+    take, cycle = rig.film(70), len(codes) + CODE_MARKER_FRAMES
     assert np.array_equal(take.codes.reshape(codes.shape), codes)
     assert rig.unlabelled() == [n for n in range(70) if n % cycle >= len(codes)]
     assert (take.unusable, take.summary()["proofs"]) == (0, {"markers": sum(take.labels >= 0)})
@@ -59,6 +58,16 @@ def test_a_rig_that_is_wrong_saves_nothing(studio, tmp_path, options, cause):
     assert rig.take.saved == 0
 
 
-def test_patterns_that_imitate_the_marker_get_a_longer_one():
-    assert marker_for(np.full(9, 0.5)) == MARKER
-    assert marker_for(np.array([0.5, *MARKER, 0.5])) == (1, 1, 0, 0, 0, 1, 0, 1)
+def test_a_board_with_another_set_of_the_same_length(studio, tmp_path):
+    stale = studio(tables=with_codes(tmp_path, PINHOLES[::-1]), light=8).devices
+    rig = studio(tables=with_codes(tmp_path, PINHOLES), light=8)
+    rig.devices = stale
+    with pytest.raises(BenchError, match="another code set"):
+        rig.film()
+
+
+def test_patterns_never_get_a_marker_that_they_imitate():
+    usual = marker_for(np.full(9, 0.5), 0, 7)
+    assert marker_for(np.array([0.5, *usual, 0.5]), 0, 7) != usual
+    every_word = np.unpackbits(np.arange(128, dtype=np.uint8))
+    assert len(marker_for(every_word[:700], 0, 4)) > 4
