@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from capture_station.acquisition.drawing import grey_levels
 from capture_station.errors import InputError
+from capture_station.images.levels import grey_levels
 from capture_station.storage.folders import natural_order
 
 MOST_PATTERNS = 100_000
