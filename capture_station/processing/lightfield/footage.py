@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 MOST_VALUES = 1_000_000_000
 """In the views of one frame: 4 GB, or 5x5 colour views of 13 megapixels."""
+_MOST_HELD_BYTES = 200_000_000
 _NO_OPTIONS = FrameOptions()
 
 
@@ -89,13 +90,6 @@ class Footage:
     def shape(self) -> tuple[int, int, int]:
         return self.segments[0].film.shape
 
-    @property
-    def stretches(self) -> list[FilmSegment]:
-        return self.segments
-
-
-Stretch = FilmSegment
-
 
 def open_footage(
     source: Path | Take,
@@ -131,7 +125,10 @@ def _footage(
     frames: CodedFrames, options: FrameOptions, findings: Findings | None, wanted: slice | None
 ) -> Footage:
     _check_size(frames)
-    findings = findings or examine(frames, options, wanted or slice(None))
+    if findings is None:
+        held = _HeldFrames(frames.read)
+        findings = examine(replace(frames, read=held.keep), options, wanted or slice(None))
+        frames = replace(frames, read=held.take)
     codes, labels = frames.codes, frames.labels.copy()
     if cells := findings.cells:
         codes = with_leakage(
@@ -162,6 +159,23 @@ def _footage(
     return Footage(
         segments, *about, findings, (*frames.remarks, *findings.remarks), left_out, frames.metric
     )
+
+
+class _HeldFrames:
+    """Keeps the first frames that were examined until a method reads them, to decode them once."""
+
+    def __init__(self, read: Callable[[int], np.ndarray]) -> None:
+        self._read, self._frames = read, dict[int, np.ndarray]()
+
+    def keep(self, number: int) -> np.ndarray:
+        frame = self.take(number)
+        if len(self._frames) * frame.nbytes < _MOST_HELD_BYTES:
+            self._frames[number] = frame
+        return frame
+
+    def take(self, number: int) -> np.ndarray:
+        frame = self._frames.pop(number, None)
+        return self._read(number) if frame is None else frame
 
 
 def _check_size(frames: CodedFrames) -> None:

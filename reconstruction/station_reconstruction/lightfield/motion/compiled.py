@@ -34,6 +34,11 @@ def kernel(function: Callable[..., None]) -> Any:
 class _KernelCache(FunctionCache):
     """numba watches only a kernel's own file, yet bakes in what the kernel takes from others."""
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first loading all that numba needs to compile, which takes half a second."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         parts = *map(Path.read_bytes, _SHARED_SOURCES), *_baked_in(self._py_func)
         return *super()._index_key(signature, codegen), hashlib.sha256(b"".join(parts)).hexdigest()
@@ -48,8 +53,3 @@ def _baked_in(function: FunctionType) -> Iterator[bytes]:
             yield from _baked_in(value.py_func)
         elif isinstance(value, np.ndarray | np.generic | int | float | tuple):
             yield repr(np.shape(value)).encode() + np.asarray(value).tobytes()
-
-
-@kernel
-def start_numba() -> None:
-    """The first call of any kernel loads numba's own parts. This can do so while files are read."""

@@ -11,6 +11,16 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.memory import buffer
+from station_reconstruction.lightfield.motion.simd import (
+    LANES,
+    between,
+    filled,
+    larger,
+    load,
+    smaller,
+    store,
+)
 from station_reconstruction.lightfield.motion.smoothing import links, smoothed
 
 WIDEST_DISPARITY = 8
@@ -27,6 +37,7 @@ _FAR_ADVANTAGE = 0.05
 _LARGEST_STEP = 0.4
 _USUAL_NOISE = 255.0**-2
 _F = np.float32
+_OTHER_ARMS = _F(0.05)
 
 
 class _Level(NamedTuple):
@@ -54,7 +65,7 @@ def measure_disparity(
     arms = {(row, c) for c in range(grid[1])} ^ {(r, column) for r in range(grid[0])}
     cells = [(row, column), *sorted(arms)]
     guide = np.ascontiguousarray(np.moveaxis(view(row, column), 2, 0), np.float32)
-    greys = np.empty((len(cells), *guide.shape[1:]), np.float32)
+    greys = buffer("greys", len(cells), *guide.shape[1:])
     for grey, cell in zip(greys, cells, strict=True):
         np.divide(sum(np.moveaxis(view(*cell), 2, 0)), len(guide), grey)
     full = _Level(greys, np.array([(c - column, r - row) for r, c in cells], np.float32), guide)
@@ -68,10 +79,12 @@ def measure_disparity(
 
 
 def _sweep(level: _Level, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    level, everywhere = _detail(level, 3, 0.7), np.ones(level.greys.shape[1:], bool)
-    costs = np.empty((len(_SWEPT), *everywhere.shape), np.float32)
-    for disparity, cost in zip(_SWEPT, costs, strict=True):
-        _arm_costs(level, np.full_like(cost, disparity), everywhere, cost)
+    (height, width), margin = level.greys.shape[1:], int(_SWEPT[-1] * abs(level.offsets).max()) + 2
+    sides = (0, 0), (margin, margin), (margin, margin + LANES)
+    padded = level._replace(greys=np.pad(_detail(level, 3, 0.7).greys, sides, "edge"))
+    costs = buffer("costs", len(_SWEPT), height, width + LANES)
+    _swept_arm_costs(padded, margin, costs)
+    costs = costs[..., :width]
     costs = smoothed(np.log(costs + np.sqrt(floor) / 4), links(level.guide, 2 * _EDGE_STEP), 3)
     costs += 0.001 * abs(_SWEPT)[:, None, None]  # plain areas fall back on 0
     disparity = _SWEPT[costs.argmin(0)]
@@ -81,7 +94,7 @@ def _sweep(level: _Level, floor: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _detail(level: _Level, side: int, share: float) -> _Level:
     """Without the lowest frequencies, in which gloss and shading differ from view to view."""
-    greys = np.empty_like(level.greys)
+    greys = buffer("detail", *level.greys.shape)
     for grey, out in zip(level.greys, greys, strict=True):
         cv2.scaleAdd(cv2.blur(grey, (side, side)), -share, grey, out)
     return level._replace(greys=greys)
@@ -93,8 +106,10 @@ def _snapped(
     """Moves outlines onto the picture's: each pixel may take the nearest or farthest around it."""
     near, far = cv2.erode(disparity, _NEARBY), cv2.dilate(disparity, _NEARBY)
     outline, costs = far - near > _DEPTH_STEP, np.zeros((3, *disparity.shape), np.float32)
-    for option, cost in zip((disparity, near, far), costs, strict=True):
-        _arm_costs(level, option, outline, cost)
+    _arm_costs(level, disparity, outline, costs[0])
+    costs[1:] = costs[0]
+    for option, cost in zip((near, far), costs[1:], strict=True):
+        _arm_costs(level, option, outline & (abs(option - disparity) > _DEPTH_STEP / 2), cost)
     costs += np.sqrt(floor) / 2
     nearer, farther = smoothed(np.log(costs[1:] / costs[0]), linked, 2)
     nearer, farther = nearer + _FAR_ADVANTAGE, farther - _FAR_ADVANTAGE
@@ -118,7 +133,7 @@ def _refined(
     trust = 1 / (4 * misfit + floor + steepness / 100)
     sums = np.array([trust * (steepness * disparity - pull), trust * steepness])
     alike = links(disparity[None], _DEPTH_STEP)
-    aim, weight = smoothed(sums, (linked[0] * alike[0], linked[1] * alike[1]), 5)
+    aim, weight = smoothed(sums, (linked[0] * alike[0], linked[1] * alike[1]), 5, 2)
     return disparity + (aim / weight - disparity).clip(-_LARGEST_STEP, _LARGEST_STEP)
 
 
@@ -146,13 +161,42 @@ def _arm_costs(level: _Level, disparity: np.ndarray, where: np.ndarray, out: np.
                 continue
             own, shift = greys[0, y, x], disparity[y, x]
             best, every, arm, count = _F(1), _F(0), _F(0), _F(0)
-            for n in range(1, len(greys)):  # each arm's views follow one another
+            for n in range(1, len(greys)):
                 right, down = offsets[n, 0], offsets[n, 1]
                 change = abs(_seen(greys[n], y, x, shift * right, shift * down) - own)
                 every, arm, count = every + change, arm + change, count + _F(1)
-                if n + 1 == len(greys) or right * offsets[n + 1, 0] + down * offsets[n + 1, 1] <= 0:
+                if _ends_an_arm(offsets, n):
                     best, arm, count = min(best, arm / count), _F(0), _F(0)
-            out[y, x] = best + _F(0.05) * every / _F(len(greys))
+            out[y, x] = best + _OTHER_ARMS * every / _F(len(greys))
+
+
+@kernel
+def _swept_arm_costs(level: _Level, margin: int, out: np.ndarray) -> None:
+    """The same at each of `_SWEPT`, for padded greys. The rows of `out` end in spare lanes."""
+    greys, offsets, _ = level
+    for swept, shift in enumerate(_SWEPT):
+        for y in range(out.shape[1]):
+            for x in range(0, out.shape[2] - LANES, LANES):
+                own = load(greys[0, margin + y], margin + x)
+                best, every, arm, count = filled(1), filled(0), filled(0), _F(0)
+                for n in range(1, len(greys)):
+                    right, down = margin + shift * offsets[n, 0], margin + shift * offsets[n, 1]
+                    row, left = np.uint32(y + int(down)), x + int(right)
+                    upper = between(greys[n, row], left, right - int(right))
+                    lower = load(greys[n, row + np.uint32(1)], left)
+                    step = upper + (down - int(down)) * (lower - upper) - own
+                    change = larger(step, 0 - step)
+                    every, arm, count = every + change, arm + change, count + _F(1)
+                    if _ends_an_arm(offsets, n):
+                        best, arm, count = smaller(best, arm * (1 / count)), filled(0), _F(0)
+                store(out[swept, y], x, best + every * (_OTHER_ARMS / len(greys)))
+
+
+@inlined
+def _ends_an_arm(offsets: np.ndarray, n: int) -> bool:
+    """Each arm's views follow one another."""
+    later = min(n + 1, len(offsets) - 1)
+    return later == n or offsets[n, 0] * offsets[later, 0] + offsets[n, 1] * offsets[later, 1] <= 0
 
 
 @kernel

@@ -11,7 +11,6 @@ from station_reconstruction.cores import cores
 from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.methods import LightFieldTraits
 from station_reconstruction.lightfield.motion.coarse import coarse_views, merge
-from station_reconstruction.lightfield.motion.compiled import start_numba
 from station_reconstruction.lightfield.motion.confidence import confidence_from_frames
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced, follow
@@ -23,6 +22,7 @@ from station_reconstruction.lightfield.motion.key_frames import (
     with_keys,
 )
 from station_reconstruction.lightfield.motion.leakage import leaking, measure_leakage
+from station_reconstruction.lightfield.motion.memory import Recycler
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
 from station_reconstruction.lightfield.motion.refine.network import refine, refinements
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
@@ -48,18 +48,18 @@ def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> It
     film = leaking(film, survey.get("leakage", 0))
     threads = min(cores(), _MOST_THREADS)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        pool.submit(start_numba)
+        rooms = Recycler(film.codes[0].size, film.shape[2], *film.shape[:2])
         jobs = _jobs(pool, windows(film, with_keys(wanted)), noise)
         earlier, job = None, next(jobs, None)
         while job:  # three frames at three stages, so that no core waits
-            estimating = job.start_estimate()
+            estimating = job.start_estimate(rooms())
             later = next(jobs, None)
             if earlier:
-                yield earlier.finish()
+                yield earlier.finish(rooms)
             list(estimating)
             earlier, job = job.start_refining() if job.window.number in wanted else None, later
         if earlier:
-            yield earlier.finish()
+            yield earlier.finish(rooms)
 
 
 def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["_Job"]:
@@ -79,9 +79,9 @@ class _Job:
         self._pool, self.window, self._noise, self._key = pool, window, noise, key
         self._motion: Future[Motion] = pool.submit(self._follow)
 
-    def start_estimate(self) -> Iterator[None]:
+    def start_estimate(self, room: np.ndarray) -> Iterator[None]:
         self._estimate: LinearEstimate = LinearEstimate(
-            self.window, self._motion.result(), self._noise
+            self.window, self._motion.result(), self._noise, room
         )
         key, self._key = self._key, None  # or each key would keep all those before it in memory
         return self._estimate.fill(self._pool.map, key._estimate if key else None)
@@ -91,9 +91,11 @@ class _Job:
         self._coarse = self._pool.submit(coarse_views, self._estimate)
         return self
 
-    def finish(self) -> LightField:
+    def finish(self, rooms: Recycler) -> LightField:
         estimate, window = self._estimate, self.window
-        views = estimate.views.copy() if is_key(window.number) else estimate.views
+        views = estimate.views
+        if is_key(window.number):  # later frames build on it as it is
+            np.copyto(views := rooms(), estimate.views)
         coarse = self._coarse.result()  # before the estimate changes
         refine(views, self._refinements)
         if coarse:

@@ -117,6 +117,13 @@ def swapped(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def paired(_: Any, x: Any) -> Any:
+    """Each even lane exchanged with the odd one after it."""
+    order = _INTEGERS([lane ^ 1 for lane in range(LANES)])
+    return _operation(lambda builder, x: builder.shuffle_vector(x, x, order))(x)
+
+
+@intrinsic
 def if_positive(_: Any, x: Any, then: Any, otherwise: Any) -> Any:
     def build(builder: Any, x: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", x, _VECTOR(None)), then, otherwise)

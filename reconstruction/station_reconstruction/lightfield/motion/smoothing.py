@@ -8,9 +8,7 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import kernel
-
-_STRENGTHS = (0.8, 0.2)
-"""Of each round. The weaker one takes away the streaks of the first."""
+from station_reconstruction.lightfield.motion.memory import buffer
 
 
 def links(guide: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
@@ -27,12 +25,15 @@ def links(guide: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def smoothed(
-    values: np.ndarray, linked: tuple[np.ndarray, np.ndarray], reach_px: float
+    values: np.ndarray, linked: tuple[np.ndarray, np.ndarray], reach_px: float, rounds: int = 1
 ) -> np.ndarray:
-    """float32 (picture, y, x), averaged over about `reach_px` where nothing cuts the links."""
-    out, turned = values.copy(), np.empty((len(values), *values.shape[:0:-1]), np.float32)
-    spare = np.empty((2, *values.shape[1:]), np.float32)
-    for strength in _STRENGTHS:
+    """In place, averages float32 (picture, y, x) over about `reach_px` where the links are whole.
+
+    A second, weaker round takes away the streaks of the first.
+    """
+    out, turned = values, buffer("turned", len(values), *values.shape[:0:-1])
+    spare = buffer("pivots", 2, *values.shape[1:])
+    for strength in (0.8, 0.2) if rounds == 2 else (1,):
         for source, target, link in ((out, turned, linked[0]), (turned, out, linked[1])):
             weight = np.float32(strength * reach_px**2)
             _solve_columns(source, link, weight, spare.reshape(2, *link.shape))

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.film import Film
+from station_reconstruction.lightfield.motion.compiled import kernel
+from station_reconstruction.lightfield.motion.memory import buffer
 from station_reconstruction.lightfield.motion.mosaic import demosaiced
 
 MARGIN = 16
@@ -67,7 +69,7 @@ def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
     def load(number: int) -> tuple[np.ndarray, np.ndarray]:
         frame = np.asarray(film.read(number), np.float32)
         planes = demosaiced(frame[..., 0], film.bayer) if film.bayer else np.moveaxis(frame, 2, 0)
-        return _with_margin(planes), _grey(planes, light[film.labels[number]], light.max())
+        return _prepared(planes, light[film.labels[number]], light.max())
 
     for number in wanted:
         used = film.nearest(number, count)
@@ -83,8 +85,8 @@ def halved_window(window: Window, box: tuple[slice, ...]) -> Window:
     """These rows and columns at half the size, rounded up, with half the parallax and motion."""
     frames = (frame[:, MARGIN:-MARGIN, MARGIN:-MARGIN] for frame in window.frames)
     small = [halved(frame[:, box[0], box[1]]) for frame in frames]
-    greys = [_grey(*each, window.light.max()) for each in zip(small, window.light, strict=True)]
-    return replace(window, frames=list(map(_with_margin, small)), greys=greys)
+    both = [_prepared(*each, window.light.max()) for each in zip(small, window.light, strict=True)]
+    return replace(window, frames=[each[0] for each in both], greys=[each[1] for each in both])
 
 
 def halved(planes: np.ndarray) -> np.ndarray:
@@ -93,16 +95,32 @@ def halved(planes: np.ndarray) -> np.ndarray:
     return np.array([plane[::2, ::2] for plane in smooth])
 
 
-def _with_margin(planes: np.ndarray) -> np.ndarray:
+def _prepared(planes: np.ndarray, light: float, most_light: float) -> tuple[np.ndarray, np.ndarray]:
+    """One of a window's frames and its grey.
+
+    That clips where the brightest code does, or highlights would seem to change with the codes.
+    """
     channels, height, width = planes.shape
-    out = np.empty((channels, height + 2 * MARGIN, width + 2 * MARGIN), np.float32)
-    for plane, padded in zip(planes, out, strict=True):
-        cv2.copyMakeBorder(plane, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE, padded)
-    return out
-
-
-def _grey(planes: np.ndarray, light: float, most_light: float) -> np.ndarray:
-    """Clipped where the brightest code clips, or highlights would seem to change with the codes."""
-    grey = np.minimum(planes, np.float32(light / most_light)).sum(0)
+    frame = np.empty((channels, height + 2 * MARGIN, width + 2 * MARGIN), np.float32)
+    frame[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = planes
+    grey = buffer("grey", height, width)
+    _pad_and_add(frame, np.float32(light / most_light), grey)
     taps = np.array([1, 4, 4, 1], np.float32) / 10
-    return cv2.sepFilter2D(grey, -1, taps / (len(planes) * light), taps, anchor=(1, 1))[::2, ::2]
+    smooth = cv2.sepFilter2D(grey, -1, taps / (channels * light), taps, anchor=(1, 1))
+    return frame, smooth[::2, ::2].copy()
+
+
+@kernel
+def _pad_and_add(frame: np.ndarray, most: float, grey: np.ndarray) -> None:
+    """Fills the margins of a frame, and `grey` with the sum of its channels, each up to `most`."""
+    height, width = grey.shape
+    for c, plane in enumerate(frame):
+        for y in range(height):
+            line, sums = plane[MARGIN + y], grey[y]
+            line[:MARGIN], line[MARGIN + width :] = line[MARGIN], line[MARGIN + width - 1]
+            for x in range(width):
+                sums[x] = min(line[MARGIN + x], most) + (sums[x] if c else np.float32(0))
+        for y in range(MARGIN):
+            for x in range(plane.shape[1]):
+                plane[y, x] = plane[MARGIN, x]
+                plane[MARGIN + height + y, x] = plane[MARGIN + height - 1, x]

@@ -29,7 +29,7 @@ def test_components_rebuild_their_matrices_the_strongest_first(size, rank):
     parts = np.random.default_rng(0).normal(size=(2, LANES, size, rank)) / np.sqrt(2 * rank)
     factors = parts[0] + 1j * parts[1]
     matrices = (factors @ factors.conj().swapaxes(1, 2)).astype(np.complex64)
-    [values], [vectors] = components(matrices)
+    [values], [vectors] = components(simd.as_vectors(matrices.swapaxes(1, 2)))
     vectors = vectors[..., :LANES] + 1j * vectors[..., LANES:]
     rebuilt = np.einsum("km,kim,kjm->mij", values, vectors, vectors.conj())
     np.testing.assert_allclose(values.T, np.linalg.eigvalsh(matrices)[:, ::-1], atol=1e-4)

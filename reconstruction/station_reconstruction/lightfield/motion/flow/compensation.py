@@ -11,6 +11,7 @@ from station_reconstruction.lightfield.motion.simd import (
     if_positive,
     larger,
     load,
+    scratch,
     smaller,
     store,
     total,
@@ -19,6 +20,9 @@ from station_reconstruction.lightfield.motion.window import MARGIN, Window
 
 _TAPS, _PHASES = 10, 128
 _BEFORE = _TAPS // 2 - 1
+_RUN, _HALFWAY_ROWS, _HALFWAY_PX = LANES // 2, 6, 2 * LANES
+_ALIKE_PX = 0.04
+"""A run of blocks whose shifts are this close to their mean is shifted as one."""
 _F = np.float32
 _OUTSIDE = _F(-1000)
 _BURNT = _F(2)
@@ -98,23 +102,40 @@ def _sample(
     """`rows` and `columns` are where the blocks start in the frame, whose margin counts."""
     channels, height, width = frame.shape
     top, bottom, right_end = _F(MARGIN - 1), _F(height - MARGIN - 1), _F(width - MARGIN - 1)
+    moved = scratch(2, LANES)
     for y, row in enumerate(rows):
         lines, start, stop = out[2 * y : 2 * y + 2, :, slot], spans[y, 0], spans[y, 1]
         own = columns[start // 2 : stop // 2]
         for c in range(channels):
             for line in range(2):
                 _copy_line(frame[c, row + line], own, out[2 * y + line, c, slot, start:])
-        for x, column in enumerate(own, start // 2):
-            right = travel[0] * trajectories[y, x, 0] + travel[1] * trajectories[y, x, 2]
-            down = travel[0] * trajectories[y, x, 1] + travel[1] * trajectories[y, x, 3]
-            if down == 0 and right == 0:
+        for first in range(start // 2, stop // 2, _RUN):
+            for k in range(_RUN):
+                path = trajectories[y, first + k]
+                moved[0, k] = travel[0] * path[0] + travel[1] * path[2]
+                moved[1, k] = travel[0] * path[1] + travel[1] * path[3]
+            right, down = _F(0), _F(0)
+            for k in range(_RUN):
+                right, down = right + moved[0, k] / _F(_RUN), down + moved[1, k] / _F(_RUN)
+            apart = _F(columns[first] + LANES - 2 - columns[first + _RUN - 1])  # at the border
+            for k in range(_RUN):
+                apart = max(apart, abs(moved[0, k] - right), abs(moved[1, k] - down))
+            if apart == 0 and right == 0 and down == 0:
                 continue
-            down, right = _F(row) + down, _F(column) + right
-            if slot == reference or (top < down < bottom and top < right < right_end):
-                down, right = min(max(down, top), bottom), min(max(right, top), right_end)
-                _interpolate_block(frame, down, right, lines, 2 * x)
-            else:
-                lines[:, :, 2 * x : 2 * x + 2] = _OUTSIDE
+            down, right = _F(row) + down, _F(columns[first]) + right
+            if apart < _ALIKE_PX and top < down < bottom and top < right < right_end - _F(LANES):
+                _interpolate_run(frame, down, right, lines, 2 * first)
+                continue
+            for k in range(_RUN):
+                if moved[0, k] == 0 and moved[1, k] == 0:
+                    continue
+                x = first + k
+                down, right = _F(row) + moved[1, k], _F(columns[x]) + moved[0, k]
+                if slot == reference or (top < down < bottom and top < right < right_end):
+                    down, right = min(max(down, top), bottom), min(max(right, top), right_end)
+                    _interpolate_block(frame, down, right, lines, 2 * x)
+                else:
+                    lines[:, :, 2 * x : 2 * x + 2] = _OUTSIDE
         for c in range(channels):
             for line in range(2):
                 frames = out[2 * y + line, c]
@@ -151,6 +172,32 @@ def _interpolate_block(
             weights = load(across, 1 - x)
             lines[0, c, np.uint32(at + x)] = total(weights * upper)
             lines[1, c, np.uint32(at + x)] = total(weights * lower)
+
+
+@inlined
+def _interpolate_run(
+    frame: np.ndarray, row: float, column: float, lines: np.ndarray, at: int
+) -> None:
+    """The same for a run of blocks that move alike, and so share all their weights."""
+    top, left = int(row), int(column)
+    down = _INTERPOLATORS[int((row - _F(top)) * _F(_PHASES) + _F(0.5))]
+    across = _INTERPOLATORS[int((column - _F(left)) * _F(_PHASES) + _F(0.5))]
+    halfway = scratch(_HALFWAY_ROWS, _HALFWAY_PX)
+    for c in range(len(frame)):
+        for part in (0, LANES):
+            upper = lower = filled(0)
+            for tap in range(_TAPS + 1):
+                line = load(frame[c, np.uint32(top - _BEFORE + tap)], left - _BEFORE + part)
+                upper += down[tap + 1] * line
+                lower += down[tap] * line
+            store(halfway[2 * c], part, upper)
+            store(halfway[2 * c + 1], part, lower)
+    for c in range(len(frame)):
+        for y in range(2):
+            value = filled(0)
+            for tap in range(_TAPS):
+                value += across[tap + 1] * load(halfway[2 * c + y], tap)
+            store(lines[y, c], at, value)
 
 
 @inlined

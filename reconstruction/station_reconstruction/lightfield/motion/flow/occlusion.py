@@ -9,12 +9,22 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import kernel
+from station_reconstruction.lightfield.motion.simd import (
+    LANES,
+    filled,
+    load,
+    paired,
+    root,
+    smaller,
+    store,
+    total,
+)
 
 _NEARBY_BLOCKS = 15
 _PARALLAX_PX = 2.8
 _LEAST_CHANGE = 0.017
 """What any sample may differ by, besides its noise."""
-_FULL_SLIDE_PX = 10
+_FULL_SLIDE_PX, _LEAST_SLIDE = 10, 0.14
 """Surfaces that have slid less than this past each other are left more to the patches' models."""
 
 
@@ -28,6 +38,8 @@ def suppress_occluders(
     samples: np.ndarray, reference: int, times: np.ndarray, sliding: np.ndarray, noise: float
 ) -> None:
     """Refines `samples` (y, channel, frame, x) in place. `sliding` (y, x) is by blocks."""
+    if sliding.max() * abs(times).max() < _LEAST_SLIDE * _FULL_SLIDE_PX:
+        return
     planes = samples[:, :, reference].swapaxes(0, 1)
     slopes = sum(
         cv2.Scharr(p, -1, *axis, scale=1 / 32) ** 2 for p in planes for axis in ((1, 0), (0, 1))
@@ -36,31 +48,28 @@ def suppress_occluders(
     limits = (
         _PARALLAX_PX**2 * cv2.resize(slopes, sliding.shape[::-1]) + _LEAST_CHANGE**2 + 4 * noise
     )
-    _fall_back(samples, reference, (times / _FULL_SLIDE_PX).astype(np.float32), sliding, limits)
+    times = (times / _FULL_SLIDE_PX).astype(np.float32)
+    _fall_back(samples, reference, times, sliding.repeat(2, 1), np.float32(limits).repeat(2, 1))
 
 
 @kernel
 def _fall_back(
     samples: np.ndarray, reference: int, times: np.ndarray, sliding: np.ndarray, limits: np.ndarray
 ) -> None:
+    """`sliding` and `limits` are (row of blocks, x). A block's four pixels fall back together."""
     channels = samples.shape[1]
     for y in range(len(sliding)):
-        for n, time in enumerate(times):
-            own, other = samples[2 * y : 2 * y + 2, :, reference], samples[2 * y : 2 * y + 2, :, n]
-            for x in range(sliding.shape[1]):
-                slid = min((sliding[y, x] * time) ** 2, np.float32(1))
-                if slid < 0.02:
-                    continue
-                change = np.float32(0)
-                for line in range(2):
-                    for c in range(channels):
-                        for at in (np.uint32(2 * x), np.uint32(2 * x + 1)):
-                            change += (other[line, c, at] - own[line, c, at]) ** 2
-                excess = slid * change / (np.float32(4 * channels) * limits[y, x])
-                kept = np.float32(1) / np.sqrt(np.float32(1) + excess * excess)
-                for line in range(2):
-                    for c in range(channels):
-                        for at in (np.uint32(2 * x), np.uint32(2 * x + 1)):
-                            other[line, c, at] = own[line, c, at] + kept * (
-                                other[line, c, at] - own[line, c, at]
-                            )
+        for x in range(0, sliding.shape[1], LANES):
+            speed, scale = load(sliding[y], x), 1 / (4 * channels * load(limits[y], x))
+            for n in range(len(times) if total(speed) > 0 else 0):
+                slid, change = smaller(speed * speed * times[n] ** 2, filled(1)), filled(0)
+                for line in range(2 * y, 2 * y + 2):
+                    for frames in samples[line]:
+                        step = load(frames[n], x) - load(frames[reference], x)
+                        change += step * step
+                excess = slid * (change + paired(change)) * scale
+                kept = 1 / root(1 + excess * excess)
+                for line in range(2 * y, 2 * y + 2):
+                    for frames in samples[line]:
+                        own = load(frames[reference], x)
+                        store(frames[n], x, own + kept * (load(frames[n], x) - own))

@@ -118,7 +118,7 @@ def _average(views: np.ndarray, top: int, left: int, out: np.ndarray) -> None:
             for view in views:
                 line = view[c, min(top + y, view.shape[1] - 1), left:]
                 for x in range(min(width, len(line))):
-                    out[c, y, x] += line[x] / np.float32(len(views))
+                    out[c, y, x] += line[x] * np.float32(1 / len(views))
             out[c, y, len(line) :] = out[c, y, min(width, len(line)) - 1]
 
 

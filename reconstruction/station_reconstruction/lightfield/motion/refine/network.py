@@ -92,4 +92,4 @@ def _add(views: np.ndarray, top: int, left: int, change: np.ndarray, colour: np.
 @cache
 def load_refiner() -> Any:
     """On one thread, since the tiles already fill the cores."""
-    return load_network(__package__, "refine.onnx", threads=1, arena=False)
+    return load_network(__package__, "refine.onnx", threads=1)

@@ -23,15 +23,13 @@ _GRAIN_PX, _REACH_PX, _RUGGEDNESS = 0.8, 6, 0.7
 
 def frames_counted(change: Change, times: np.ndarray) -> float:
     """How many of the frames at these times still tell of the wanted one."""
-    alike = likeness(change, np.append(0, times))[:, 0, 1:].mean(0)
+    alike = likeness(change, change.delays(np.append(0, times))[0, 1:]).mean(0)
     return float((1 + np.sqrt(change.share) * (alike - 1)).sum())
 
 
-def likeness(change: Change, times: np.ndarray) -> np.ndarray:
-    """The correlation (frequency, time, time) of what changes, whatever its heading."""
-    moments = (times * change.side).clip(0) if change.side else times
-    rates = 2 * np.pi * RADII * change.speed
-    phases = np.multiply.outer(rates, moments[:, None] - moments).astype(np.float32)
+def likeness(change: Change, delays: np.ndarray) -> np.ndarray:
+    """The correlation (frequency, delay) of what changes, whatever its heading."""
+    phases = np.outer(2 * np.pi * RADII * change.speed, delays).astype(np.float32)
     return 1 / np.sqrt(1 + phases**2)
 
 

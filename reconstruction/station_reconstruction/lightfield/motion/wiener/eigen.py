@@ -9,7 +9,7 @@ from station_reconstruction.lightfield.motion.compiled import inlined, kernel
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
     Vector,
-    as_vectors,
+    aligned,
     filled,
     if_positive,
     inner,
@@ -26,19 +26,18 @@ _RIDGE = 2e-5
 _SCALE = 1000
 """Keeps fourth powers of the ridge within float32."""
 _MOST_SWEEPS = 30
-_SETTLED = 1e-4
+_SETTLED = 1e-3
 """For a sweep's squared cosines between columns, summed. The sweep itself squares them again."""
 
 
-def components(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of complex (matrix, row, column) with diagonals of about 1, in groups of 16 matrices.
+def components(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of matrices (group, column, row, Complex) with diagonals of about 1.
 
     Gives falling eigenvalues (group, component, lane) and vectors (group, component, row, Complex).
     """
-    size = covariances.shape[1]
-    vectors = as_vectors(covariances.swapaxes(1, 2))
-    vectors[:, range(size), range(size), :LANES] += _RIDGE
-    vectors *= _SCALE
+    size, vectors = matrices.shape[1], aligned(*matrices.shape)
+    np.multiply(matrices, _SCALE, vectors)
+    vectors[:, range(size), range(size), :LANES] += _RIDGE * _SCALE
     lengths = np.empty((len(vectors), size, LANES), np.float32)
     _diagonalise(vectors, lengths)
     return (lengths / _SCALE - _RIDGE).clip(0), vectors

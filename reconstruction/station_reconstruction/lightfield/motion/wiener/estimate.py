@@ -1,7 +1,6 @@
 """The linear estimate of a frame's views, made tile by tile."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import product
@@ -15,8 +14,9 @@ from station_reconstruction.lightfield.motion.flow.compensation import sample
 from station_reconstruction.lightfield.motion.flow.occlusion import suppress_occluders
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.key_frames import is_key
+from station_reconstruction.lightfield.motion.memory import buffer
 from station_reconstruction.lightfield.motion.noise import Noise
-from station_reconstruction.lightfield.motion.simd import LANES, aligned
+from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.covariance import frames_counted
 from station_reconstruction.lightfield.motion.wiener.filtering import (
     Levels,
@@ -55,7 +55,6 @@ _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 """A place changes in full once it lacks a few frames of a cycle, or surfaces slide past it."""
 _LEAST_BRIGHTENING = 0.001
 """Below it, what stands still stays the same to the bit, and so takes no room in a result."""
-_buffers = threading.local()
 
 
 class Maps(NamedTuple):
@@ -100,10 +99,13 @@ def tiles(top: int, left: int, height: int, width: int) -> list[Tile]:
 
 
 class LinearEstimate:
-    def __init__(self, window: Window, motion: Motion, noise: Noise) -> None:
+    def __init__(
+        self, window: Window, motion: Motion, noise: Noise, room: np.ndarray | None = None
+    ) -> None:
+        """The views are made in `room` (view, channel, y, x), if it is given."""
         self.window, self.motion, self.noise = window, motion, noise
-        channels, height, width = window.shape
-        self.views = np.empty((window.codes[0].size, channels, height, width), np.float32)
+        shape = window.codes[0].size, *window.shape
+        self.views = np.empty(shape, np.float32) if room is None else room
         self._models = Models(window.codes[window.code_order], window.times[window.code_order])
         self._patches: dict[tuple[int, int], _Patches] = {}
 
@@ -112,8 +114,6 @@ class LinearEstimate:
 
         What stands still in the whole estimate of an earlier `key` frame is taken from there.
         """
-        if key:
-            np.multiply(key.views, self._brightening(key), self.views)
         return mapping(partial(self._fill, key), tiles(0, 0, *self.window.shape[1:]))
 
     def still_costs(self) -> np.ndarray:
@@ -137,6 +137,7 @@ class LinearEstimate:
         self._patches[corner] = _Patches(hypotheses, errors)
         guesses = None
         if key:
+            np.multiply(key.views[..., tile[0], tile[1]], self._brightening(key), out)
             hypotheses[:], errors[:] = key._patches[corner]
             frames = self.window.number - key.window.number
             fresh = ~(IS_STILL[hypotheses] & key.motion.calm(*area, HOP, frames))
@@ -150,7 +151,7 @@ class LinearEstimate:
         gains = deblurring(motion, self.window.exposure_share)
         left = unmix(spectra, levels, chosen, gains, self._models)
         hypotheses[fresh], errors[fresh] = chosen, np.sqrt(2 * noise + left)
-        made = _buffer("pictures", area[1][0], channels, views, area[1][1])
+        made = buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors, made)
         if key:
             _blend(made, lacking, _spans(fresh), corner, (height, width), self.views)
@@ -173,13 +174,13 @@ class LinearEstimate:
         places, spans = np.flatnonzero(chosen), _spans(chosen)
         window, motion, order = self.window, self.motion, self.window.code_order
         (views, channels, _, _), (corner, (height, width)) = self.views.shape, area
-        samples = _buffer("pictures", height, channels, len(order), width)
+        samples = buffer("pictures", height, channels, len(order), width)
         sample(window, motion, order, corner, samples, spans)
         sliding, reference = motion.sliding[np.ix_(*motion.blocks(*area))], int(order.argmin())
         suppress_occluders(
             samples, reference, (window.times - window.times[0])[order], sliding, motion.noise
         )
-        room = _buffer("spectra", len(places), channels, HOP, max(len(order), views), 2 * LANES)
+        room = buffer("spectra", len(places), channels, HOP, max(len(order), views), 2 * LANES)
         return analyse(samples, reference, places, room)
 
     def _brightening(self, key: "LinearEstimate") -> np.float32:
@@ -260,11 +261,3 @@ def _blend(
                 line = views[view, c, top + y - HOP, left + start - HOP :]
                 for x in range(len(new)):
                     line[x] = new[x] + share[x] * line[x]
-
-
-def _buffer(name: str, *shape: int) -> np.ndarray:
-    """This thread's, kept between tiles: fresh memory costs as much as filling it twice."""
-    size = math.prod(shape)
-    if len(getattr(_buffers, name, ())) < size:
-        setattr(_buffers, name, aligned(size))
-    return getattr(_buffers, name)[:size].reshape(shape)

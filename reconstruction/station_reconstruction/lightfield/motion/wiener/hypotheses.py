@@ -15,6 +15,11 @@ class Change(NamedTuple):
     side: int = 0
     """1 if only later frames are affected, as when something covers the patch. -1 for earlier."""
 
+    def delays(self, times: np.ndarray) -> np.ndarray:
+        """For how many frames it acts between each two of these times, as (time, time)."""
+        moments = (times * self.side).clip(0) if self.side else times
+        return abs(moments[:, None] - moments)
+
 
 class Hypothesis(NamedTuple):
     disparity: float

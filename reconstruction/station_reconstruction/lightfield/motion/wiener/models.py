@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from threading import Lock
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.motion.compiled import kernel
@@ -34,15 +35,35 @@ from station_reconstruction.lightfield.motion.wiener.spectra import RADII, USUAL
 _LOW = np.argsort(RADII, kind="stable")[2 : 2 + 2 * LANES]
 JUDGED = _LOW[np.argsort(np.arange(len(_LOW)) * (5**0.5 - 1) / 2 % 1)]
 """The frequencies that hypotheses are told apart by. Each group has all sizes and headings."""
+_JUDGED_GROUPS, _JUDGED_THEN_ALL = len(JUDGED) // LANES, np.append(JUDGED, range(len(RADII)))
 _PASSING_SPREAD = 0.8
 """Of the disparities of what passes by a followed surface."""
 
 
 class Covariances(NamedTuple):
+    """Of still frames, with the frequencies in groups of lanes."""
+
+    energy: np.ndarray
+    """(frequency,), summed over the frames."""
+    judged: np.ndarray
+    """(group, frame, frame, Complex) at the `JUDGED` frequencies, column by column."""
     among_frames: np.ndarray
-    """complex64 (frequency, frame, frame)"""
+    """The same at all."""
     with_views: np.ndarray
-    """complex64 (frequency, view, frame)"""
+    """(group, view, frame, Complex), conjugated."""
+
+
+class Passing(NamedTuple):
+    """The share of a patch that changes."""
+
+    share: float
+    still: Covariances
+    """What it would have if it did not."""
+    alike: np.ndarray
+    """(group, time, time, Complex): its `likeness` in both halves, times its share.
+
+    The `JUDGED` groups come first, and so does the time of the views.
+    """
 
 
 class Filter(NamedTuple):
@@ -61,12 +82,16 @@ class Filter(NamedTuple):
 class Model:
     """Of one hypothesis. That of the opposite disparity is its complex conjugate."""
 
-    def __init__(self, covariances: Covariances) -> None:
-        self._covariances = covariances
-        energy = np.einsum("fii->f", covariances.among_frames).real
+    def __init__(self, own: Covariances, passing: Passing | None = None) -> None:
+        self._own, self._passing, energy = own, passing, own.energy
+        if passing:
+            energy = energy + passing.share * (passing.still.energy - energy)
         self.strength = blurred(energy * USUAL_ENERGY) / USUAL_ENERGY
         """(frequency,): the frames' energy, blurred as a patch's is."""
-        self.judged = self.strength[JUDGED], *components(covariances.among_frames[JUDGED])
+        self.judged = (
+            self.strength[JUDGED],
+            *components(self._mixed("judged", np.s_[:_JUDGED_GROUPS, 1:, 1:])),
+        )
         """Strength, variances and vectors, at the `JUDGED` frequencies."""
         self._filter: Filter | None = None
         self._making = Lock()  # that of `cached_property` would hold up all other models too
@@ -77,11 +102,19 @@ class Model:
         return self._filter
 
     def _make_filter(self) -> Filter:
-        variances, vectors = components(self._covariances.among_frames)
-        to_views = as_vectors(self._covariances.with_views.conj())
+        variances, vectors = components(self._mixed("among_frames", np.s_[_JUDGED_GROUPS:, 1:, 1:]))
+        to_views = self._mixed("with_views", np.s_[_JUDGED_GROUPS:, :1, 1:])
         made = Filter(variances, vectors, aligned(*to_views.shape), np.zeros_like(variances))
         _project(to_views, made)
         return made
+
+    def _mixed(self, name: str, times: tuple[slice, ...]) -> np.ndarray:
+        """That one of the `Covariances`, of what stays and what passes together."""
+        own, passing = getattr(self._own, name), self._passing
+        if passing is None:
+            return own
+        mixed = getattr(passing.still, name) * passing.alike[times]
+        return cv2.scaleAdd(own.ravel(), 1 - passing.share, mixed.ravel()).reshape(own.shape)
 
 
 @kernel
@@ -108,7 +141,9 @@ class _StillModels:
 
     def _covariances(self, disparity: float, spread: float) -> Covariances:
         with_views = view_covariance(self._grid, disparity, spread) @ self._mixing.T
-        return Covariances(self._mixing @ with_views, with_views)
+        among = (self._mixing @ with_views).swapaxes(1, 2)
+        grouped = map(as_vectors, (among[JUDGED], among, with_views.conj()))
+        return Covariances(np.einsum("fii->f", among).real, *grouped)
 
 
 class Models:
@@ -132,20 +167,18 @@ class Models:
         if hypothesis.change == STILL:
             return self._still.model(*depth), sign
         if (key := (*depth, hypothesis.change)) not in self._made:
-            self._made[key] = Model(
-                self._changing(self._still.covariances(*depth), hypothesis.change)
-            )
+            own, change = self._still.covariances(*depth), hypothesis.change
+            still = self._still.covariances(0, _PASSING_SPREAD) if change.share < 1 else own
+            self._made[key] = Model(own, Passing(change.share, still, self._likeness(change)))
         return self._made[key], sign
 
-    def _changing(self, own: Covariances, change: Change) -> Covariances:
+    def _likeness(self, change: Change) -> np.ndarray:
         if change not in self._alike:
-            self._alike[change] = change.share * likeness(change, self._times)
-        alike, kept = self._alike[change], 1 - change.share
-        passing = self._still.covariances(0, _PASSING_SPREAD) if kept else own
-        return Covariances(
-            kept * own.among_frames + passing.among_frames * alike[:, 1:, 1:],
-            kept * own.with_views + passing.with_views * alike[:, :1, 1:],
-        )
+            moments, places = np.unique(change.delays(self._times), return_inverse=True)
+            alike = np.float32(change.share) * likeness(change, moments)[_JUDGED_THEN_ALL]
+            by_delay = as_vectors(alike * np.complex64(1 + 1j))
+            self._alike[change] = by_delay[:, places.reshape(len(self._times), -1)]
+        return self._alike[change]
 
 
 def in_any_order(hypotheses: np.ndarray) -> list[int]:
