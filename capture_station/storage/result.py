@@ -60,7 +60,10 @@ class ResultManifest(BaseModel):
 
     @property
     def source_name(self) -> str:
-        return PureWindowsPath(self.source).name or "arrays"  # It knows both kinds of slash.
+        """Unless it is a home folder, which has its user's name."""
+        path = PureWindowsPath(self.source)  # It knows both kinds of slash.
+        is_home = path.parent.name in ("home", "Users") or path.name == Path.home().name
+        return "arrays" if not self.source else "home" if is_home else path.name
 
     @property
     def provenance(self) -> dict[str, Any]:

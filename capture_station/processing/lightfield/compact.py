@@ -30,7 +30,7 @@ _ESCAPE = 8
 """Levels within ±7 take four bits. This code stands for any other, which is listed apart."""
 _SAMPLED_PIXELS = 4096
 _PROBES = 8
-_MAP_STEPS = {"disparity": 1 / 256, "confidence": 1 / 256, "window": 1 / 16}
+_MAP_STEPS = {"disparity": 1 / 128, "confidence": 1 / 64, "window": 1 / 16}
 
 _k = np.arange(BLOCK)
 _DCT = np.sqrt((1 + (_k[:, None] > 0)) / BLOCK) * np.cos(np.outer(_k, _k + 0.5) * np.pi / BLOCK)
@@ -79,13 +79,13 @@ def probe(planes: np.ndarray) -> np.ndarray:
     return mixed.reshape(-1, *planes.shape[1:])
 
 
-def changed_blocks(now: np.ndarray, before: np.ndarray, step: float) -> np.ndarray:
-    """bool (y, x) of blocks, from two probes. The rest differ by far less than a step."""
+def block_changes(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """(y, x) of blocks: the RMS change of the planes, from two probes."""
     change = now - before
     energy = np.einsum("pyx,pyx->yx", change, change)
     energy = energy.reshape(len(energy) // BLOCK, BLOCK, -1).sum(1)
     energy = energy.reshape(len(energy), -1, BLOCK).sum(2)
-    return ~(energy <= _PROBES * BLOCK**2 * (step / 16) ** 2)
+    return np.sqrt(energy / (_PROBES * BLOCK**2))
 
 
 def encode(planes: np.ndarray, step: float, blocks: np.ndarray) -> dict[str, np.ndarray]:

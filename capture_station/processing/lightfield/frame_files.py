@@ -32,6 +32,10 @@ UNFINISHED = f"{FOLDER}/.unfinished*"
 KEY_REACH = 24
 MOST_CHANGED = 0.7
 """A frame in which more of the blocks have changed becomes a key frame."""
+UNCHANGED, MOVING = 1 / 16, 2
+"""A block's RMS change in steps: far below the codec's own error, and more than noise explains."""
+COARSER_IF_MOVING = 1.15
+"""Views of what moves are less accurate to begin with, so the same loss allows a larger step."""
 
 
 def frame_path(result: Path, number: int, exact: bool) -> Path:
@@ -88,8 +92,11 @@ class FrameWriter:
             planes = np.nan_to_num(planes, posinf=2, neginf=-2)
         blocks = np.ones([side // compact.BLOCK for side in planes.shape[1:]], bool)
         if key and 0 < field.number - key.number <= KEY_REACH:
-            changed = compact.changed_blocks(probe, key.probe, step)
+            changes = compact.block_changes(probe, key.probe) / step
+            changed = ~(changes <= UNCHANGED)
             blocks = changed if changed.mean() <= MOST_CHANGED else blocks
+            if blocks.any() and np.median(changes[blocks]) > MOVING:
+                step *= COARSER_IF_MOVING
         arrays = compact.encode(planes, step, blocks)
         if key is None or blocks.all():
             key = self._key = _Key(field.number, zlib.crc32(arrays["levels"].data), probe)

@@ -15,7 +15,6 @@ from capture_station.processing.lightfield.details import LightFieldDetails
 from capture_station.processing.lightfield.frame_files import numbers_in, open_frames
 from capture_station.processing.result import Result
 from station_reconstruction.lightfield.refocus import Viewpoint, refocus
-from station_reconstruction.lightfield.sweep import WIDEST_DISPARITY, sweep_disparity
 from station_reconstruction.stack.burst import LEAST_TRUSTED_SHARE, TRUSTED
 
 _ROUGH_WIDTH_PX = 160
@@ -96,7 +95,7 @@ class LightFieldResult(Result[LightFieldDetails]):
         if not abs(focus) <= max(self.shape):
             raise InputError(
                 f"A focus of {focus:g} px per view is beyond the picture. "
-                f"Scenes usually lie within ±{WIDEST_DISPARITY}."
+                "Scenes usually lie within a few px."
             )
         view = self._viewer(frame, shrink)
         with as_station_errors():
@@ -111,8 +110,9 @@ class LightFieldResult(Result[LightFieldDetails]):
         maps = self.maps(frame)
         if "disparity" in maps and "confidence" in maps:
             return maps["disparity"][::shrink, ::shrink], maps["confidence"][::shrink, ::shrink]
-        view = self._viewer(frame, shrink)
-        disparity, confidence = sweep_disparity(view, self.grid, WIDEST_DISPARITY / shrink)
+        from station_reconstruction.lightfield.motion.disparity import measure_disparity
+
+        disparity, confidence = measure_disparity(self._viewer(frame, shrink), self.grid)
         return disparity * shrink, confidence
 
     def disparity(self, frame: int | None = None) -> np.ndarray:

@@ -87,7 +87,7 @@ def test_known_maps_are_rounded_finely_and_others_kept_exactly(tmp_path):
     maps = stored(
         tmp_path, plane(), maps={"disparity": values, "own": values, "window": holed}
     ).maps(0)
-    assert 0 < abs(maps["disparity"] - values).max() <= 1 / 512
+    assert 0 < abs(maps["disparity"] - values).max() <= 1 / 256
     np.testing.assert_array_equal(maps["own"], values)
     np.testing.assert_array_equal(maps["window"], holed)
 
