@@ -10,8 +10,8 @@ import typer
 from capture_station.cli.options import frame_span
 from capture_station.cli.output import progress_bar, remark, say
 from capture_station.cli.tree import export as commands
-from capture_station.processing.export import export, flag
-from capture_station.processing.export.formats import FORMATS, Format, SourceKind
+from capture_station.processing.export import export
+from capture_station.processing.export.formats import FORMATS, Format, SourceKind, flag
 
 
 class FileFormat(str, Enum):

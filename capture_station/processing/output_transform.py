@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -12,12 +12,19 @@ from capture_station.images.colour import CameraColour
 from capture_station.images.pixels import as_integers
 from station_reconstruction.common import Transfer, to_linear, to_srgb
 
-if TYPE_CHECKING:
-    from capture_station.processing.stack.details import Details
-
 Colours = Literal["srgb", "source", "screen"]
 """sRGB's primaries at the scale of the source's files; the files' own profile at that scale; or
 sRGB with the range filled, so that 12 bits inside 16 do not show as black."""
+
+
+class StoredColours(Protocol):
+    """What a stack result's details say of its values."""
+
+    transfer: Transfer
+    colour: CameraColour | None
+    profile: str | None
+    """ICC, in base64."""
+    scale: float
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class OutputTransform:
 
     @classmethod
     def of(
-        cls, details: "Details", linear: bool, bits: int, colours: Colours = "srgb"
+        cls, details: StoredColours, linear: bool, bits: int, colours: Colours = "srgb"
     ) -> "OutputTransform":
         plain = cls(details.transfer, "linear" if linear else "srgb", bits, details.colour)
         return replace(
@@ -63,7 +70,7 @@ class OutputTransform:
         return _table(curve, self.bits).take(as_integers(pixels, 16))
 
 
-def profile_of(details: "Details") -> bytes | None:
+def profile_of(details: StoredColours) -> bytes | None:
     """The ICC profile that the source's files had."""
     return base64.b64decode(details.profile) if details.profile else None
 

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
     scale: tuple[str, str] | None = None
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     heading: str
     cells: Sequence[Cell]
     columns: int
@@ -39,7 +39,7 @@ def coloured_depth(depth: np.ndarray, nearest: float, farthest: float) -> np.nda
     return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
 
 
-def write_sheet(path: Path, title: str, rows: Sequence[Row], provenance: Provenance) -> None:
+def write_sheet(path: Path, title: str, rows: Sequence[SheetRow], provenance: Provenance) -> None:
     """The pictures of one row have the same shape."""
     title += ", SIMULATED" * provenance["simulated"]
     strips = [_strip(title, _HEADING + _GAP, 22), *map(_draw_row, rows)]
@@ -53,7 +53,7 @@ def _strip(heading: str, height: int, type_size: int) -> Image.Image:
     return strip
 
 
-def _draw_row(row: Row) -> Image.Image:
+def _draw_row(row: SheetRow) -> Image.Image:
     pitch = (WIDTH - _GAP) // row.columns
     aspect = row.cells[0].pixels.shape[0] / row.cells[0].pixels.shape[1]
     height = max(min(round((pitch - _GAP) * aspect), TALLEST_PICTURE), 1)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from capture_station.images.pixels import as_integers
 from capture_station.images.write import Provenance, write_picture
-from capture_station.processing.sheet import Cell, Row, write_sheet
+from capture_station.processing.sheet import Cell, SheetRow, write_sheet
 from station_reconstruction.stack.burst import Setting
 
 BRIGHTEST_ERROR = 0.05
@@ -71,7 +71,10 @@ def draw_errors(
         Cell(worst.computed, "computed"),
         Cell(_heat(worst.squared_error), f"error, {scale}"),
     ]
-    rows = [Row("Over all that was scored", overall, 2), Row(f"The worst {worst.name}", one, 3)]
+    rows = [
+        SheetRow("Over all that was scored", overall, 2),
+        SheetRow(f"The worst {worst.name}", one, 3),
+    ]
     write_sheet(folder / "errors.png", title, rows, provenance)
 
 

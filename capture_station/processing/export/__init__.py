@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from capture_station.errors import InputError, as_station_errors
-from capture_station.processing.export.formats import FORMATS, SourceKind
+from capture_station.processing.export.formats import FORMATS, SourceKind, flag
 
 if TYPE_CHECKING:
     from capture_station.processing.export.output import Exported
@@ -78,7 +78,3 @@ def _check(what: str, kind: SourceKind, given: dict[str, Any]) -> None:
         raise InputError(f"{flag(name)} does not apply to {_KINDS[kind]}. {remedy}")
     for name in (name for name in entry.required.split() if name not in given):
         raise InputError(f"`export {what}` needs {flag(name)}.")
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")

@@ -109,3 +109,8 @@ FORMATS = {
         lightfield=f"frames {_PART}",
     ),
 }
+
+
+def flag(option: str) -> str:
+    """As the command line spells it."""
+    return "--" + option.replace("_", "-")

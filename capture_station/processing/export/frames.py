@@ -11,7 +11,7 @@ from capture_station import __version__
 from capture_station.errors import InputError
 from capture_station.images.glance import light_of
 from capture_station.processing.export import ome
-from capture_station.processing.export.output import Encoding, Exported, Output, chosen_frames
+from capture_station.processing.export.output import Exported, Output, OutputEncoding, chosen_frames
 from capture_station.storage.take import Take
 
 
@@ -38,7 +38,9 @@ def from_take(source: Path, output: Output, frames: slice | None = None) -> Expo
     axes, bits = [ome.Axis("T", "frame", len(numbers))], 8 * np.dtype(records[0].dtype).itemsize
     seconds = {"DeltaT": [record.timestamp_s - records[0].timestamp_s for record in records]}
     with output.file(provenance, *ome.SUFFIXES) as path:
-        ome.write(path, axes, pictures, provenance, Encoding(bits, True), listed, Plane=seconds)
+        ome.write(
+            path, axes, pictures, provenance, OutputEncoding(bits, True), listed, Plane=seconds
+        )
     contents = f"{len(numbers)} frames of {bits}-bit sensor counts"
     return Exported(output.path, contents, note_of_lost(numbers, frames))
 

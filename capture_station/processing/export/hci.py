@@ -11,7 +11,7 @@ import numpy as np
 
 from capture_station.images.write import SOFTWARE, description
 from capture_station.processing.export.depth import disparity_of
-from capture_station.processing.export.output import Encoding, Exported, Output, Part
+from capture_station.processing.export.output import Exported, Output, OutputEncoding, Part
 from capture_station.processing.export.provenance import cautions, of_frame
 from capture_station.processing.lightfield import LightFieldResult
 from station_reconstruction.cores import in_threads
@@ -23,7 +23,7 @@ _SENSOR_MM = 35
 
 def from_lightfield(result: LightFieldResult, output: Output, frame: int | None = None) -> Exported:
     number, part = result.number(frame), output.part(result.shape[1::-1])
-    provenance, encoding = of_frame(result, number), Encoding(8, linear=False)
+    provenance, encoding = of_frame(result, number), OutputEncoding(8, linear=False)
 
     def write(index: int) -> None:
         light = result.view(number, *divmod(index, result.grid[1]), part.shrink)

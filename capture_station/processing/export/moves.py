@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.processing.export import flag
+from capture_station.processing.export.formats import flag
 from capture_station.processing.export.output import Part
 from capture_station.processing.lightfield import LightFieldResult
 from capture_station.processing.output_transform import for_screen

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from capture_station.images.write import SOFTWARE, Provenance, description
-from capture_station.processing.export.output import Encoding
+from capture_station.processing.export.output import OutputEncoding
 from capture_station.storage.files import require_space
 
 SUFFIXES = (".ome.tif", ".ome.tiff")
@@ -33,7 +33,7 @@ def write(
     axes: Sequence[Axis],
     pictures: Iterator[np.ndarray],
     provenance: Provenance,
-    encoding: Encoding,
+    encoding: OutputEncoding,
     annotation: Mapping[str, object] | None = None,
     **metadata: Any,
 ) -> None:

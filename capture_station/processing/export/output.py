@@ -30,7 +30,7 @@ class Exported(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Encoding:
+class OutputEncoding:
     bits: int
     linear: bool
     profile: bytes | None = None
@@ -111,13 +111,13 @@ class Output:
         fitting = 1 << ((max(region[2:]) - 1) // longest_px).bit_length() if longest_px else 1
         return Part(region, int(self.shrink or fitting))
 
-    def stack_encoding(self, result: StackResult, name: Path | None = None) -> Encoding:
+    def stack_encoding(self, result: StackResult, name: Path | None = None) -> OutputEncoding:
         """By default as many bits as the shots had, in their own colours; floats are linear."""
         details = result.details
         bits = self._bits(name, 32 if details.high_range else details.bits)
         linear = bits == 32 if self.linear is None else self.linear
         own = self.linear is None and not linear
-        return Encoding(bits, linear, profile_of(details) if own else None, self.tags(result))
+        return OutputEncoding(bits, linear, profile_of(details) if own else None, self.tags(result))
 
     def tags(self, result: StackResult) -> ExifTags:
         """The shots' own, with a resolution that keeps a shrunk picture's size on paper."""
@@ -126,10 +126,10 @@ class Output:
             tags["dpi"] = float(tags["dpi"]) / (self.shrink or 1)
         return tags
 
-    def light_encoding(self, name: Path | None = None, usual_bits: int = 32) -> Encoding:
+    def light_encoding(self, name: Path | None = None, usual_bits: int = 32) -> OutputEncoding:
         """A light field's pictures are linear by default, but in 8 bits, where that would band."""
         bits = self._bits(name, usual_bits)
-        return Encoding(bits, bits > 8 if self.linear is None else self.linear)
+        return OutputEncoding(bits, bits > 8 if self.linear is None else self.linear)
 
     def _bits(self, name: Path | None, usual: int) -> int:
         name = name or self.path

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.processing.export.output import Encoding, Exported, Output
+from capture_station.processing.export.output import Exported, Output, OutputEncoding
 from capture_station.processing.export.provenance import cautions, of_frame
 from capture_station.processing.lightfield import LightFieldResult
 from station_reconstruction.cores import in_threads
@@ -40,7 +40,7 @@ def from_lightfield(
     stem = re.sub(r"_qs\d+x\d+a[\d.]+$", "", output.path.stem)
     name = f"{stem}_qs{columns}x{rows}a{round(width / height, 3):g}{output.path.suffix}"
     output = replace(output, path=output.path.parent / name)
-    provenance, encoding = of_frame(result, number), Encoding(8, linear=False)
+    provenance, encoding = of_frame(result, number), OutputEncoding(8, linear=False)
 
     def tile(right: float) -> np.ndarray:
         view = shifted(interpolator.view((0, right)), 0, right * focus / shrink)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.processing.export import flag, mp4
+from capture_station.processing.export import mp4
+from capture_station.processing.export.formats import flag
 from capture_station.processing.export.frames import (
     frame_reader,
     note_of_lost,

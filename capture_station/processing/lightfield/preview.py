@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from capture_station.processing.lightfield.result import LightFieldResult
-from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, write_sheet
+from capture_station.processing.sheet import WIDTH, Cell, SheetRow, coloured_depth, write_sheet
 from station_reconstruction.common import to_srgb
 
 _COLUMNS = 3
@@ -34,7 +34,7 @@ def write_preview(result: LightFieldResult) -> None:
         "Maps": _maps(result, frame, shrink),
     }
     title = f"Light field, frame {frame}, {result.method} method"
-    sheet = [Row(heading, cells, _COLUMNS) for heading, cells in groups.items() if cells]
+    sheet = [SheetRow(heading, cells, _COLUMNS) for heading, cells in groups.items() if cells]
     write_sheet(result.preview, title, sheet, result.provenance)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from capture_station.processing.sheet import WIDTH, Cell, Row, coloured_depth, write_sheet
+from capture_station.processing.sheet import WIDTH, Cell, SheetRow, coloured_depth, write_sheet
 from capture_station.processing.stack.offered import focuses
 from capture_station.processing.stack.result import StackResult
 
@@ -19,7 +19,7 @@ def write_preview(result: StackResult) -> None:
     write_sheet(result.preview, title, rows, result.provenance)
 
 
-def _given(result: StackResult) -> Row:
+def _given(result: StackResult) -> SheetRow:
     count, shrink = len(result.settings), result.shrink_for(WIDTH // SHOT_COLUMNS)
     shown = np.linspace(0, count - 1, min(count, MOST_SHOTS)).round().astype(int)
     cells = [
@@ -28,10 +28,10 @@ def _given(result: StackResult) -> Row:
     ]
     heading = f"{count} shots given" + f", {len(shown)} of them shown" * (count > len(shown))
     heading += f"; {len(result.left_out)} more left out" * bool(result.left_out)
-    return Row(heading, cells, SHOT_COLUMNS)
+    return SheetRow(heading, cells, SHOT_COLUMNS)
 
 
-def _confidence_and_photo(result: StackResult) -> Row:
+def _confidence_and_photo(result: StackResult) -> SheetRow:
     """The photo is focused on the scene's near part, if possible at a step that was not shot."""
     near, shrink = (
         np.quantile(result.depth(None, result.shrink_for(64)), 0.1),
@@ -45,10 +45,10 @@ def _confidence_and_photo(result: StackResult) -> Row:
         Cell(result.confidence(None, shrink), "confidence: dark where the depth is a guess"),
         Cell(photo, result.describe(setting)),
     ]
-    return Row("Confidence and a computed photo", cells, 2)
+    return SheetRow("Confidence and a computed photo", cells, 2)
 
 
-def _depth_and_sharp(result: StackResult) -> Row:
+def _depth_and_sharp(result: StackResult) -> SheetRow:
     shrink, last = result.shrink_for(WIDTH // 2), result.focus_steps - 1
     ends = "step 0", f"step {last}"
     if result.details.metric:
@@ -56,4 +56,4 @@ def _depth_and_sharp(result: StackResult) -> Row:
         ends = f"{near:.2f} m", f"{far:.2f} m" if np.isfinite(far) else "infinity"
     depth = coloured_depth(result.depth(None, shrink), 0, last)
     cells = [Cell(depth, "depth", ends), Cell(result.sharp(None, shrink, **_SHOWN), "all in focus")]
-    return Row("Depth and all in focus", cells, 2)
+    return SheetRow("Depth and all in focus", cells, 2)
