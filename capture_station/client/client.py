@@ -216,17 +216,20 @@ class Client:
         """Have an idle bench stream this camera's live view for the next few seconds."""
         self.request("watch", camera=camera, hold=hold.token if hold else None)
 
-    def frames(self, camera: Camera | None = None, timeout_s: float = 10) -> Iterator[Picture]:
+    def frames(
+        self, camera: Camera | None = None, timeout_s: float = 10, hold: Hold | None = None
+    ) -> Iterator[Picture]:
         """Live pictures, until none comes in time. A slow reader gets the newest.
 
-        They come from the running plan, or on an idle bench from `camera` if given.
+        They come from the running plan, or on an idle bench from `camera` if given. While you
+        hold the bench, pass that `hold`: live view then has its settings and its pattern.
         """
         with closing(self._find().connect(zmq.SUB)) as socket:
             socket.subscribe(FRAME_TOPIC)
             seen, asked = time.monotonic(), -float("inf")
             while time.monotonic() - seen < timeout_s:
                 if camera and time.monotonic() - asked > 1:
-                    self.watch(camera)
+                    self.watch(camera, hold)
                     asked = time.monotonic()
                 newest = None
                 while socket.poll(0 if newest else _QUIET_MS):

@@ -68,6 +68,16 @@ def test_a_script_shows_arrays_and_snaps_through_them(client, tmp_path):
     assert read_picture(take.path / snaps.pattern.values[0]).native.mean() == 51
 
 
+def test_live_view_looks_through_a_held_pattern(client):
+    means = []
+    with client.hold() as hold:
+        for grey in GREYS[[0, -1]]:
+            hold.show(grey)
+            with closing(client.frames("video_camera", 60, hold)) as frames:
+                means.append(next(frames).light.mean())
+    assert means[0] / means[1] == pytest.approx(0.2, abs=0.03)
+
+
 def test_patterns_open_with_the_plans_metadata_as_coordinates(client):
     metadata = {"grey": GREYS[:, 0, 0], "sample": "fly"}
     job = client.capture({"kind": "patterns", "patterns": GREYS, "cycles": 2, "metadata": metadata})
