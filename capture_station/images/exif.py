@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import exifread
 
 from capture_station.images import cr3
-from capture_station.images.source import Source, is_named_raw, open_source
+from capture_station.images.source import PictureSource, is_named_raw, open_source
 
 SIMULATED_MAKE = "Station"
 """The maker that the simulated cameras write into their files."""
@@ -61,7 +61,7 @@ class Exif:
         return {name: value for name, value in tags.items() if value}
 
 
-def read_exif(source: Source) -> Exif:
+def read_exif(source: PictureSource) -> Exif:
     """Reads only the file's metadata, and gives an empty answer if there is none."""
     with open_source(source) as file:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capture_station.images.source import Source, damaged, open_source
+from capture_station.images.source import PictureSource, damaged, open_source
 
 _OPCODE_LISTS = (51009, 51022)
 _GAIN_MAP = 9
@@ -38,7 +38,7 @@ class GainMap:
         return np.maximum(1 - abs(places[:, None] - points), 0).astype(np.float32)
 
 
-def read_gain_maps(source: Source) -> tuple[list[GainMap], list[GainMap]]:
+def read_gain_maps(source: PictureSource) -> tuple[list[GainMap], list[GainMap]]:
     """Those for the sensor's values, and those for demosaiced colours. Other files have none."""
     from tifffile import TiffFile
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 from capture_station.errors import InputError
 from capture_station.images import cr3
 from capture_station.images.icc import Encoding, adobe_rgb, encoding_of, named_encoding
-from capture_station.images.source import Source, damaged, is_named_raw, name_of, open_source
+from capture_station.images.source import PictureSource, damaged, is_named_raw, name_of, open_source
 from station_reconstruction.common import Transfer
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Header:
         return replace(self, declared=self.declared or assumed)
 
 
-def read_header(source: Source) -> Header:
+def read_header(source: PictureSource) -> Header:
     """Refuses, by name, a file that is missing, empty, cut short, too large or no picture."""
     with open_source(source) as file:
         start = file.read(12)
@@ -115,7 +115,7 @@ def common_header(names: Sequence[str], headers: Sequence[Header]) -> Header:
     return header
 
 
-def read_common_header(paths: Sequence[Source]) -> Header:
+def read_common_header(paths: Sequence[PictureSource]) -> Header:
     return common_header([name_of(path) for path in paths], [read_header(p) for p in paths])
 
 
@@ -130,7 +130,7 @@ def _kind(header: Header) -> str:
     return f"a {curve}{'grey' if header.channels == 1 else 'colour'} picture"
 
 
-def _reader_for(start: bytes, source: Source) -> Callable[[BinaryIO, Source], Header]:
+def _reader_for(start: bytes, source: PictureSource) -> Callable[[BinaryIO, PictureSource], Header]:
     if not start:
         raise damaged(source, "empty")
     if start.startswith(b"\xff\xd8"):
@@ -153,7 +153,7 @@ def _reader_for(start: bytes, source: Source) -> Callable[[BinaryIO, Source], He
     )
 
 
-def _jpeg(file: BinaryIO, source: Source) -> Header:
+def _jpeg(file: BinaryIO, source: PictureSource) -> Header:
     from PIL.JpegImagePlugin import JpegImageFile
 
     jpeg = JpegImageFile(file)
@@ -170,7 +170,7 @@ def _jpeg(file: BinaryIO, source: Source) -> Header:
     return _with_info(header, jpeg, exif.get(_EXIF_DESCRIPTION))
 
 
-def _png(file: BinaryIO, source: Source) -> Header:
+def _png(file: BinaryIO, source: PictureSource) -> Header:
     from PIL.PngImagePlugin import PngImageFile
 
     bits, colour_type = file.read(26)[24:]
@@ -193,14 +193,14 @@ def _png(file: BinaryIO, source: Source) -> Header:
     return _with_info(header, png, png.info.get("Description"))
 
 
-def _webp(file: BinaryIO, source: Source) -> Header:
+def _webp(file: BinaryIO, source: PictureSource) -> Header:
     from PIL.WebPImagePlugin import WebPImageFile
 
     webp = WebPImageFile(file)
     return _with_info(Header("webp", webp.height, webp.width, 3, 8, alpha="A" in webp.mode), webp)
 
 
-def _bmp(file: BinaryIO, source: Source) -> Header:
+def _bmp(file: BinaryIO, source: PictureSource) -> Header:
     from PIL.BmpImagePlugin import BmpImageFile
 
     bmp = BmpImageFile(file)
@@ -231,7 +231,7 @@ def _provenance(description: object) -> dict[str, Any]:
     return values if ours else {}  # type: ignore[return-value]
 
 
-def _follows(file: BinaryIO, end_marker: bytes, source: Source) -> bool:
+def _follows(file: BinaryIO, end_marker: bytes, source: PictureSource) -> bool:
     """Whether the marker comes after the file's position. Some cameras append data beyond it."""
     if isinstance(source, bytes):
         return source.rfind(end_marker, file.tell()) >= 0
@@ -239,19 +239,19 @@ def _follows(file: BinaryIO, end_marker: bytes, source: Source) -> bool:
         return contents.rfind(end_marker, file.tell()) >= 0
 
 
-def _cr3(file: BinaryIO, source: Source) -> Header:
+def _cr3(file: BinaryIO, source: PictureSource) -> Header:
     if cr3.data_end(file) > file.seek(0, io.SEEK_END):
         raise damaged(source, "a RAW file whose picture data is cut short")
     return _raw(source)
 
 
-def _raw(source: Source) -> Header:
+def _raw(source: PictureSource) -> Header:
     from capture_station.images.raw import raw_shape
 
     return Header("raw", *raw_shape(source), bits=16, declared=Encoding("linear"))
 
 
-def _tiff(file: BinaryIO, source: Source) -> Header:
+def _tiff(file: BinaryIO, source: PictureSource) -> Header:
     """Most makers' RAW files are TIFFs too."""
     from capture_station.images import tiff
 
@@ -264,7 +264,7 @@ def _tiff(file: BinaryIO, source: Source) -> Header:
         return _tiff_header(opened, source)
 
 
-def _tiff_header(opened: "TiffFile", source: Source) -> Header:
+def _tiff_header(opened: "TiffFile", source: PictureSource) -> Header:
     from capture_station.images import tiff
 
     page, planes = opened.pages.first, tiff.planes_of(opened, source)

@@ -16,7 +16,7 @@ import rawpy
 from capture_station.images import bayer
 from capture_station.images.colour import CameraColour, Triple
 from capture_station.images.gain_maps import GainMap, read_gain_maps
-from capture_station.images.source import Source, damaged, open_source
+from capture_station.images.source import PictureSource, damaged, open_source
 from station_reconstruction.blocks import block_means
 
 _WHITE = 65535
@@ -26,17 +26,17 @@ _SRGB_TO_XYZ = np.array(
 )
 
 
-def raw_shape(source: Source) -> tuple[int, int, int]:
+def raw_shape(source: PictureSource) -> tuple[int, int, int]:
     with _opened(source) as raw:
         return raw.sizes.height, raw.sizes.width, 3
 
 
-def raw_colour(source: Source) -> CameraColour:
+def raw_colour(source: PictureSource) -> CameraColour:
     with _opened(source) as raw:
         return CameraColour(_white_balance(raw), tuple(map(tuple, _matrix(raw).tolist())))
 
 
-def raw_tags(source: Source) -> dict[str, Any]:
+def raw_tags(source: PictureSource) -> dict[str, Any]:
     """LibRaw's reading of a file whose EXIF is in its maker's own container, as exifread's."""
     with _opened(source) as raw:
         shot = raw.other
@@ -52,7 +52,7 @@ def raw_tags(source: Source) -> dict[str, Any]:
         }
 
 
-def decode_raw(source: Source, colour: CameraColour | None, half_size: bool) -> np.ndarray:
+def decode_raw(source: PictureSource, colour: CameraColour | None, half_size: bool) -> np.ndarray:
     """uint16 (y, x, RGB), balanced by `colour` or else as shot."""
     of_mosaic, of_colours = read_gain_maps(source)
     with _opened(source) as raw:
@@ -71,7 +71,7 @@ def decode_raw(source: Source, colour: CameraColour | None, half_size: bool) -> 
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[rawpy.RawPy]:
+def _opened(source: PictureSource) -> Iterator[rawpy.RawPy]:
     with open_source(source) as file, rawpy.RawPy() as raw:
         try:
             # Given a name, LibRaw reads only what it needs; but not every name reaches it intact.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from capture_station.errors import InputError
@@ -11,7 +12,7 @@ from capture_station.images.colour import CameraColour
 from capture_station.images.header import Header, read_header
 from capture_station.images.icc import Encoding
 from capture_station.images.pixels import as_float, as_integers, linear_light
-from capture_station.images.source import Source, damaged, name_of, open_source
+from capture_station.images.source import PictureSource, damaged, name_of, open_source
 from station_reconstruction.blocks import block_means
 from station_reconstruction.common import Transfer, to_srgb
 
@@ -58,7 +59,7 @@ class DecodedPicture:
 
 
 def read_picture(
-    source: Source,
+    source: PictureSource,
     *,
     shrink: int = 1,
     colour: CameraColour | None = None,
@@ -83,6 +84,8 @@ def read_picture(
 
         with open_source(source) as file, tiff.open_tiff(file) as opened:
             pixels = tiff.decode_planes(opened, tiff.planes_of(opened, source)[0], source)
+    elif header.format == "jpeg" and shrink == 1:
+        pixels = _decode_jpeg(source, header)
     else:
         shrunk = min(shrink, 8) if header.format == "jpeg" else 1
         pixels = _decode_with_opencv(source, header, _JPEG_REDUCTIONS[shrunk])
@@ -109,7 +112,7 @@ def as_picture(samples: np.ndarray, header: Header, name: str) -> DecodedPicture
     return DecodedPicture(pixels, *header.encoding, None if valid is None or valid.all() else valid)
 
 
-def read_colour(source: Source) -> CameraColour | None:
+def read_colour(source: PictureSource) -> CameraColour | None:
     """A RAW file's white balance and colour matrix. Other files need none."""
     if read_header(source).format != "raw":
         return None
@@ -118,7 +121,17 @@ def read_colour(source: Source) -> CameraColour | None:
     return raw_colour(source)
 
 
-def _decode_with_opencv(source: Source, header: Header, flags: int) -> np.ndarray:
+def _decode_jpeg(source: PictureSource, header: Header) -> np.ndarray:
+    """imagecodecs takes half of OpenCV's time, but does not convert CMYK."""
+    with open_source(source) as file:
+        try:
+            pixels = np.atleast_3d(imagecodecs.jpeg8_decode(file.read()))
+        except imagecodecs.Jpeg8Error as error:
+            raise damaged(source) from error
+    return pixels if pixels.shape[2] == header.channels else _decode_with_opencv(source, header, 0)
+
+
+def _decode_with_opencv(source: PictureSource, header: Header, flags: int) -> np.ndarray:
     flags |= cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     flags |= cv2.IMREAD_GRAYSCALE if header.channels == 1 else cv2.IMREAD_COLOR
     with open_source(source) as file:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from capture_station.errors import InputError
 
-Source = Path | bytes
+PictureSource = Path | bytes
 
 RAW_SUFFIXES = (
     *(".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".arq", ".sr2", ".srf", ".raf", ".orf"),
@@ -20,7 +20,7 @@ STILL_SUFFIXES = (*RAW_SUFFIXES, *TIFF_SUFFIXES, ".png", ".bmp", ".jpg", ".jpeg"
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".mpg", ".wmv")
 
 
-def open_source(source: Source) -> BinaryIO:
+def open_source(source: PictureSource) -> BinaryIO:
     if isinstance(source, bytes):
         return io.BytesIO(source)
     if not source.is_file():
@@ -28,13 +28,16 @@ def open_source(source: Source) -> BinaryIO:
     return source.open("rb")
 
 
-def is_named_raw(source: Source) -> bool:
+def is_named_raw(source: PictureSource) -> bool:
     return isinstance(source, Path) and source.suffix.lower() in RAW_SUFFIXES
 
 
-def name_of(source: Source) -> str:
+def name_of(source: PictureSource) -> str:
     return "The camera's picture" if isinstance(source, bytes) else str(source)
 
 
-def damaged(source: Source, how: str = "cut short or damaged") -> InputError:
+def damaged(source: PictureSource, how: str = "cut short or damaged") -> InputError:
     return InputError(f"{name_of(source)} is {how}. Copy it again from its source, or retake it.")
+
+
+Source = PictureSource

@@ -9,7 +9,7 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError, TiffPage
 
 from capture_station.errors import InputError
-from capture_station.images.source import Source, damaged, name_of, open_source
+from capture_station.images.source import PictureSource, damaged, name_of, open_source
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _THROUGH_PILLOW = (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB)
@@ -25,7 +25,7 @@ def open_tiff(file: BinaryIO) -> TiffFile:
     return TiffFile(file, _multifile=False)
 
 
-def require_whole(tiff: TiffFile, source: Source) -> None:
+def require_whole(tiff: TiffFile, source: PictureSource) -> None:
     for page in _first_pages(tiff):
         pieces = zip(page.dataoffsets, page.databytecounts, strict=False)
         if any(offset + count > tiff.filehandle.size for offset, count in pieces):
@@ -43,7 +43,7 @@ def _first_pages(tiff: TiffFile) -> Iterator[TiffPage]:
         yield from (inner.aspage() for inner in page.pages or ())
 
 
-def sample_layout(page: TiffPage, source: Source) -> tuple[int, int, bool]:
+def sample_layout(page: TiffPage, source: PictureSource) -> tuple[int, int, bool]:
     """Channels and bits as decoded, and whether there is alpha."""
     known = (*_GREY, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, *_THROUGH_PILLOW)
     if page.photometric not in known or page.dtype is None or page.dtype.kind not in "buif":
@@ -64,7 +64,7 @@ def dots_per_inch(page: TiffPage) -> float:
     return over / under * _UNITS_PER_INCH.get(page.resolutionunit, 0) if under else 0
 
 
-def planes_of(tiff: TiffFile, source: Source) -> list[list[int]]:
+def planes_of(tiff: TiffFile, source: PictureSource) -> list[list[int]]:
     """For each picture its page's number, or the numbers of the pages that are its channels."""
     first = tiff.pages.first
     stated = (tiff.imagej_metadata or {}).get("images", 1)
@@ -97,7 +97,7 @@ def planes_of(tiff: TiffFile, source: Source) -> list[list[int]]:
     return np.atleast_2d(numbers).tolist()
 
 
-def decode_planes(tiff: TiffFile, numbers: Sequence[int], source: Source) -> np.ndarray:
+def decode_planes(tiff: TiffFile, numbers: Sequence[int], source: PictureSource) -> np.ndarray:
     """(y, x, sample) uint8, uint16 or float32: the colours, then alpha if there is any."""
     try:
         planes = [_decoded(tiff, number, source) for number in numbers]
@@ -114,7 +114,7 @@ def _needs_pillow(page: TiffPage) -> bool:
     return page.bitspersample == 1 or (page.photometric in _THROUGH_PILLOW and not jpeg)
 
 
-def _decoded(tiff: TiffFile, number: int, source: Source) -> np.ndarray:
+def _decoded(tiff: TiffFile, number: int, source: PictureSource) -> np.ndarray:
     if number < len(tiff.pages):
         page = tiff.pages[number].aspage()
         if _needs_pillow(page):
@@ -141,7 +141,7 @@ def _decoded(tiff: TiffFile, number: int, source: Source) -> np.ndarray:
     return pixels
 
 
-def _through_pillow(source: Source, number: int) -> np.ndarray:
+def _through_pillow(source: PictureSource, number: int) -> np.ndarray:
     from PIL.TiffImagePlugin import TiffImageFile
 
     with open_source(source) as file:

@@ -1,6 +1,9 @@
 import dataclasses
 import io
 import json
+import os
+import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,12 +11,13 @@ import rawpy
 import tifffile
 
 from capture_station.errors import InputError
-from capture_station.images.bayer import PATTERNS, bin_cells, demosaic
+from capture_station.images.bayer import PATTERNS, bin_cells, demosaic, demosaic_along_edges
 from capture_station.images.colour import CameraColour
 from capture_station.images.exif import read_exif
 from capture_station.images.header import Header, read_header
 from capture_station.images.icc import Encoding
 from capture_station.images.read import read_colour, read_picture
+from station_reconstruction.blocks import block_means
 
 BLACK, WHITE = 1024, 15000
 XYZ_TO_CAMERA = [6071, -747, -856, -7653, 15365, 2441, -2025, 2553, 7315]
@@ -56,6 +60,7 @@ def flat(colour, height=40, width=48):
 def test_a_mosaic_keeps_its_colour_up_to_the_border(pattern, size):
     scene = flat([0.7, 0.4, 0.1], *size)
     assert np.allclose(demosaic(mosaic_of(scene, pattern), pattern), scene, atol=1e-6)
+    assert np.allclose(demosaic_along_edges(mosaic_of(scene, pattern), pattern), scene, atol=1e-5)
     assert np.allclose(bin_cells(mosaic_of(scene, pattern), pattern), scene[::2, ::2])
 
 
@@ -144,3 +149,74 @@ def test_cut_down_canon_files_give_their_exif_and_are_refused(shared_data, name,
     assert read_exif(path.read_bytes()) == exif
     with pytest.raises(InputError, match=f"{name} is .*cut short"):
         read_header(path)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_edges_have_no_zippers(pattern, axis):
+    """Stripes reach across several of the bands that the work is done in."""
+    stripes = np.float32(0.05 + 0.6 * (np.indices((230, 210))[axis] // 7 % 2))
+    scene = stripes[..., None] * np.float32([1, 0.9, 0.7])
+    mosaic = mosaic_of(scene, pattern)
+
+    def ripple(picture):
+        return abs(np.diff(picture, axis=1 - axis))[8:-8, 8:-8].max()
+
+    assert ripple(demosaic_along_edges(mosaic, pattern)) < 0.1 * ripple(demosaic(mosaic, pattern))
+
+
+def gain_map(gains, top=0, left=0, pitch=1, planes=1):
+    rows, columns, _ = gains.shape
+    area = top, left, 40, 48, 0, planes, pitch, pitch, rows, columns
+    data = struct.pack(">10I4dI", *area, 1 / (rows - 1), 1 / (columns - 1), 0, 0, gains.shape[2])
+    data += gains.astype(">f4").tobytes()
+    return struct.pack(">4I", 9, 0x01030000, 0, len(data)) + data
+
+
+@pytest.mark.parametrize("shrink", [1, 2])
+@pytest.mark.parametrize("when", ["mosaic", "colours"])
+def test_a_dngs_gain_maps_undo_its_shading(when, shrink):
+    slopes = np.array([1.0, 0.5, 0.25])
+    shading = 1 + (np.arange(48)[:, None] + 0.5) / 48 * slopes
+    corners = np.array([[np.ones(3), 1 + slopes]] * 2)
+    if when == "mosaic":
+        sites = zip(np.ndindex(2, 2), (0, 1, 1, 2), strict=True)
+        tag, maps = 51009, [gain_map(corners[..., [c]], *site, pitch=2) for site, c in sites]
+    else:
+        tag, maps = 51022, [gain_map(corners, planes=3)]
+    opcodes = struct.pack(">I", len(maps)) + b"".join(maps)
+    file = dng(flat([0.5] * 3) / shading, more_tags=[(tag, 7, len(opcodes), opcodes)])
+    assert abs(read_picture(file, shrink=shrink).as_float()[:, 2:-2] - 0.5).max() < 0.01
+    with pytest.raises(InputError, match="lens shading is damaged"):
+        read_picture(dng(flat([0.5] * 3), more_tags=[(tag, 7, 60, opcodes[:60])]))
+
+
+def test_a_sensor_with_no_bayer_mosaic_is_left_to_libraw():
+    rows = ["GGRGGB", "GGBGGR", "BRGRBG", "GGBGGR", "GGRGGB", "RBGBRG"]
+    cells = np.array([["RGB".index(colour) for colour in row] for row in rows])
+    sites = np.array([0.2, 0.6, 0.4])[np.tile(cells, (90, 90))]
+    tags = [(33421, "H", 2, (6, 6)), (33422, "B", 36, cells.ravel().tolist())]
+    picture = read_picture(dng(np.dstack([sites] * 3), more_tags=tags)).as_float()
+    assert abs(picture[12:-12, 12:-12] - [0.2, 0.6, 0.4]).max() < 0.01
+
+
+@pytest.mark.slow
+def test_a_whole_cr2_agrees_with_libraw(needs):
+    path = Path(os.environ.get("STATION_TEST_CR2", "/usr/share/doc/rawtran/IMG_5952.CR2"))
+    needs(path.is_file(), "the CR2 in Debian's rawtran-doc")
+    colour, light = read_colour(path), read_picture(path).as_float()
+    with rawpy.imread(str(path)) as raw:
+        expected = raw.postprocess(
+            demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG,
+            gamma=(1, 1),
+            no_auto_bright=True,
+            output_bps=16,
+            adjust_maximum_thr=0,
+            use_camera_wb=True,
+            user_flip=0,
+        )
+    assert light.shape == expected.shape == read_header(path).shape == (2348, 3522, 3)
+    ours = colour.to_linear_srgb(light).clip(0, 1)
+    miss = block_means(ours - expected / np.float32(65535), 8)
+    assert np.sqrt(np.mean(miss**2)) < 0.01 * ours.mean()
+    assert (read_exif(path).camera, read_exif(path).f_number) == ("Canon EOS 30D", 22)

@@ -24,6 +24,8 @@ from station_reconstruction.stack.prepare.align import (
 )
 from station_reconstruction.stack.prepare.fixed_marks import overlays
 from station_reconstruction.stack.prepare.level import Blocks, blocks_of, measure_levels
+from station_reconstruction.stack.prepare.likeness import unmatched_share
+from station_reconstruction.stack.prepare.links import link_shots
 
 SAMPLE = 5
 
@@ -65,6 +67,23 @@ class ComparedShots:
         colour = self.copies.small(self.shots[shot]).colour
         return warp_picture(colour, self._warp(shot, self.copies.colour_shrink), finely=False)
 
+    def unmatched(self) -> dict[int, float]:
+        """By shot, the share of its detail that does not lie on its neighbour's."""
+
+        @lru_cache(maxsize=16)
+        def band(shot: int) -> np.ndarray:
+            smaller = block_means(self.copies.small(self.shots[shot]).grey, 2)
+            return sharpness.detail(warp_picture(smaller, self._warp(shot, 2), finely=False))
+
+        links = link_shots(self.settings)
+        return {new: unmatched_share(band(known), band(new)) for known, new in links}
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """(shot,): the log of each one's magnification."""
+        areas = [1 if w is None else np.linalg.det(w[:, :2]) for w in self.alignment.warps]
+        return np.log(np.abs(areas)) / 2
+
     @property
     def blocks(self) -> list[Blocks]:
         return [blocks for blocks, _, _ in self._measured]
@@ -88,8 +107,11 @@ class ComparedShots:
     @cached_property
     def _measured(self) -> list[tuple[Blocks, np.ndarray, np.ndarray]]:
         def measure(shot: int) -> tuple[Blocks, np.ndarray, np.ndarray]:
-            grey = self.grey(shot)
-            energy = sharpness.tile_energy(sharpness.detail(grey))
+            grey, _, shown, _ = self.copies.small(self.shots[shot])
+            # Measured before warping, which softens each shot by another amount.
+            squares = block_means(sharpness.detail(shown * shown) ** 2, len(shown) // len(grey))
+            squares = warp_picture(squares, self._warp(shot, 1), finely=False).clip(0)
+            energy = block_means(squares, sharpness.TILE).ravel()
             valid = warp_mask(self._valid(shot), self._warp(shot, 1), grey.shape)
             if valid is None:
                 return blocks_of(self.colour(shot)), energy, np.ones(len(energy), bool)

@@ -28,6 +28,8 @@ from station_reconstruction.stack.prepare.align import warp_picture
 from station_reconstruction.stack.prepare.order import examine_order
 
 _MOST_ROUNDS = 4
+_BREATHING = 0.001
+"""A steady change of magnification by this much shows that the lens moved."""
 _LONGEST_STRAY_RUN = 2
 
 
@@ -156,7 +158,7 @@ class Screening:
         shots = compared.shots
         if self._source.verified or len({(shot.f_number, shot.gain) for shot in shots}) > 1:
             return False
-        if (finding := examine_order(compared.logs)) is None:
+        if (finding := examine_order(compared.logs, compared.sizes)) is None:
             return False
         if finding.kind == "computed":
             reason = "it is sharp at all depths, so it was computed from the others"
@@ -164,6 +166,8 @@ class Screening:
         if finding.kind == "blurred":
             return self._leave_out(finding.shots, "it is blurred throughout, unlike its neighbours")
         if not self.guess:
+            if not finding.glaring:
+                return False
             names = ", ".join(shots[shot].name for shot in finding.shots[:12])
             self._refuse(
                 f"the stated focus contradicts the pictures, which run {names}"
@@ -204,8 +208,14 @@ class Screening:
         widest = min(kinds, key=lambda kind: (-min(kinds.count(kind), 3), kind))
         some = spread([n for n, kind in enumerate(kinds) if kind == widest])
         first, last = (compared.shots[some[end]] for end in (0, -1))
-        if first.focus == last.focus or not sharpness.never_refocused(
-            [compared.grey(shot) for shot in some], compared.usable
+        growth = np.diff(compared.sizes[some])
+        breathes = abs(growth.sum()) > _BREATHING and (growth * growth.sum() > 0).all()
+        if (
+            first.focus == last.focus
+            or breathes
+            or not sharpness.never_refocused(
+                [compared.grey(shot) for shot in some], compared.usable
+            )
         ):
             return
         # A change of focus may be too slight to show in the small copies.

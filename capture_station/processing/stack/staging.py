@@ -33,6 +33,7 @@ NOTABLE_STOPS = 0.3
 NOTABLE_CAST = 1.1
 NOTABLE_MISS = 0.003
 """Of the picture's longer side."""
+NOTABLE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,6 @@ class PreparedShots:
     overlay: np.ndarray | None
     """uint8 (y, x), 255 on a stripe or stamp that warping would multiply."""
     notes: list[str]
-
-    @property
-    def adjustments(self) -> list[np.ndarray | None]:
-        return self.warps
 
     def picture(self, index: int) -> np.ndarray:
         """A whole shot, aligned and levelled: (y, x, channel) uint8, uint16 or float32."""
@@ -176,7 +173,7 @@ def _prepared(
     notes = [
         *filter(None, [copies.range.note]),
         *_levelled(compared, gains),
-        *_misses(source, compared),
+        *_misaligned(source, compared, align),
     ]
     if len(stuck):
         notes.append(f"Stuck pixels, which were made from their neighbours: {len(stuck)}.")
@@ -232,16 +229,17 @@ def _levelled(compared: ComparedShots, gains: np.ndarray) -> list[str]:
     return notes
 
 
-def _misses(source: Source, compared: ComparedShots) -> list[str]:
-    misses = compared.alignment.misses_px
-    worst = int(np.argmax(misses))
-    if misses[worst] < max(1, NOTABLE_MISS * max(source.header.shape)):
-        return []
-    return [
-        f"Alignment failed in part: much of {compared.shots[worst].name} stays "
-        f"{misses[worst]:.1f} px or more from its neighbour, so edges may double. "
-        "The subject or the viewpoint moved."
+def _misaligned(source: Source, compared: ComparedShots, align: bool) -> list[str]:
+    most_px = max(1, NOTABLE_MISS * max(source.header.shape))
+    names = [
+        compared.shots[shot].name
+        for shot, share in sorted(compared.unmatched().items())
+        if share > NOTABLE_SHARE or compared.alignment.misses_px[shot] > most_px
     ]
-
-
-Adjustment = PreparedShots  # Goes with survey.py.
+    if not names:
+        return []
+    problem = "Alignment failed in part" if align else "Alignment is off, yet the shots move"
+    return [
+        f"{problem}: much of {', '.join(names[:6])}{' and others' * (len(names) > 6)} does not lie "
+        "on its neighbour, so edges may double. The subject or the viewpoint moved."
+    ]

@@ -49,7 +49,7 @@ class Match(NamedTuple):
     dissent: float
     """How far the tiles miss the motion, in their own errors: about 1 or less if it is all."""
     miss_px: float
-    """The same in pixels: the median over the tiles that have something to go by."""
+    """The same in pixels: reached by a fifth of the tiles that have something to go by."""
 
 
 class _Shifts(NamedTuple):
@@ -275,11 +275,9 @@ def _vote(shifts: _Shifts, jacobians: np.ndarray, start: np.ndarray) -> Match:
     errors = np.sqrt(np.diag(spread) + 2 * (_by_district(scatter, jacobians) ** 2).sum(axis=0))
     say = np.trace(shifts.precisions, axis1=1, axis2=2) + 1e-9
     dissent = float(np.average(np.minimum(misfits, 10), weights=say))
+    telling = say > 0.02 * np.percentile(say, 90)
     return Match(
-        start + step,
-        errors,
-        dissent,
-        float(np.sqrt(np.median((misfits / say)[say >= np.median(say)]))),
+        start + step, errors, dissent, float(np.percentile((misfits / say)[telling], 80) ** 0.5)
     )
 
 

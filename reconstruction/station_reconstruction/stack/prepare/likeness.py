@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station_reconstruction.blocks import block_means
 from station_reconstruction.stack.prepare.align_pair import motion_of
 
 _PIXELS = 72 * 48
@@ -15,6 +16,7 @@ _POSES = ((0, 1), (-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.93), (0, 1.07))
 _CLEARLY_BETTER = 0.03
 _PLAIN = 0.012
 """Thumbnails of less contrast than this, relative to their brightness, tell nothing."""
+_NOISE_FLOOR = 0.002
 _BLURS_PX = (1.5, 3.0)
 
 
@@ -66,9 +68,23 @@ def likeness_despite_blur(one: np.ndarray, other: np.ndarray) -> float:
     return max(likeness(*pair).score for pair in [(one, other), *pairs])
 
 
+def unmatched_share(one: np.ndarray, other: np.ndarray) -> float:
+    """Of two aligned shots' tiles with detail in both, the share in which it is not the same.
+
+    The shots are small bands of detail, (y, x), coarse enough to survive a step of focus.
+    """
+    own, others, shared = (
+        block_means(a * b, 8) for a, b in ((one, one), (other, other), (one, other))
+    )
+    weaker = np.minimum(own, others)
+    detailed = weaker > max(0.1 * np.percentile(weaker, 90), _PLAIN**2 / 10)
+    return float(np.sum(detailed & (shared < 0.3 * np.sqrt(own * others))) / max(detailed.sum(), 8))
+
+
 def _detail(light: np.ndarray) -> np.ndarray:
     """Without the broad shading that unlike scenes share."""
-    roots = np.sqrt(np.maximum(light, 0) / np.float32(max(light.mean(), 1e-9)))
+    lifted = np.maximum(light, 0) + np.float32(_NOISE_FLOOR)
+    roots = np.sqrt(lifted / lifted.mean())
     return cv2.GaussianBlur(roots, (0, 0), 0.8) - cv2.GaussianBlur(roots, (0, 0), 5)
 
 

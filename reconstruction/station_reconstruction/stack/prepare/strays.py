@@ -9,7 +9,7 @@ from station_reconstruction.stack.prepare.likeness import likeness, likeness_des
 
 _LEAST_SIGNAL = 1 / 6
 """Of a neighbour's contrast. A shot that is any less dark is levelled instead."""
-_BLACK = 2e-4
+_BLACK = 1e-3
 _UNRELATED, _ALIKE = 0.55, 0.85
 """Scores of likeness. Between them a pair is judged against the burst's other pairs."""
 _ODD_FACTOR, _AGREEING_FACTOR, _ODD_SHARE = 2.5, 1.35, 0.04
