@@ -90,7 +90,7 @@ class _Video:
                 for packet in self._container.demux(self._stream)
                 if packet.size and not getattr(packet, "is_discard", False)
             ]
-        except av.FFmpegError as error:
+        except (av.FFmpegError, OSError) as error:
             raise damaged(path, "cut short, damaged or no video") from error
         if not packets:
             raise damaged(path, "a video with no frames")

@@ -5,7 +5,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from station_reconstruction.blocks import block_means as block_means
 from station_reconstruction.common import Transfer, to_linear
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from capture_station.processing.picture_files import PictureFiles, Place, list_p
 from capture_station.storage.folders import FolderFrame, find_table, read_frame_table
 from capture_station.storage.result import checksums, digest
 from station_reconstruction.holes import filled
+from station_reconstruction.stuck_pixels import find_frozen, repaired
 
-_RANGE_FRAMES = 8
+_SAMPLE_FRAMES = 6
 
 
 class FrameSeries:
@@ -67,10 +69,17 @@ class FrameSeries:
         self.scale = self._range.scale
         """What `read` multiplied the files' light by, and exports should undo."""
         self.notes += filter(None, [self._range.note])
+        self._stuck = self._stuck_pixels()
+        if len(self._stuck):
+            self.notes.append(f"Stuck pixels, made from their neighbours: {len(self._stuck)}.")
+        del self._sample
 
     def read(self, number: int) -> np.ndarray:
         """float32 (y, x, channel): linear light with white near 1. A mosaic stays a mosaic."""
         picture = self._files.read(self._places[number], self._colour)
+        if len(self._stuck):
+            step = 2 if self.shape[2] == 1 else 1  # It may be a mosaic.
+            picture = replace(picture, native=repaired(picture.native, self._stuck, step))
         if self._levels:
             light = counts_to_light(picture.native, *self._levels)
         elif self._range.gain == 1:
@@ -120,12 +129,21 @@ class FrameSeries:
     def _range(self) -> NumberRange:
         return NumberRange() if self._levels else self._measured_range()
 
+    @cached_property
+    def _sample(self) -> list[DecodedPicture]:
+        some = np.unique(np.linspace(0, len(self._places) - 1, _SAMPLE_FRAMES).astype(int))
+        return [self._files.read(self._places[number]) for number in some]
+
+    def _stuck_pixels(self) -> np.ndarray:
+        frames = [as_float(picture.native) for picture in self._sample]
+        if len(frames) < 4:
+            return np.empty((0, 2), int)
+        return find_frozen(frames, 1 / self._measured_range().gain)
+
     def _measured_range(self) -> NumberRange:
         if self._header.bits == 8 or self._header.format == "raw":
             return NumberRange()
-        some = np.unique(np.linspace(0, len(self._places) - 1, _RANGE_FRAMES).astype(int))
-        pictures = (self._files.read(self._places[number]) for number in some)
-        peak, bright = np.max([brightest(p.native, p.valid) for p in pictures], axis=0)
+        peak, bright = np.max([brightest(p.native, p.valid) for p in self._sample], axis=0)
         return number_range(float(peak), float(bright), self._header.bits)
 
 

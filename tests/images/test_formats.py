@@ -137,7 +137,7 @@ def test_damaged_exif_is_told_from_none_and_other_errors_pass(tmp_path, monkeypa
 
 def write_video(path, frames, codec="libx264", pixels="yuv420p"):
     with av.open(path, "w") as video:
-        stream = video.add_stream(codec, 30, {"g": "6"})
+        stream = video.add_stream(codec, 30, {"g": "6", "qmax": "3"})
         stream.height, stream.width, stream.pix_fmt = *frames[0].shape, pixels
         for frame in frames:
             kind = "gray" if frame.dtype == np.uint8 else "gray16le"

@@ -96,3 +96,12 @@ def test_the_identity_follows_the_contents(folder):
     assert open_frames(listed(folder, tifffile.imwrite, "tif")).identity() == before
     tifffile.imwrite(folder / "3.tif", FRAMES[0])
     assert open_frames(folder).identity() != before
+
+
+def test_stuck_and_transparent_pixels_are_made_from_their_surroundings(folder):
+    frames = np.random.default_rng(0).normal(0.4, 0.002, (6, 40, 50)).astype(np.float32)
+    frames[:, 5, 7], frames[:, 30, 20], frames[2, 10:15, 30:40] = 1, 0, np.nan
+    tifffile.imwrite(folder / "film.tif", frames)
+    series = open_frames(folder)
+    assert abs(all_of(series) - 0.4).max() < 0.01
+    assert "neighbours: 2." in series.notes[-1]

@@ -27,7 +27,7 @@ from station_reconstruction.stack.prepare.level import (
     total_light_correction,
 )
 from station_reconstruction.stack.prepare.links import link_shots
-from station_reconstruction.stack.prepare.stuck_pixels import find_stuck, repaired
+from station_reconstruction.stuck_pixels import find_stuck, repaired
 
 NOTABLE_STOPS = 0.3
 NOTABLE_CAST = 1.1

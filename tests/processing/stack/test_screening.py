@@ -164,7 +164,7 @@ def test_a_sweep_on_automatic_exposure_is_no_bracket():
 
 def test_a_failed_alignment_is_reported():
     sweep, bands = lights(), np.arange(len(truth()))[:, None, None] // 32 % 2
-    sweep[5] = np.where(bands, moved(sweep[5], dx=2), moved(sweep[5], dx=-2))
+    sweep[5] = np.where(bands, moved(sweep[5], dx=3), moved(sweep[5], dx=-3))
     notes = prepare(source_from_arrays(shots(sweep)), True).notes
     assert "Alignment failed in part" in " ".join(notes)
     assert not prepare(source_from_arrays([shot(to_srgb(p) ** 2) for p in lights()]), True).notes

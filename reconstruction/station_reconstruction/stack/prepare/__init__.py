@@ -1,4 +1,4 @@
 """What every burst goes through before a method sees it: checks, alignment and levelling.
 
-All but `stuck_pixels` work on small copies of the shots, in linear light.
+All work on small copies of the shots, in linear light.
 """

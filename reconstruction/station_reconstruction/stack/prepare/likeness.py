@@ -78,7 +78,7 @@ def unmatched_share(one: np.ndarray, other: np.ndarray) -> float:
     )
     weaker = np.minimum(own, others)
     detailed = weaker > max(0.1 * np.percentile(weaker, 90), _PLAIN**2 / 10)
-    return float(np.sum(detailed & (shared < 0.3 * np.sqrt(own * others))) / max(detailed.sum(), 8))
+    return float(np.sum(detailed & (shared < 0.4 * np.sqrt(own * others))) / max(detailed.sum(), 8))
 
 
 def _detail(light: np.ndarray) -> np.ndarray:

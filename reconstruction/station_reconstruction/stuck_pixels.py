@@ -1,4 +1,4 @@
-"""Hot, dead and stuck pixels: specks that keep their place and size while focus travels."""
+"""Hot, dead and stuck pixels: specks that stay as they are while the picture changes."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -32,9 +32,29 @@ def find_stuck(shots: Sequence[np.ndarray], white: float) -> np.ndarray:
     return stuck if len(stuck) <= _MOST_SHARE * height * width else stuck[:0]
 
 
-def repaired(pixels: np.ndarray, stuck: np.ndarray) -> np.ndarray:
-    """A copy of (y, x, channel) with those pixels made from their sound neighbours."""
-    y, x = _around(pixels.shape, *stuck.T)
+def find_frozen(frames: Sequence[np.ndarray], white: float) -> np.ndarray:
+    """(pixel, y x) that stand out and never change in (y, x, channel) frames, unlike all around.
+
+    A film's specks that lie in focus do not blur either, so `find_stuck` cannot serve there.
+    """
+    lowest, highest = reduce(np.minimum, frames), reduce(np.maximum, frames)
+    frozen = (lowest == highest).astype(np.uint8)
+    crowd = cv2.boxFilter(frozen, -1, (5, 5), normalize=False).reshape(frozen.shape)
+    y, x, channel = np.nonzero(frozen & (crowd <= 2))
+    rows, columns = _around(frozen.shape, y, x, step=2)
+    around = np.median(frames[0][rows, columns, channel[:, None]][:, _RING == 1], axis=1)
+    at_rail = np.isin(lowest[y, x, channel], (0, highest.max()))
+    stuck = at_rail & (abs(lowest[y, x, channel] - around) > 2 * _LEAST_EXCESS * white)
+    found = np.unique(np.column_stack([y, x])[stuck], axis=0)
+    return found if len(found) <= _MOST_SHARE * frozen[..., 0].size else found[:0]
+
+
+def repaired(pixels: np.ndarray, stuck: np.ndarray, step: int = 1) -> np.ndarray:
+    """A copy of (y, x, channel) with those pixels made from their sound neighbours.
+
+    In a mosaic, neighbours of the same colour lie a `step` of 2 apart.
+    """
+    y, x = _around(pixels.shape, stuck[:, 0], stuck[:, 1], step)
     width = pixels.shape[1]
     sound = ~np.isin(y * width + x, stuck[:, 0] * width + stuck[:, 1])
     weights = sound / (_DOWN**2 + _ACROSS**2 + 1e-3) ** 2 + 1e-12
@@ -44,9 +64,11 @@ def repaired(pixels: np.ndarray, stuck: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _around(shape: tuple[int, ...], y: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+def _around(
+    shape: tuple[int, ...], y: np.ndarray, x: np.ndarray, step: int = 1
+) -> list[np.ndarray]:
     """Rows and columns, each as (pixel, 25), mirrored at the border."""
-    places = y[:, None] + _DOWN, x[:, None] + _ACROSS
+    places = y[:, None] + step * _DOWN, x[:, None] + step * _ACROSS
     return [side - 1 - abs(side - 1 - abs(at)) for at, side in zip(places, shape, strict=False)]
 
 
