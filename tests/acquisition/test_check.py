@@ -24,7 +24,7 @@ def check(tmp_path, monkeypatch):
         def bench(panel):
             options = {"video": {"speed": 0}} | simulation
             file = write_bench(tmp_path, {"panel": panel or {}} | (tables or {}), **options)
-            return load_bench(file).model_copy(update={without: None})
+            return load_bench(file).model_copy(update=dict.fromkeys(without.split()))
 
         return check_bench(bench(claimed or truth), build_devices(bench(truth)))
 
@@ -87,6 +87,21 @@ def test_notices_codes_that_were_never_loaded(check, tmp_path, name, cause):
     np.savetxt(tmp_path / "new.csv", np.random.default_rng(0).integers(0, 2, (25, 25)), "%d", ",")
     (problem,) = problems(check(without="still_camera", claimed={"codes": {name: "new.csv"}}))
     assert cause in problem
+
+
+def test_films_as_fast_as_a_slow_camera_can(check):
+    report = check(without="still_camera", video={"speed": 0, "fastest_hz": 9})
+    assert (problems(report), report["video"]["rate_hz"]) == ([], 8.82)
+
+
+@pytest.mark.parametrize("light", [1, 20])
+def test_holds_the_black_level_against_a_dark_frame(check, light):
+    report = check(without="still_camera modulator", light=light)
+    assert (problems(report), report["video"]["dark_frame"]) == ([], pytest.approx(64, abs=1))
+    wrong = {"speed": 0, "black_error": 0.01}
+    report = check(without="still_camera modulator", light=light, video=wrong)
+    assert "under [video_camera.options]" in problems(report)[0]
+    assert report["video"]["dark_frame"] == pytest.approx(104, abs=2)
 
 
 def test_reports_all_of_a_still_cameras_faults_at_once(check):

@@ -1,17 +1,17 @@
 """Trying every device of a bench, to report all that is wrong at once."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any
 
 from capture_station.acquisition.check import light_field, still, video
 from capture_station.acquisition.check.contrast import longest_safe_exposure_s
-from capture_station.acquisition.devices import Devices, panel_plays, panel_shows, timed_panel
+from capture_station.acquisition.devices import Devices, panel_plays, timed_panel
 from capture_station.acquisition.film.rig import FilmRig
 from capture_station.acquisition.sync.display import UnseenChange
 from capture_station.config.bench import Bench
-from capture_station.errors import Aborted, BenchError, InputError, StationError
+from capture_station.errors import Aborted, InputError, StationError
 from station_drivers.errors import DeviceError
 
 FILMING_ROLES = ("video_camera", "modulator", "sequencer")
@@ -110,24 +110,21 @@ class _Check:
         if any(map(self._problems.get, FILMING_ROLES)):
             return
         rig = FilmRig(bench, devices)
-        if panel_shows(bench):
-            self._try_display(rig)
         if panel_plays(bench):
             self._try_board(rig)
+        else:
+            self._try_display(rig)
 
     def _try_display(self, rig: FilmRig) -> None:
-        """A simulated panel that is a board as well has its faults named as a board's."""
-        both, stated_s = panel_plays(self._bench), self._bench.panel.delay_s
-        with suppress(BenchError) if both else self._blaming("modulator") as problems:
+        stated_s = self._bench.panel.delay_s
+        with self._blaming("modulator") as problems:
             try:
                 delay_s = self._measured["delay_s"] = video.measure_delay(rig)
+                problems += video.delay_problems(delay_s, stated_s, self._measured["video"])
             except UnseenChange as error:
                 if stated_s is None:
                     raise
                 self._notes.append(f"delay_s could not be checked. {error}")
-                return
-            if problems is not None:
-                problems += video.delay_problems(delay_s, stated_s, self._measured["video"])
 
     def _try_board(self, rig: FilmRig) -> None:
         with self._blaming("video_camera"):

@@ -113,6 +113,12 @@ class Labeller:
     def shows_former(self) -> bool:
         return self.codes is self._order.former
 
+    @property
+    def has_alike_neighbours(self) -> bool:
+        """Whether some frames can be proven only by their pictures."""
+        counts = self.codes.sum(axis=(1, 2), dtype=float)
+        return self.prover.kind == "frame" and bool(np.isclose(counts, np.roll(counts, 1)).any())
+
     def labels(self, hurried: bool = False, last: bool = False) -> list[Label]:
         """Those not given before. They come in batches unless `hurried`."""
         if hurried or last:

@@ -1,5 +1,6 @@
 """Camera, modulator and sequencer, started and stopped in the order that keeps them in step."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,8 @@ from capture_station.config.plan.video import CameraPlan
 from capture_station.errors import BenchError, InputError
 from station_drivers.errors import DeviceError
 from station_drivers.interfaces import Modulator, Sequencer, VideoCamera, VideoFormat, VideoSettings
+
+log = logging.getLogger(__name__)
 
 RATE_TOLERANCE = 0.02
 RELOAD = "load the file that `station repertoire` writes"
@@ -46,7 +49,7 @@ class FilmRig:
         if not devices.video_camera:
             raise InputError(f"Filming needs a [video_camera] in {bench.path}.")
         self.bench, self.camera, self.devices = bench, devices.video_camera, devices
-        self._delay_s = bench.panel.delay_s
+        self._delay_s = timed_panel(bench).delay_s
 
     @property
     def modulator(self) -> Modulator:
@@ -65,6 +68,7 @@ class FilmRig:
         """A display's: the bench file's, or else measured once."""
         if self._delay_s is None:
             self._delay_s = self.measure_delay(settings)
+            log.info("The panel's delay is %g s", self._delay_s)
         return self._delay_s
 
     def measure_delay(self, settings: VideoSettings) -> float:
@@ -91,8 +95,7 @@ class FilmRig:
         with _stopping(self.modulator):
             if held is not None:
                 self.modulator.show(held)
-                delay_s = timed_panel(self.bench).delay_s
-                time.sleep(LONGEST_DELAY_S if delay_s is None else delay_s)
+                time.sleep(LONGEST_DELAY_S if self._delay_s is None else self._delay_s)
             with self.streaming(settings) as stream:
                 yield stream
 

@@ -97,6 +97,12 @@ class CodedSegmentRun(SegmentRun):
         finally:
             self._label(self._labeller.labels(last=True))
         self._sum_up()
+        if self._unproven and self._labeller.has_alike_neighbours:
+            self._recorder.remark(
+                "Some codes of this set are as bright as their neighbours, and can be proven only "
+                "where a textured part of the scene stands still. `station design codes` makes "
+                "sets that need none."
+            )
         if (clipped := self._labeller.most_clipped) > _NOTABLY_CLIPPED:
             self._recorder.remark(
                 f"Up to {clipped:.0%} of a frame's pixels are clipped, and the views will be "

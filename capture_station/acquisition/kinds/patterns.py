@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from capture_station.acquisition.devices import Devices, panel_shows
+from capture_station.acquisition.devices import Devices, panel_shows, timed_panel
 from capture_station.acquisition.film.refusals import check_timing
 from capture_station.acquisition.film.rig import settings_of
 from capture_station.acquisition.kinds.base import Estimate, Expansion, Experience, Identities, Kind
@@ -45,7 +45,7 @@ class PatternsKind(Kind[PatternsPlan]):
         return Expansion(planned, patterns=patterns.names, attachments=kept)
 
     def estimate(self, expansion: Expansion, experience: Experience) -> Estimate:
-        plan, delay_s, start_s = self.plan, self.bench.panel.delay_s, _START_S
+        plan, delay_s, start_s = self.plan, timed_panel(self.bench).delay_s, _START_S
         if panel_shows(self.bench):
             start_s += MEASURING_S * (delay_s is None)
             wait_s = (USUAL_DELAY_S if delay_s is None else delay_s) + settings_of(plan).exposure_s

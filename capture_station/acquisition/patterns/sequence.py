@@ -101,6 +101,7 @@ class _Mean:
 
     def __init__(self) -> None:
         self.count = 0
+        self._sum: np.ndarray
 
     def add(self, arrival: Arrival) -> None:
         if self.count:

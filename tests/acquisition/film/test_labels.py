@@ -146,6 +146,12 @@ def test_one_frame_shown_by_an_equally_bright_neighbour(studio, tmp_path, faults
         assert len(rig.unlabelled()) < 10
 
 
+def test_equally_bright_neighbours_with_no_parallax_have_no_label(studio, tmp_path):
+    take = studio(tables=with_codes(tmp_path, FORMER), scene="flat").film(31)
+    assert [(36 + n) % 25 for n in np.flatnonzero(take.labels < 0)] == [15, 16, 15, 16]
+    assert "station design codes" in take.all(Remark)[-1].text
+
+
 def test_a_board_that_holds_the_former_default_codes(studio, tmp_path):
     rig = studio(video={"size": (96, 64), "unplug_at": 80})
     rig.devices = studio(tables=with_codes(tmp_path, FORMER), video=rig.video).devices
