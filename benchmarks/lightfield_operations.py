@@ -1,10 +1,11 @@
 """What every light-field operation costs, through the command line, Python and the viewer.
 
-    python -m benchmarks.lightfield_operations [operations | cores] [--sizes 160x120 800x600]
+    python -m benchmarks.lightfield_operations [operations|cores|compact] [--sizes 800x600]
 
 The film is a rendered scene whose objects move at 1 px a frame. A first reconstruction, not timed,
 warms the caches of the system and of numba. CPU time counts
 all threads and processes. `cores` times a pan on one core and then on two, with peak memory.
+`compact` gives what compact storage loses against exact, in each case of `lightfield_methods`.
 """
 
 import argparse
@@ -19,11 +20,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from benchmarks.lightfield_methods import Case, film
+from benchmarks.lightfield_methods import CASES, Case, film
 from capture_station import api
 from capture_station.console.one_result import routers
 
@@ -49,6 +51,7 @@ COMMANDS = {
     "... orbit of one frame": "export video result --move orbit --frame 17 --out NEW.mp4",
     "export video of the take, 12 frames": f"export video take --frames {FRAMES} --out NEW.mp4",
 }
+HEADING = "Operation", "Wall s | CPU s"
 _names = (f"out{number}" for number in itertools.count())
 
 
@@ -71,6 +74,7 @@ def timed(operation: Callable[[], object], times: int = 1) -> str:
 
 
 def operations(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
+    yield HEADING
     film(Path("take"), Case(frames=36, speed=1), 0, size)
     run(f"{RECONSTRUCT} --out result")
     part = " ".join(str(side // share) for share in (4, 2) for side in size)
@@ -114,6 +118,7 @@ def operations(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
 
 
 def cores(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
+    yield HEADING
     film(Path("take"), Case(frames=72, speed=1, pan=0.5), 0, size)
     run("reconstruct lightfield take --frames 0:1 --out NEW")
 
@@ -131,13 +136,29 @@ def cores(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
         yield f"72 frames, `--workers {workers}`, {max(peaks) / 1e9:.2f} GB a process", times
 
 
+def compact(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
+    yield "Case", "Exact, dB | Lost, dB | Bits a value"
+    for name, case in CASES.items():
+        source, middle = Path(next(_names)), case.frames // 2
+        truth = (case.exposure * film(source, case, 0, size).views(middle)).clip(0, 1)
+        scores = []
+        for exact in (True, False):
+            result = api.reconstruct(source, frames=slice(middle, middle + 1), exact=exact)
+            error = result.views().clip(0, 1).reshape(truth.shape) - truth
+            scores.append(-10 * np.log10(np.mean(error**2)))
+        bits = 8 * next(result.path.glob("frames/*")).stat().st_size / truth.size
+        yield name, f"{scores[0]:.2f} | {scores[0] - scores[1]:.3f} | {bits:.2f}"
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", nargs="?", choices=["operations", "cores"], default="operations")
+    parser.add_argument(
+        "what", nargs="?", choices=["operations", "cores", "compact"], default="operations"
+    )
     parser.add_argument("--sizes", nargs="+", default=["160x120", "800x600"])
     args, home = parser.parse_args(), Path.cwd()
     for size in args.sizes:
-        print(f"\n| {size} | Wall s | CPU s |\n|---|---|---|")
+        print(f"\n{size}")
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
             for name, figures in globals()[args.what](tuple(map(int, size.split("x")))):

@@ -85,6 +85,6 @@ def reconstruct_lightfield(
             workers=workers,
             scheduler=scheduler,
             progress=progress,
-            **{"window": window, "dictionary": dictionary} | own_options(option),
+            **{"window": window, "dictionary": dictionary} | own_options(option, METHODS, method),
         )
     report_result(result, as_json)

@@ -9,6 +9,7 @@ from capture_station.errors import InputError
 
 if TYPE_CHECKING:
     from capture_station.client import Client
+    from station_reconstruction.registry import Registry
 
 BENCH_FILE = Path("station.toml")
 Config = Annotated[Path, typer.Option("--config", metavar="FILE", help="The bench file.")]
@@ -36,13 +37,20 @@ Frames = Annotated[
 ]
 
 
-def own_options(words: list[str] | None) -> dict[str, Any]:
+def own_options(
+    words: list[str] | None, methods: "Registry[Any] | None" = None, method: str | None = None
+) -> dict[str, Any]:
+    """Given `methods`, they are checked here, lest one pass for an option of the command."""
+    from capture_station.processing.method_options import MethodOptions
+
     options = {}
     for word in words or ():
         name, equals, value = word.partition("=")
         if not equals:
             raise InputError(f"--option is {word!r}. Write NAME=VALUE, such as window=9.")
         options[name.strip().replace("-", "_")] = value
+    if options and methods:
+        MethodOptions(methods, method, options)
     return options
 
 

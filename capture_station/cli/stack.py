@@ -47,6 +47,7 @@ def reconstruct_stack(
 ) -> None:
     """Compute depth and an all-in-focus picture, and prepare every other focus and aperture."""
     from capture_station.processing import stack
+    from station_reconstruction.stack.methods import METHODS
 
     with progress_bar() as progress:
         result = stack.reconstruct(
@@ -61,7 +62,7 @@ def reconstruct_stack(
             workers=workers,
             scheduler=scheduler,
             progress=progress,
-            **own_options(option),
+            **own_options(option, METHODS, method),
         )
     report_result(result, as_json)
 

@@ -79,9 +79,10 @@ def _interrupt_when_told() -> None:
         with suppress(OSError):
             while _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0)):
                 time.sleep(LOOK_EVERY_S)
+        _thread.interrupt_main()
     else:
         os.read(0, 1)
-    _thread.interrupt_main()
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
 
 if __name__ == "__main__":

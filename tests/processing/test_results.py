@@ -80,13 +80,14 @@ def test_a_result_names_no_folder_above_its_source(kind, tmp_path):
 def test_stopping_removes_only_what_the_run_made(kind, tmp_path):
     out, source = tmp_path / "today" / "out", plain(kind, tmp_path / "in")
 
-    def stop(*stage):
-        raise KeyboardInterrupt
+    def stop(stage, done, total):
+        if stage in ("Finding depth", "Frames"):  # the last, when most files are there
+            raise KeyboardInterrupt
 
     def bring_files_and_stop(*stage):
         for folder in (out, *(path for path in out.iterdir() if path.is_dir())):
             (folder / "notes.txt").write_text("mine")
-        stop()
+        stop(*stage)
 
     with pytest.raises(KeyboardInterrupt):
         api.reconstruct(source, out, progress=stop, **CHEAP[kind])

@@ -24,6 +24,8 @@ FINEST_STEP = 1 / 16384
 """As fine as an exact frame."""
 STEP_PER_NOISE = 1.4
 """Chosen on real light fields, so that the loss stays under 0.1 dB."""
+_LOW_NOISE = 1.1 / 255
+"""Above this, methods filter more, and the error in the views grows only as the root."""
 _DEAD_ZONE = np.float32(0.12)
 """Taken off before rounding, in steps: to only just reach a level costs more than it gives."""
 _ESCAPE = 8
@@ -51,7 +53,9 @@ def step_for(film: Film) -> float:
     mixing = film.codes.reshape(len(film.codes), -1).astype(float)
     strengths = np.linalg.svd(mixing, compute_uv=False).clip(1e-3)
     gain = np.sqrt(np.mean(strengths**-2.0)) if len(strengths) == mixing.shape[1] else np.inf
-    return max(_noise(frame) * min(STEP_PER_NOISE, gain / 4), FINEST_STEP)
+    noise = _noise(frame)
+    left = min(noise, math.sqrt(noise * _LOW_NOISE))
+    return max(left * min(STEP_PER_NOISE, gain / 4), FINEST_STEP)
 
 
 def _noise(frame: np.ndarray) -> float:

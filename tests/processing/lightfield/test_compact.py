@@ -98,7 +98,7 @@ def test_one_value_that_is_no_number_spoils_no_other(tmp_path):
     assert np.nanmax(abs(views_of(stored(tmp_path, views), 0) - views)) < 2 * STEP
 
 
-@pytest.mark.parametrize("noise", [0.001, 0.01])
+@pytest.mark.parametrize("noise", [0.001, 0.004])
 def test_the_step_follows_the_noise_and_is_finer_for_a_pinhole_scan(noise):
     views, random = plane(size=(96, 128)), np.random.default_rng(0)
 

@@ -275,3 +275,10 @@ def test_a_bracket_at_one_focus_is_merged_whatever_the_method(tmp_path):
     assert result.method == "merge" and "differ only in exposure" in result.notes[-1]
     assert np.mean(abs(result.sharp(linear=True) - 3 * light(6))) < 0.01 < 3 * light(6).max() - 1
     assert reconstruct(photos, tmp_path / "r", **given).provenance == result.provenance
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_blank_or_identical_shots_are_not_praised(level):
+    result = reconstruct([level * photo(6)] * 5, method="spline", keep_all=True, align=False)
+    assert result.summary()["left_out_psnr_db"] is None
+    assert "dB" not in " ".join(result.report()) and "trustworthy in 0%" in result.report()[-1]
