@@ -7,6 +7,8 @@ import logging
 import signal
 import sys
 
+import typer
+
 from capture_station.cli.output import remark
 from capture_station.cli.tree import app
 from capture_station.errors import explain
@@ -27,19 +29,23 @@ _MODULES = (
 """Those with commands, in the order of the help text."""
 
 
+def commands() -> typer.Typer:
+    for module in _MODULES:
+        importlib.import_module(f"{__name__}.{module}")
+    return app
+
+
 def main() -> None:
     # Searching what numba and others import for garbage would only slow a command down.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    for module in _MODULES:
-        importlib.import_module(f"{__name__}.{module}")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     # Also in a background job, and on `kill`, a command tidies up as it does for Ctrl-C.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        app(prog_name="station")
+        commands()(prog_name="station")
     except Exception as error:
         if (known := explain(error)) is None:
             raise

@@ -15,9 +15,10 @@ import numpy as np
 from capture_station.client import Client, Picture
 from capture_station.client.hold import Camera
 from capture_station.console.controls import Controls
-from capture_station.console.pictures import jpeg, sensor_light
+from capture_station.console.pictures import jpeg
 from capture_station.console.served_bench import ServedBench
 from capture_station.errors import NoDaemon
+from capture_station.images.glance import light_of
 from capture_station.processing.calibration.apply import film_codes
 from capture_station.processing.output_transform import for_screen
 from capture_station.storage import calibration
@@ -30,7 +31,7 @@ _LONGEST_CYCLE = 64
 
 
 @dataclass
-class Arrival:
+class LivePicture:
     serial: int
     picture: Picture
 
@@ -40,14 +41,13 @@ class Arrival:
 
     @cached_property
     def light(self) -> np.ndarray:
-        levels = (self.facts[key] for key in ("bayer", "black", "white"))
-        return sensor_light(self.picture.pixels, *levels)
+        return light_of(self.picture.pixels, self.facts)
 
 
-class LiveView:
+class LiveFeed:
     def __init__(self, bench: ServedBench, client: Client, controls: Controls) -> None:
         self._bench, self._client, self._controls = bench, client, controls
-        self._arrivals: dict[Camera, deque[Arrival]] = defaultdict(
+        self._arrivals: dict[Camera, deque[LivePicture]] = defaultdict(
             lambda: deque(maxlen=_LONGEST_CYCLE)
         )
         self._serials = count(1)
@@ -86,7 +86,7 @@ class LiveView:
             with suppress(NoDaemon):
                 for picture in self._client.frames(timeout_s=_LINGER_S):
                     with self._changed:
-                        arrival = Arrival(next(self._serials), picture)
+                        arrival = LivePicture(next(self._serials), picture)
                         self._arrivals[picture.facts["camera"]].append(arrival)
                         self._changed.notify_all()
                         if time.monotonic() - max(self._asked.values()) > _LINGER_S:
@@ -97,7 +97,7 @@ class LiveView:
                 self._arrivals.clear()
 
     def _video(
-        self, arrivals: list[Arrival], disparity: float | None
+        self, arrivals: list[LivePicture], disparity: float | None
     ) -> tuple[bytes, dict[str, Any]]:
         newest, light = arrivals[-1], arrivals[-1].light
         facts: dict[str, Any] = {
@@ -107,7 +107,7 @@ class LiveView:
             light = self._refocused(arrivals[-facts["length"] :], disparity)
         return jpeg(for_screen(light)), {"serial": newest.serial, **facts}
 
-    def _refocused(self, arrivals: list[Arrival], disparity: float) -> np.ndarray:
+    def _refocused(self, arrivals: list[LivePicture], disparity: float) -> np.ndarray:
         newest = arrivals[-1]
         cycle = [
             arrival

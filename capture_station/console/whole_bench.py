@@ -9,7 +9,7 @@ from fastapi import APIRouter
 from capture_station.client import connect
 from capture_station.console.calibrator import Calibrator
 from capture_station.console.controls import Controls
-from capture_station.console.live import LiveView
+from capture_station.console.live import LiveFeed
 from capture_station.console.routes import (
     bench,
     calibration,
@@ -32,7 +32,7 @@ def routers(bench_file: Path) -> Iterator[list[APIRouter]]:
         with closing(Controls(client)) as controls, closing(Reconstructions()) as reconstructions:
             yield [
                 state.routes(served, client, controls, reconstructions),
-                bench.routes(served, client, controls, LiveView(served, client, controls)),
+                bench.routes(served, client, controls, LiveFeed(served, client, controls)),
                 capture.routes(served, client, controls),
                 calibration.routes(Calibrator(served, client, controls)),
                 takes.routes(served.library, reconstructions),

@@ -113,7 +113,7 @@ def test_a_film_with_gaps_or_half_a_result_is_not_green(page, console, client):
     expect(page.locator(".job", has_text="gaps")).to_contain_text(re.compile("Has gaps.*2 cannot"))
     lightfield.reconstruct(take, f"{take}-result", method="preview", frames=slice(5))
     show(page, console, "takes/gaps")
-    expect(page.locator(".take", has_text="gaps")).to_contain_text("5 of 98 frames")
+    expect(page.locator(".take", has_text="gaps")).to_contain_text("5 of 100 frames")
     expect(page.get_by_role("button", name="Continue")).to_be_visible()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from capture_station.acquisition.burst.samples import Sample, moved
-from capture_station.config.bench import Lens
+from capture_station.config.bench import LensDrive
 from capture_station.errors import BenchError
 from station_drivers.interfaces import StillCamera
 
@@ -14,7 +14,7 @@ _STRIDES = 6
 class Focus:
     """Counts from the near stop. Every position is reached from the near side, against backlash."""
 
-    def __init__(self, camera: StillCamera, lens: Lens) -> None:
+    def __init__(self, camera: StillCamera, lens: LensDrive) -> None:
         self._camera, self._lens = camera, lens
         self.count: int | None = None
         """None until homed, and whenever a move may have been cut short."""

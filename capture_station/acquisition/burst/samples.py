@@ -78,6 +78,3 @@ def drift(then: Sample, now: Sample) -> Drift:
     changes = np.log(after / before)[textured] / 2
     sharpness = np.exp(sorted(changes, key=abs)[len(changes) * 3 // 4])
     return Drift(float(np.hypot(*shift)) * then.shrink, float(sharpness), now.mean / then.mean)
-
-
-Look = Sample

@@ -22,7 +22,7 @@ REFERENCE_EVERY = 100
 """Shots. A saved shot is repeated to measure drift this often, on resuming, and at the end."""
 
 
-class Burst:
+class BurstRun:
     def __init__(self, run: Run, plan: StackPlan) -> None:
         self._run, self._plan, self._take = run, plan, run.writer.take
         self._photographer = Photographer(run, plan)

@@ -7,7 +7,7 @@ from capture_station.acquisition.burst import exposure
 from capture_station.acquisition.burst.focus import Focus
 from capture_station.acquisition.burst.live_view import LiveView
 from capture_station.acquisition.check.drive import measure_drive
-from capture_station.config.bench import Lens
+from capture_station.config.bench import LensDrive
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import Settings
 from station_drivers.interfaces import NO_APERTURE, Exposure, StillCamera
@@ -15,7 +15,7 @@ from station_drivers.interfaces import NO_APERTURE, Exposure, StillCamera
 _MARGIN = 1.08
 
 
-def try_apertures(camera: StillCamera, lens: Lens) -> None:
+def try_apertures(camera: StillCamera, lens: LensDrive) -> None:
     choices = camera.choices()
     try:
         for f_number in lens.f_numbers:
@@ -24,13 +24,13 @@ def try_apertures(camera: StillCamera, lens: Lens) -> None:
         raise BenchError(f"f_numbers under [lens] does not suit this lens. {error}") from None
 
 
-def try_focus(camera: StillCamera, lens: Lens) -> None:
+def try_focus(camera: StillCamera, lens: LensDrive) -> None:
     if camera.choices().f_numbers:  # or else the lens is a manual one
         _show_scene(camera)
         Focus(camera, lens).move_with_proof(max(lens.near_count, 1))
 
 
-def try_photo(camera: StillCamera, lens: Lens) -> None:
+def try_photo(camera: StillCamera, lens: LensDrive) -> None:
     """Two photos that share no setting, since the body may have had the first one's already."""
     choices = camera.choices()
     camera.set_format("jpeg")
@@ -48,7 +48,7 @@ def try_photo(camera: StillCamera, lens: Lens) -> None:
             )
 
 
-def measure_lens(camera: StillCamera, lens: Lens) -> dict[str, int] | None:
+def measure_lens(camera: StillCamera, lens: LensDrive) -> dict[str, int] | None:
     """`travel_counts` and `backlash_counts` for the bench file, with a margin."""
     if not camera.choices().f_numbers:
         return None
@@ -62,7 +62,7 @@ def measure_lens(camera: StillCamera, lens: Lens) -> dict[str, int] | None:
     }
 
 
-def lens_problems(measured: dict[str, int], lens: Lens) -> list[str]:
+def lens_problems(measured: dict[str, int], lens: LensDrive) -> list[str]:
     """Where the bench file would put focus in the wrong place. The margins may be missing."""
     travel, backlash = measured["travel_counts"], measured["backlash_counts"]
     too_small = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from capture_station.acquisition.burst import exposure, shots
-from capture_station.acquisition.burst.shooting import Burst
+from capture_station.acquisition.burst.shooting import BurstRun
 from capture_station.acquisition.burst.sweep import SAMPLES
 from capture_station.acquisition.devices import Devices
 from capture_station.acquisition.kinds.base import Estimate, Expansion, Experience, Identities, Kind
@@ -73,7 +73,7 @@ class StackKind(Kind[StackPlan]):
             lens.check(name=identities["still_camera"]["details"].get("lens"))
 
     def run(self, run: Run) -> None:
-        Burst(run, self.plan).shoot()
+        BurstRun(run, self.plan).shoot()
 
     def resume(self, take: Take) -> Iterator[str]:
         return self.changes_in(take, "lens")

@@ -10,7 +10,7 @@ from capture_station.client.hold import Camera
 from capture_station.config.plan import LightFieldPlan
 from capture_station.config.validation import Table
 from capture_station.console.controls import Controls
-from capture_station.console.live import LiveView
+from capture_station.console.live import LiveFeed
 from capture_station.console.pictures import develop
 from capture_station.console.routes.replies import Json, screen_picture
 from capture_station.console.served_bench import ServedBench
@@ -22,7 +22,7 @@ class ExposureChanges(Table):
     iso: int | None = None
 
 
-def routes(served: ServedBench, client: Client, controls: Controls, live: LiveView) -> APIRouter:
+def routes(served: ServedBench, client: Client, controls: Controls, live: LiveFeed) -> APIRouter:
     router = APIRouter()
 
     @router.get("/about")

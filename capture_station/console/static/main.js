@@ -19,8 +19,10 @@ const look = remembered("look", { theme: "dark" });
 const about = await get("about");
 let leaving = new AbortController();
 
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (reason.name !== "AbortError") toast(reason.message);
+addEventListener("unhandledrejection", (event) => {
+  const { name, message, code } = event.reason;
+  if (name !== "AbortError") toast(message);
+  if (typeof code === "string") event.preventDefault(); // a refusal is no fault of the page
 });
 
 /** A screen is `async (context) => element`. The context's signal ends when the screen does. */

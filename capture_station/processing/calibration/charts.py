@@ -10,7 +10,7 @@ import numpy as np
 from capture_station.config.target import Target
 from capture_station.errors import InputError
 from capture_station.images.read import read_picture
-from capture_station.images.source import Source
+from capture_station.images.source import PictureSource
 from capture_station.storage.records import Shot
 from capture_station.storage.take import MANIFEST, Take, is_take
 from station_reconstruction.common import Progress, to_linear
@@ -70,7 +70,7 @@ def made(takes: Sequence[Take]) -> str:
     return datetime.fromtimestamp(created, timezone.utc).isoformat(timespec="seconds")
 
 
-def read_light(source: Source) -> np.ndarray:
+def read_light(source: PictureSource) -> np.ndarray:
     """float32 (y, x, channel), linear."""
     picture = read_picture(source)
     pixels = picture.as_float()

@@ -2,7 +2,7 @@ import pytest
 
 from capture_station.acquisition.check.drive import measure_drive
 from capture_station.acquisition.check.still import lens_problems, measure_lens
-from capture_station.config.bench import Lens
+from capture_station.config.bench import LensDrive
 from capture_station.errors import BenchError
 from station_drivers.simulated import SimulatedBench, Simulation
 
@@ -22,12 +22,12 @@ def test_travel_and_backlash_are_measured_whatever_the_bench_file_guesses(backla
 
 
 def test_only_values_that_would_misplace_focus_are_problems():
-    measured = measure_lens(camera_with(backlash_counts=30), Lens())
-    assert not lens_problems(measured, Lens(**measured))
-    [problem] = lens_problems(measured, Lens())
+    measured = measure_lens(camera_with(backlash_counts=30), LensDrive())
+    assert not lens_problems(measured, LensDrive(**measured))
+    [problem] = lens_problems(measured, LensDrive())
     assert f"backlash_counts = {measured['backlash_counts']}" in problem
-    assert "travel_counts" in lens_problems(measured, Lens(travel_counts=500))[0]
-    assert "far stop" in lens_problems(measured, Lens(far_count=900, travel_counts=900))[-1]
+    assert "travel_counts" in lens_problems(measured, LensDrive(travel_counts=500))[0]
+    assert "far stop" in lens_problems(measured, LensDrive(far_count=900, travel_counts=900))[-1]
 
 
 def test_a_stuck_lens_gets_no_figures():
