@@ -29,9 +29,10 @@ def linear_light(pixels: np.ndarray, transfer: Transfer) -> np.ndarray:
     """Any pixels on that curve as float32 linear light, white at 1."""
     if transfer == "linear":
         return as_float(pixels)
-    return (
-        to_linear(pixels) if pixels.dtype.kind == "f" else _light_table(pixels.dtype).take(pixels)
-    )
+    if pixels.dtype.kind == "f":
+        return to_linear(pixels)
+    table = _light_table(pixels.dtype)
+    return cv2.LUT(pixels, table).reshape(pixels.shape) if len(table) == 256 else table.take(pixels)
 
 
 @cache

@@ -1,15 +1,19 @@
 """Hot, dead and stuck pixels: specks that stay as they are while the picture changes."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import cv2
 import numpy as np
+
+from station_reconstruction.cores import in_threads
 
 _LEAST_EXCESS = 0.07
 """Of white."""
 _MOST_SHARE = 2e-3
 """With more such specks than this share of the pixels, they are the scene's."""
+_MOST_CANDIDATES = 200_000
+_BAND_ROWS = 48
 _DOWN, _ACROSS = np.mgrid[-2:3, -2:3].reshape(2, -1)
 _RING = np.maximum(abs(_DOWN), abs(_ACROSS))
 
@@ -17,17 +21,14 @@ _RING = np.maximum(abs(_DOWN), abs(_ACROSS))
 def find_stuck(shots: Sequence[np.ndarray], white: float) -> np.ndarray:
     """(pixel, y x), from three or more unaligned (y, x, channel) shots of different focus."""
     least, some = _LEAST_EXCESS * white, [shots[0], shots[len(shots) // 2], shots[-1]]
+    bands = list(
+        in_threads(partial(_candidates, some, least / 2), range(0, len(some[0]), _BAND_ROWS))
+    )
     found = []
-    for sign, extreme in ((1, cv2.min), (-1, cv2.max)):
-        common = reduce(extreme, (shot.reshape(len(shot), -1) for shot in some)).reshape(
-            some[0].shape
-        )
-        pair = common.reshape(len(common), -1), cv2.medianBlur(common, 3).reshape(len(common), -1)
-        places = cv2.findNonZero(cv2.compare(cv2.subtract(*pair[::sign]), least, cv2.CMP_GT))
-        if places is not None:
-            across, y = places.reshape(-1, 2)[:100_000].T
-            found.append(_confirmed(shots, sign, least, y, *np.divmod(across, common.shape[2])))
-    stuck = np.unique(np.vstack([np.empty((0, 2), int), *found]), axis=0)
+    for sign, places in zip((1, -1), zip(*bands, strict=True), strict=True):
+        y, across = np.vstack(places)[:_MOST_CANDIDATES].T
+        found.append(_confirmed(shots, sign, least, y, *np.divmod(across, some[0].shape[2])))
+    stuck = np.unique(np.vstack(found), axis=0)
     height, width, _ = shots[0].shape
     return stuck if len(stuck) <= _MOST_SHARE * height * width else stuck[:0]
 
@@ -72,6 +73,23 @@ def _around(
     return [side - 1 - abs(side - 1 - abs(at)) for at, side in zip(places, shape, strict=False)]
 
 
+def _candidates(shots: Sequence[np.ndarray], least: float, top: int) -> list[np.ndarray]:
+    """In one band, the values that stand above, and below, all that surrounds them in any shot.
+
+    Each is a row, and a place among that row's values.
+    """
+    start = max(top - 1, 0)
+    bands = [shot[start : top + _BAND_ROWS + 1] for shot in shots]
+    lowest, highest = reduce(np.minimum, bands), reduce(np.maximum, bands)
+    found = []
+    for pair in ((lowest, cv2.medianBlur(highest, 3)), (cv2.medianBlur(lowest, 3), highest)):
+        rows = (part.reshape(len(part), -1)[top - start :][:_BAND_ROWS] for part in pair)
+        excess = cv2.subtract(*rows)
+        places = np.divmod(np.flatnonzero(excess > excess.dtype.type(least)), excess.shape[1])
+        found.append(np.column_stack([places[0] + top, places[1]]))
+    return found
+
+
 def _confirmed(
     shots: Sequence[np.ndarray],
     sign: int,
@@ -91,7 +109,7 @@ def _confirmed(
     steady = np.minimum(np.ptp(centre, axis=0), np.ptp(height, axis=0)) < 0.2 * lowest
     # The end of a line is no speck. In a shot that is sharp here, texture may reach as high.
     alone = (centre - outer.max(axis=2) > lowest / 2).sum(axis=0) > len(shots) / 2
-    narrow = np.median(excess[..., _RING == 1], axis=(0, 2)) < 0.55 * lowest
+    narrow = np.median(excess[..., _RING == 1], axis=2).mean(axis=0) < 0.55 * lowest
     sure = (lowest > least) & steady & alone & narrow
     # Demosaicing and compression spread a speck over its neighbours.
     fringe = (excess.min(axis=0) > 0.2 * lowest[:, None]) & (_RING < 2) & sure[:, None]

@@ -8,6 +8,7 @@ A motion is six numbers, in units of half the picture's diagonal and about its c
 and y, magnification, turn, stretch and shear.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -61,7 +62,7 @@ class _Shifts(NamedTuple):
 
 def motion_matrix(motion: np.ndarray) -> np.ndarray:
     """The 3x3 map of a motion, in the motion's own units."""
-    return np.eye(3) + np.vstack([np.tensordot(motion, _GENERATORS, 1), np.zeros(3)])
+    return np.eye(3) + np.vstack([(motion @ _GENERATORS.reshape(6, 6)).reshape(2, 3), np.zeros(3)])
 
 
 def in_pixels(matrix: np.ndarray, width: float, height: float) -> np.ndarray:
@@ -188,6 +189,7 @@ def _tiling(length: int) -> tuple[int, int]:
     return length // TILE, length % TILE // 2
 
 
+@lru_cache(maxsize=16)
 def _tile_jacobians(shape: tuple[int, ...], size: tuple[float, float]) -> np.ndarray:
     """(tile, xy, motion): how many pixels each tile's centre moves per unit of motion."""
     y, x = (
@@ -265,20 +267,19 @@ def _vote(shifts: _Shifts, jacobians: np.ndarray, start: np.ndarray) -> Match:
     pulls = jacobians.swapaxes(1, 2) @ shifts.precisions
     information, forces = pulls @ jacobians, np.einsum("tmi,ti->tm", pulls, shifts.pixels)
     trust = np.ones(len(pulls))
-    for _ in range(8):
-        spread = np.linalg.inv(np.tensordot(trust, information, 1) + prior)
+    for _ in range(6):
+        spread = np.linalg.inv((trust @ information.reshape(-1, 36)).reshape(6, 6) + prior)
         step = spread @ (trust @ forces - prior @ start)
-        misses = shifts.pixels - jacobians @ step
+        misses = shifts.pixels - (jacobians.reshape(-1, 6) @ step).reshape(-1, 2)
         misfits = np.einsum("ti,tij,tj->t", misses, shifts.precisions, misses)
         trust = 1 / (1 + misfits / 4)
     scatter = (trust[:, None] * (forces - information @ step)) @ spread
     errors = np.sqrt(np.diag(spread) + 2 * (_by_district(scatter, jacobians) ** 2).sum(axis=0))
     say = np.trace(shifts.precisions, axis1=1, axis2=2) + 1e-9
     dissent = float(np.average(np.minimum(misfits, 10), weights=say))
-    telling = say > 0.02 * np.percentile(say, 90)
-    return Match(
-        start + step, errors, dissent, float(np.percentile((misfits / say)[telling], 80) ** 0.5)
-    )
+    telling = say >= 0.02 * np.sort(say)[len(say) * 9 // 10]
+    squares = np.sort((misfits / say)[telling])
+    return Match(start + step, errors, dissent, float(abs(squares[len(squares) * 4 // 5]) ** 0.5))
 
 
 def _by_district(values: np.ndarray, jacobians: np.ndarray) -> np.ndarray:
