@@ -58,7 +58,8 @@ def observe(arrival: Arrival, video: VideoFormat) -> tuple[Observation, float]:
 def sensor_facts(video: VideoFormat) -> dict[str, Any]:
     """What a live viewer needs to show a frame, and a snap to record it."""
     return {
-        key: getattr(video, key) for key in ("black", "white", "bayer", "exposure_s", "gain_db")
+        key: getattr(video, key)
+        for key in ("black", "white", "bayer", "rate_hz", "exposure_s", "gain_db")
     }
 
 

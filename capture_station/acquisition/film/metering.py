@@ -36,8 +36,13 @@ def settings_for(
     order: RunningOrder | None = None,
     take: Take | None = None,
 ) -> VideoSettings:
-    """A calibration's film may be slower than planned. A resumed `take` is not metered again."""
-    settings = rig.offered(settings_of(plan)) if plan.target else settings_of(plan)
+    """A resumed `take` is not metered again.
+
+    A slow camera sets the rate of a calibration's film, and of a live view that asks for none.
+    """
+    settings = settings_of(plan)
+    if plan.target or (take is None and "rate_hz" not in plan.model_fields_set):
+        settings = rig.offered(settings)
     if plan.exposure_s != "auto":
         return settings
     if take and take.segments:
