@@ -4,6 +4,7 @@ Each kind adds its own files.
 """
 
 import hashlib
+import json
 import os
 import time
 import zlib
@@ -16,7 +17,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, field_validator
 
 from capture_station import __version__
-from capture_station.errors import Busy, InputError
+from capture_station.errors import Busy, DamageError, InputError
 from capture_station.storage.files import read_versioned, write_durably
 
 FORMAT = 2
@@ -50,6 +51,8 @@ class ResultManifest(BaseModel):
     """What this kind of result needs to know about its files."""
     versions: dict[str, str] = Field(default_factory=_versions)
     created: float = Field(default_factory=time.time, allow_inf_nan=False)
+    checksum: str | None = None
+    """Of all the above, so that a changed digit is noticed. Format 1 has none."""
 
     @field_validator("versions")
     @classmethod
@@ -83,7 +86,13 @@ def is_result(folder: Path) -> bool:
 
 
 def write_manifest(folder: Path, manifest: ResultManifest) -> None:
-    write_durably(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
+    values = json.loads(manifest.model_dump_json())
+    values["checksum"] = _checksum_of(values)
+    write_durably(folder / MANIFEST, json.dumps(values, indent=1).encode())
+
+
+def _checksum_of(values: dict[str, Any]) -> str:
+    return digest(json.dumps(values | {"checksum": None}, sort_keys=True))
 
 
 def read_manifest(folder: Path, kind: str | None = None) -> ResultManifest:
@@ -92,6 +101,8 @@ def read_manifest(folder: Path, kind: str | None = None) -> ResultManifest:
             f"{folder} is not a result: it has no {MANIFEST}. Make one with `station reconstruct`."
         )
     manifest = read_versioned(folder / MANIFEST, ResultManifest, FORMAT)
+    if manifest.checksum not in (None, _checksum_of(manifest.model_dump(exclude_unset=True))):
+        raise DamageError(f"{folder / MANIFEST} is damaged, or was edited. Reconstruct again.")
     if kind not in (None, manifest.kind):
         raise InputError(f"{folder} is a {manifest.kind} result. This needs a {kind} result.")
     return manifest
@@ -117,10 +128,10 @@ def digest(*values: object) -> str:
 
 def checksums(paths: Iterable[Path]) -> list[int]:
     """Each file's CRC-32, as a take records it. Sizes and times do not identify a file."""
-    return [_checksum(path) for path in paths]
+    return [_crc32(path) for path in paths]
 
 
-def _checksum(path: Path) -> int:
+def _crc32(path: Path) -> int:
     crc32 = 0
     with path.open("rb", buffering=0) as file:
         while part := file.read(1 << 18):

@@ -83,7 +83,7 @@ def spoilt_arrays(data, path):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("name", ["compact", "exact", "stack"])
+@pytest.mark.parametrize("name", ["compact", "stack", "old/lightfield-result"])
 @seeded
 @given(data=st.data())
 def test_a_manifest_with_any_value_changed_or_missing(made, name, data):
@@ -122,6 +122,13 @@ def test_a_results_file_with_any_damage(made, name, data):
     spoil = data.draw(st.sampled_from([spoilt_bytes, spoilt_arrays][: 1 + ("compact" in name)]))
     with holding(path, spoil(data, path)):
         use(next(folder for folder in path.parents if (folder / "result.json").exists()))
+
+
+def test_one_changed_digit_in_a_manifest_is_noticed(made, tmp_path):
+    text = (made / "compact" / "result.json").read_text()
+    (tmp_path / "result.json").write_text(text.replace('"rate_hz": 25', '"rate_hz": 26'))
+    with pytest.raises(DamageError, match="or was edited"):
+        api.open_result(tmp_path)
 
 
 def test_one_changed_bit_in_a_compact_frame_is_noticed(made, tmp_path):

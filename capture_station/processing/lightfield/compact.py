@@ -32,6 +32,8 @@ _ESCAPE = 8
 """Levels within ±7 take four bits. This code stands for any other, which is listed apart."""
 _SAMPLED_PIXELS = 4096
 _PROBES = 8
+_BYTES_PER_THREAD = 2**21
+"""Of levels. Less is decoded before a thread has started."""
 _MAP_STEPS = {"disparity": 1 / 128, "confidence": 1 / 64, "window": 1 / 16}
 
 _k = np.arange(BLOCK)
@@ -122,16 +124,38 @@ def encode(planes: np.ndarray, step: float, blocks: np.ndarray) -> dict[str, np.
     }
 
 
-def decode(stored: Arrays, planes: np.ndarray, shrink: int = 1) -> None:
-    """Put the stored blocks into these planes, which are smaller by `shrink`: 1, 2, 4 or 8."""
-    blocks, basis, count, side = stored["blocks"], stored["basis"], len(planes), BLOCK // shrink
+def is_sound(stored: Arrays, planes: int, blocks: tuple[int, int]) -> bool:
+    """Whether these arrays are shaped as `encode` makes them. zstd checks the rest."""
+    try:
+        basis, step, ends = stored["basis"], stored["step"], stored["escape_ends"]
+        return bool(
+            (basis.shape, stored["blocks"].shape, step.shape) == ((planes, planes), blocks, (1,))
+            and stored["blocks"].dtype == bool
+            and np.isfinite(basis * step).all()
+            and 0 <= ends[-1] <= planes * math.prod(blocks) * BLOCK**2
+        )
+    except FAILURES:
+        return False
+
+
+def decode(stored: Arrays, planes: np.ndarray, shrink: int = 1, first_plane: int = 0) -> None:
+    """Put the stored blocks into these planes, which may be only some, from `first_plane` on.
+
+    They are smaller by `shrink`: 1, 2, 4 or 8.
+    """
+    blocks, count, side = stored["blocks"], len(stored["basis"]), BLOCK // shrink
+    basis = stored["basis"][first_plane : first_plane + len(planes)]
     packed = _expand(stored["levels"], count * blocks.sum() * BLOCK**2 // 2)
     packed = packed.reshape(count, BLOCK, -1, BLOCK // 2)
     ends = stored["escape_ends"].tolist()
     escapes = _expand_integers(stored["escapes"], ends[-1])
     inverse = _DCT.reshape(BLOCK, side, shrink).mean(2)
     down = np.ascontiguousarray(inverse.T * stored["step"])
-    target = planes.reshape(count, len(blocks), side, blocks.shape[1], side)
+    target = planes.reshape(len(planes), len(blocks), side, blocks.shape[1], side)
+
+    def to_pixels(levels: np.ndarray) -> np.ndarray:
+        columns = down @ levels.reshape(len(levels), BLOCK, -1)
+        return (columns.reshape(-1, BLOCK) @ inverse).reshape(len(levels), -1)
 
     def decode_strip(job: tuple[tuple[int, np.ndarray, slice], tuple[int, int]]) -> None:
         (row, chosen, place), (first, stop) = job
@@ -139,11 +163,14 @@ def decode(stored: Arrays, planes: np.ndarray, shrink: int = 1) -> None:
         codes = ((pairs | pairs << 4) & 0x0F0F).view(np.int8)
         levels = ((codes ^ 8) - 8).astype(np.float32)
         levels[np.flatnonzero(codes == _ESCAPE)] = escapes[first:stop]
-        mixed = (down @ levels.reshape(count, BLOCK, -1)).reshape(-1, BLOCK) @ inverse
-        strip = (basis @ mixed.reshape(count, -1)).reshape(count, side, -1, side)
+        levels = levels.reshape(count, -1)
+        # Whichever step shrinks the data more comes first.
+        strip = to_pixels(basis @ levels) if len(basis) < count else basis @ to_pixels(levels)
+        strip = strip.reshape(len(planes), side, -1, side)
         target[:, row][:, :, slice(None) if blocks[row].all() else chosen] = strip
 
-    for _ in in_threads(decode_strip, zip(_strips(blocks), pairwise(ends), strict=True)):
+    strips = zip(_strips(blocks), pairwise(ends), strict=True)
+    for _ in in_threads(decode_strip, strips, packed.size // _BYTES_PER_THREAD):
         pass
 
 

@@ -134,7 +134,9 @@ class ExactFrames:
     def check(self, number: int) -> None:
         self._record(number)
 
-    def view(self, number: int, shrink: int, row: int, column: int) -> np.ndarray:
+    def view(
+        self, number: int, shrink: int, row: int, column: int, alone: bool = False
+    ) -> np.ndarray:
         stored = block_means(np.asarray(self._record(number)["views"][row, column]), shrink)
         return np.multiply(stored, np.float32(1 / self._details.white), dtype=np.float32)
 
@@ -161,7 +163,8 @@ class CompactFrames:
 
     def __init__(self, result: Path, details: LightFieldDetails) -> None:
         self._result, self._details = result, details
-        self._decoded: LRUCache[tuple[int, int], np.ndarray] = LRUCache(2)
+        self._decoded: LRUCache[tuple[int, int, int | None], np.ndarray] = LRUCache(2)
+        self._decoded_alone: LRUCache[tuple[int, int, int | None], np.ndarray] = LRUCache(2)
         self._files: LRUCache[tuple[int, int, int], compact.Arrays] = LRUCache(2)
         self._lock = Lock()
 
@@ -172,12 +175,19 @@ class CompactFrames:
         with self._lock:
             self._stored(number)
 
-    def view(self, number: int, shrink: int, row: int, column: int) -> np.ndarray:
+    def view(
+        self, number: int, shrink: int, row: int, column: int, alone: bool = False
+    ) -> np.ndarray:
+        """`alone` says that no other view of this frame is wanted, which saves most of the work."""
         (height, width, channels), in_codec = self._details.shape, math.gcd(shrink, compact.BLOCK)
+        rows, columns = self._details.grid
+        first = channels * (row % rows * columns + column % columns)
         with self._lock:
             self._stored(number)
-            planes = self._planes(number, in_codec)
-        planes = planes.reshape(*self._details.grid, channels, *planes.shape[1:])[row, column]
+            if alone and (number, in_codec, None) not in self._decoded:
+                planes = self._planes(number, in_codec, first)
+            else:
+                planes = self._planes(number, in_codec, None)[first : first + channels]
         view = cv2.merge(list(planes[:, : -(-height // in_codec), : -(-width // in_codec)]))
         return block_means(np.atleast_3d(view), shrink // in_codec)
 
@@ -189,20 +199,23 @@ class CompactFrames:
         except compact.FAILURES as error:
             raise _damaged(self.path(number)) from error
 
-    def _planes(self, number: int, shrink: int) -> np.ndarray:
-        if (number, shrink) not in self._decoded:
+    def _planes(self, number: int, shrink: int, first: int | None) -> np.ndarray:
+        """All of them, or those of one view from `first` on."""
+        cache = self._decoded if first is None else self._decoded_alone
+        if (number, shrink, first) not in cache:
             stored = self._file(number)
             if (key := int(stored["key"][0])) == number:
+                count = len(stored["basis"]) if first is None else self._details.shape[2]
                 sides = (blocks * compact.BLOCK // shrink for blocks in stored["blocks"].shape)
-                planes = np.empty((len(stored["basis"]), *sides), np.float32)
+                planes = np.empty((count, *sides), np.float32)
             else:
-                planes = self._planes(key, shrink).copy()
+                planes = self._planes(key, shrink, first).copy()
             try:
-                compact.decode(stored, planes, shrink)
+                compact.decode(stored, planes, shrink, first or 0)
             except compact.FAILURES as error:
                 raise _damaged(self.path(number)) from error
-            self._decoded[number, shrink] = planes
-        return self._decoded[number, shrink]
+            cache[number, shrink, first] = planes
+        return cache[number, shrink, first]
 
     def _stored(self, number: int) -> compact.Arrays:
         """The frame's arrays, if its key frame is still the one that it was coded against."""
@@ -224,11 +237,17 @@ class CompactFrames:
         if (stamp := (number, status.st_mtime_ns, status.st_size)) not in self._files:
             stored, count = read_npz(path) or {}, math.prod(self._details.grid) * channels
             blocks = -(-height // compact.BLOCK), -(-width // compact.BLOCK)
-            for name, shape in {"key": (2,), "basis": (count, count), "blocks": blocks}.items():
-                if name not in stored or stored[name].shape != shape:
-                    raise _damaged(path)
-            for stale in [decoded for decoded in self._decoded if decoded[0] == number]:
-                del self._decoded[stale]
+            if (
+                "key" not in stored
+                or stored["key"].shape != (2,)
+                or stored["key"].dtype.kind != "i"
+            ):
+                raise _damaged(path)
+            if not compact.is_sound(stored, count, blocks):
+                raise _damaged(path)
+            for cache in (self._decoded, self._decoded_alone):
+                for stale in [decoded for decoded in cache if decoded[0] == number]:
+                    del cache[stale]
             self._files[stamp] = stored
         return self._files[stamp]
 

@@ -14,7 +14,7 @@ from capture_station.errors import InputError, as_station_errors
 from capture_station.processing.lightfield.details import LightFieldDetails
 from capture_station.processing.lightfield.frame_files import numbers_in, open_frames
 from capture_station.processing.result import Result
-from station_reconstruction.lightfield.refocus import Viewpoint, refocus
+from station_reconstruction.lightfield.refocus import Viewpoint, aperture_weights, refocus
 from station_reconstruction.stack.burst import LEAST_TRUSTED_SHARE, TRUSTED
 
 _ROUGH_WIDTH_PX = 160
@@ -97,8 +97,9 @@ class LightFieldResult(Result[LightFieldDetails]):
                 f"A focus of {focus:g} px per view is beyond the picture. "
                 "Scenes usually lie within a few px."
             )
-        view = self._viewer(frame, shrink)
         with as_station_errors():
+            alone = np.count_nonzero(aperture_weights(self.grid, aperture, viewpoint)) == 1
+            view = partial(self._viewer(frame, shrink), alone=alone)
             return refocus(view, self.grid, focus / shrink, aperture, viewpoint)
 
     def maps(self, frame: int | None = None) -> dict[str, np.ndarray]:
@@ -196,7 +197,7 @@ class LightFieldResult(Result[LightFieldDetails]):
     def _trusted_share(self) -> float:
         return float(np.mean(self._rough_depth[1] >= TRUSTED))
 
-    def _viewer(self, frame: int | None, shrink: int) -> Callable[[int, int], np.ndarray]:
+    def _viewer(self, frame: int | None, shrink: int) -> Callable[..., np.ndarray]:
         if shrink < 1:
             raise InputError(f"Cannot shrink by {shrink}. Use 1 or more.")
         return partial(self._frames.view, self.number(frame), int(shrink))

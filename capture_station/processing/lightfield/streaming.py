@@ -62,6 +62,10 @@ class LightFieldStream:
         **options: Any,
     ) -> None:
         said = {name: plain(options.pop(name, None)) for name in asdict(FrameOptions())}
+        if said["transfer"] is not None:  # A gamma, or gains, may come as numbers.
+            said["transfer"] = str(said["transfer"])
+        if isinstance(said["white_balance"], list | tuple):
+            said["white_balance"] = ",".join(map(str, said["white_balance"]))
         self._frame_options = FrameOptions(**said)
         self._chosen = MethodOptions(METHODS, method, options)
         self._workers, self._scheduler = checked_workers(workers), scheduler

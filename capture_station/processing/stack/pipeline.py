@@ -58,7 +58,7 @@ def reconstruct(
     align: bool = True,
     keep_all: bool = False,
     focus_steps: int | None = None,
-    transfer: str | None = None,
+    transfer: str | float | None = None,
     settings: Sequence[Any] | np.ndarray | None = None,
     gains: Sequence[float] | np.ndarray | None = None,
     prior: Path | str | None = None,
@@ -73,6 +73,7 @@ def reconstruct(
     Arrays are (shot, y, x[, channel]), with `settings` and `gains` as in `source_from_arrays`.
     """
     chosen, prior = MethodOptions(METHODS, method, options), Path(prior) if prior else None
+    transfer = None if transfer is None else str(transfer)
     if prior:
         read_prior(prior)
     if not isinstance(source, Take | str | PathLike):

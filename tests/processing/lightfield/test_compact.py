@@ -56,6 +56,8 @@ def test_what_stands_still_is_stored_once_and_any_change_is_kept(tmp_path):
     frames = stored(tmp_path, first, second, first, plane(size=(96, 128), channels=3, seed=1))
     with np.load(frame_path(tmp_path, 1, False)) as file:
         assert np.argwhere(file["blocks"]).tolist() == [[6, 8]]
+    alone = frames.view(1, 2, 4, 0, alone=True)
+    np.testing.assert_allclose(alone, frames.view(1, 2, 4, 0), atol=1e-5)
     assert abs(views_of(frames, 1) - second).max() < 2 * STEP
     assert (views_of(frames, 2) == views_of(frames, 0)).all()
     frame_path(tmp_path, 0, False).unlink()
