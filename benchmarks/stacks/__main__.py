@@ -1,6 +1,7 @@
 """Every figure about the stack methods, as Markdown tables.
 
-    python benchmarks/stacks [quality] [shots] [speed] [scale] [--method M ...] [--work DIR]
+    python benchmarks/stacks [quality] [shots] [speed] [scale] [operations] [libraries]
+        [picture] [--method M ...] [--work DIR]
 
 `quality` needs the scorers in ../shared. `speed` compares with whichever of focusweave,
 shinestacker and enfuse are on PATH. Rendered photos are kept in `--work`, for the next run.
@@ -10,6 +11,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import libraries
+import operations
+import picture
 import quality
 import scale
 import shots
@@ -18,11 +22,13 @@ import speed
 from station_reconstruction.stack.methods import METHODS
 
 PARTS = {"quality": quality.run, "shots": shots.run, "speed": speed.run, "scale": scale.run}
+PARTS |= {"operations": operations.run, "libraries": libraries.run, "picture": picture.run}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}")
 parser.add_argument("--method", nargs="+", default=METHODS, help="for quality and shots")
 parser.add_argument("--repeats", type=int, default=3, help="short runs count at their best")
+parser.add_argument("--everything", action="store_true", help="slow operations at 10 MP too")
 parser.add_argument("--work", type=Path)
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

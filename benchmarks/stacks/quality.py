@@ -12,6 +12,8 @@ from measuring import STATION, table
 SCORERS = Path(__file__).resolve().parents[3] / "shared" / "acceptance"
 RUNS = {
     "real focal stacks": ["score_stack.py"],
+    "real apertures": ["score_aperture.py"],
+    "all in focus": ["score_sharp.py"],
     "16 uniform shots": ["score_grid.py", "--uniform"],
     "16 chosen shots": ["score_grid.py"],
     "8 chosen shots": ["score_grid.py", "--count", "8"],

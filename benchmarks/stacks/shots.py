@@ -33,7 +33,7 @@ def at_random(count: int) -> list[Setting]:
 
 
 def aperture_only(count: int) -> list[Setting]:
-    """A stack needs two focus settings, so the shot that focus affects least is one step off."""
+    """One focus gives no photo at another, so the shot that focus affects least is a step off."""
     *wider, narrowest = np.geomspace(2.2, 16, count).round(2).tolist()
     return [*(Setting(STEPS // 2, f) for f in wider), Setting(STEPS // 2 + 1, narrowest)]
 

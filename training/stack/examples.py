@@ -1,36 +1,69 @@
-"""Photograph random bursts, and save what the network is given beside what it should make."""
+"""What the networks are given for a rendered burst, made by the method's own code."""
 
-import argparse
 import random
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from station_reconstruction.stack.defocus import bands
+from station_reconstruction.stack.defocus import bands, depth_map, fusion
+from station_reconstruction.stack.defocus.estimates import LinearEstimator
+from station_reconstruction.stack.defocus.lens import ThinLens, to_position
 from station_reconstruction.stack.defocus.overview import Overview
-from training.stack import camera
-from training.stack.bursts import burst
+from training.stack.bursts import STEPS
+from training.textures import SIDE
+
+Example = dict[str, Tensor]
+REVERSED = 0.25
+"""The share of bursts that run from far to near, as a folder of photos may."""
 
 
-def examples(seed):
-    """One burst's all-in-focus picture and photos, as tensors (example, ...)."""
-    random.seed(seed)
-    torch.manual_seed(seed)
-    drawn = burst(np.random.default_rng(seed))
-    targets, shots = camera.photograph(drawn)
-    view = Overview(bands.to_working(shots.permute(0, 2, 3, 1).numpy()), drawn["estimator"])
-    given = list(view.ingredients(view.find_layout(), drawn["targets"]))
-    found = {name: torch.tensor(np.array([each[name] for each in given])) for name in given[0]}
-    return {name: each.half() for name, each in {**found, "target": targets}.items()}
+class RenderedBurst:
+    def __init__(self, file: Path) -> None:
+        with np.load(file) as saved:
+            self.arrays = dict(saved)
+        if random.Random(file.name).random() < REVERSED:
+            for focus in (self.arrays[name][:, 0] for name in ("settings", "targets")):
+                focus[:] = STEPS - 1 - focus
+            self.arrays["depth"] = STEPS - 1 - self.arrays["depth"]
+        self.pictures = bands.to_working(self.arrays["shots"] / np.float32(255))
+        settings, lens = self.arrays["settings"], ThinLens(*self.arrays["lens"].tolist())
+        self.estimator = LinearEstimator(lens, settings, STEPS, np.ones(len(settings)))
+        grey = self.pictures @ np.full(3, 1 / 3, np.float32)
+        shares = fusion.shares(np.array([fusion.contrast(each) for each in grey]))
+        self.sharp = fusion.fuse(self.pictures, shares)
+        self.votes = depth_map.cast_votes(grey, self.sharp, self.estimator)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--bursts", type=int, default=600)
-    options = parser.parse_args()
-    options.folder.mkdir(exist_ok=True)
-    for seed in range(options.bursts):
-        if not (file := options.folder / f"{seed:04d}.pt").exists():
-            torch.save(examples(seed), file)
+def _halved(**arrays: np.ndarray) -> Example:
+    return {name: torch.from_numpy(each).half() for name, each in arrays.items()}
+
+
+def depth_examples(file: Path) -> list[Example]:
+    burst = RenderedBurst(file)
+    position = to_position(burst.arrays["depth"], STEPS).clip(0, 1)
+    return [_halved(**burst.votes._asdict(), position=position)]
+
+
+def blend_examples(file: Path) -> list[Example]:
+    """These depend on the package's `depth.onnx`, which is therefore trained first."""
+    burst = RenderedBurst(file)
+    position = depth_map.find_depth(burst.votes, burst.sharp).position
+    view = Overview(list(burst.pictures), burst.estimator)
+    given = view.network_inputs(position, burst.arrays["targets"])
+    return [
+        _halved(estimates=estimates, features=features, truth=truth.transpose(2, 0, 1))
+        for (estimates, features), truth in zip(given, burst.arrays["truths"], strict=True)
+    ]
+
+
+def cropped(example: Example, side: int) -> Example:
+    """A random square of `side` px. Maps of blocks are cut at half that."""
+    y, x = (random.randrange((SIDE - side) // 2 + 1) for _ in "yx")
+    crop = {}
+    for name, values in example.items():
+        k = 2 if name in ("position", "truth") else 1
+        rows, columns = slice(k * y, k * (y + side // 2)), slice(k * x, k * (x + side // 2))
+        crop[name] = values[:, rows, columns] if name == "against" else values[..., rows, columns]
+    return crop

@@ -1,33 +1,47 @@
-"""Write trained weights into the package, as ONNX."""
+"""Write trained weights into the package, as ONNX that records the version of its inputs."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
+import onnx
 import torch
 
-from station_reconstruction.stack import defocus
-from training.stack.network import ESTIMATES, HINTS, Blender
+from station_reconstruction.networks import INPUTS_VERSION_KEY
+from station_reconstruction.stack.defocus import network
+from station_reconstruction.stack.defocus.estimates import ESTIMATES
+from training.stack import blend_network, depth_network
+from training.stack.train import TASKS
 
-SHAPES = {
-    "estimates": (1, ESTIMATES, 3, 64, 64),
-    "depths": (1, 3, 64, 64),
-    "context": (1, 3, 3),
-    "hints": (1, HINTS, 32, 32),
+INPUTS = {
+    "depth": {"features": (depth_network.FEATURES,)},
+    "blend": {"estimates": (ESTIMATES, 4, 3), "features": (blend_network.FEATURES,)},
 }
-FREE_AXES = {"estimates": [3, 4], "depths": [2, 3], "hints": [2, 3]}
+"""The axes between the batch and the rows and columns."""
 
-if __name__ == "__main__":
+
+def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("network", choices=TASKS)
     parser.add_argument("weights")
-    network = Blender().eval()
-    network.load_state_dict(torch.load(parser.parse_args().weights))
+    parser.add_argument("--folder", type=Path, default=Path(network.__file__).parent)
+    options = parser.parse_args(words)
+    trained, inputs = TASKS[options.network].network().eval(), INPUTS[options.network]
+    trained.load_state_dict(torch.load(options.weights, "cpu"))
+    file = str(options.folder / f"{options.network}.onnx")
     torch.onnx.export(
-        network,
-        tuple(torch.rand(shape) for shape in SHAPES.values()),
-        str(Path(defocus.__file__).with_name("blend.onnx")),
-        input_names=list(SHAPES),
-        output_names=["photo"],
-        dynamic_axes={name: {k: f"{name}{k}" for k in axes} for name, axes in FREE_AXES.items()},
+        trained,
+        tuple(torch.rand(1, *axes, 32, 32) for axes in inputs.values()),
+        file,
+        input_names=list(inputs),
+        dynamic_axes={n: {len(axes) + 1: "y", len(axes) + 2: "x"} for n, axes in inputs.items()},
         opset_version=17,
         dynamo=False,
     )
+    model = onnx.load(file)
+    onnx.helper.set_model_props(model, {INPUTS_VERSION_KEY: str(network.INPUTS_VERSION)})
+    onnx.save(model, file)
+
+
+if __name__ == "__main__":
+    main()

@@ -100,6 +100,21 @@ class Quality(NamedTuple):
         return said
 
 
+def trusted_share(confidence: np.ndarray) -> float:
+    return float(np.mean(confidence >= TRUSTED))
+
+
+def judged(
+    error: float, interpolated: float, next_shot: Setting, width: int, confidence: np.ndarray
+) -> Quality:
+    """From the mean square errors of left-out shots, and a map of the depth's confidence."""
+    trusted = trusted_share(confidence)
+    if trusted < LEAST_TRUSTED_SHARE:
+        return Quality(None, next_shot, None, width, trusted)
+    psnr_db, plain_db = (-10 * np.log10(np.array([error, interpolated]) + 1e-10)).tolist()
+    return Quality(psnr_db, next_shot, plain_db, width, trusted)
+
+
 class Stack(Protocol):
     """A burst as a method understood it. Pictures are float32 on the burst's transfer curve.
 

@@ -32,7 +32,7 @@ def _equal_blur_bases(steps: int, f_numbers: tuple[float, ...]) -> np.ndarray:
     bases = []
     for depth in focus:
         blur = np.sqrt(np.abs(focus - depth)[:, None] / np.array(f_numbers)).ravel()
-        classes = blur / blur.max() * (BLUR_CLASSES - 1)
+        classes = blur / max(blur.max(), 1e-9) * (BLUR_CLASSES - 1)
         hats = np.maximum(1 - np.abs(classes[:, None] - np.arange(BLUR_CLASSES)), 0)
         vectors, values, _ = np.linalg.svd(hats, full_matrices=False)
         bases.append(vectors * (values > 1e-9))

@@ -7,10 +7,12 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from station_reconstruction.common import Region, to_linear, to_srgb
+from station_reconstruction.common import Region
 from station_reconstruction.errors import ReconstructionError
-from station_reconstruction.stack.burst import Arrays, Burst, Quality, Setting
+from station_reconstruction.stack import exposure
+from station_reconstruction.stack.burst import Arrays, Burst, Quality, Setting, judged
 from station_reconstruction.stack.confocal import confocal_costs, focus_costs, least_cost
+from station_reconstruction.stack.interpolation import interpolation
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 """From float32 (sample, given setting) to (sample, wanted setting)."""
@@ -18,6 +20,8 @@ Predictor = Callable[[np.ndarray], np.ndarray]
 CLIPPED = 0.98
 MARGIN = 8
 """Pixels around a region that the windows of the depth costs reach."""
+QUALITY_SIDE = 16
+"""Of the squares in which the share of trustworthy depth is sampled."""
 MOST_DEPTHS = 64
 DEPTH_APERTURES = 4
 VALUES_AT_ONCE = 2**22
@@ -29,6 +33,20 @@ class Model(Protocol):
 
     def predictor(self, given: Sequence[Setting], wanted: Sequence[Setting]) -> Predictor:
         """How to compute the wanted settings from the given ones."""
+
+
+class _Interpolation:
+    """The baseline that a model is measured against."""
+
+    def __init__(self, focus_steps: int) -> None:
+        self._steps = focus_steps
+
+    def arrays(self) -> Arrays:
+        return {}
+
+    def predictor(self, given: Sequence[Setting], wanted: Sequence[Setting]) -> Predictor:
+        weights = interpolation(np.array(given, float), np.array(wanted, float), self._steps)
+        return lambda samples: samples @ weights.T
 
 
 class PointwiseStack:
@@ -55,13 +73,13 @@ class PointwiseStack:
                 f"All shots are at f/{self._f_numbers[0]:g}, from which this method can tell "
                 "nothing of other apertures. Leave out the f-number, or use the default method."
             )
-        shots = equally_exposed(self._burst, region, shrink)
+        shots = all_shots(self._burst, region, shrink)
         values = self._predictor(tuple(settings))(shots.reshape(len(shots), -1).T)
         return values.T.reshape(len(settings), *shots.shape[1:])
 
     def sharp(self, region: Region, shrink: int = 1) -> np.ndarray:
         """Each pixel focused at its own depth, at the aperture that forgives most."""
-        shots = equally_exposed(self._burst, region, shrink)
+        shots = all_shots(self._burst, region, shrink)
         samples = shots.reshape(len(shots), -1).T
         step = np.searchsorted(self._depths, self.depth(region, shrink)[0] - 1e-3)
         step = np.repeat(step.ravel(), shots.shape[-1])[:, None]
@@ -76,19 +94,26 @@ class PointwiseStack:
         return self._depth(region, shrink)
 
     def quality(self) -> Quality | None:
-        settings = self._burst.settings
-        errors = left_out_errors(sample_pixels(self._burst), settings, self._model)
+        burst, samples = self._burst, sample_pixels(self._burst)
+        errors = left_out_errors(samples, burst.settings, self._model)
         if not errors:
             return None
-        psnr_db = -10 * np.log10(np.mean(list(errors.values())) + 1e-12)
-        return Quality(float(psnr_db), _next_shot(settings, errors, self._burst.focus_steps))
+        plain = left_out_errors(samples, burst.settings, _Interpolation(burst.focus_steps))
+        _, height, width, _ = burst.photos.shape
+        side = min(QUALITY_SIDE, width, height)
+        xs, ys = (np.linspace(0, size - side, 6)[1:-1] for size in (width, height))
+        squares = {Region(int(x), int(y), side, side) for y in ys for x in xs}
+        confidence = np.array([self._find_depth(square, 1)[1] for square in squares])
+        error, interpolated = (float(np.mean(list(each.values()))) for each in (errors, plain))
+        advice = _next_shot(burst.settings, errors, burst.focus_steps)
+        return judged(error, interpolated, advice, width, confidence)
 
     def _grid(self, f_numbers: np.ndarray) -> tuple[Setting, ...]:
         return tuple(Setting(focus, f) for focus in self._depths for f in f_numbers)
 
     def _find_depth(self, region: Region, shrink: int) -> tuple[np.ndarray, np.ndarray]:
         around, inner = _with_margin(region, shrink, self._burst.photos.shape[1:3])
-        grey = equally_exposed(self._burst, around, shrink).mean(-1)
+        grey = all_shots(self._burst, around, shrink).mean(-1)
         samples = grey.reshape(len(grey), -1).T
         grid = self._grid(self._f_numbers)
         predict = self._predictor(grid)
@@ -104,23 +129,10 @@ class PointwiseStack:
         return self._depths.astype(np.float32)[step], confidence
 
 
-def equally_exposed(burst: Burst, region: Region, shrink: int = 1) -> np.ndarray:
-    """(shot, y, x, channel) at the result's brightness.
-
-    In a bracket a clipped value is only a lower bound, which the nearest darker shot may raise.
-    """
-    shots = burst.photos.read(region, shrink)
-    gains = np.array(burst.gains, np.float32)
-    if (gains == 1).all():
-        return shots
-    encoded = burst.transfer == "srgb"
-    light = (to_linear(shots) if encoded else shots) / gains[:, None, None, None]
-    places = np.array(burst.settings)
-    for shot in np.argsort(gains):
-        if (darker := np.flatnonzero(gains < gains[shot])).size:
-            nearest = darker[np.linalg.norm(places[darker] - places[shot], axis=1).argmin()]
-            np.maximum(light[shot], light[nearest], out=light[shot], where=shots[shot] > CLIPPED)
-    return to_srgb(light) if encoded else light
+def all_shots(burst: Burst, region: Region, shrink: int = 1) -> np.ndarray:
+    """(shot, y, x, channel) at the result's brightness."""
+    shots = range(len(burst.settings))
+    return np.array([exposure.equally_exposed(burst, shot, region, shrink) for shot in shots])
 
 
 def sample_pixels(burst: Burst, side: int = 12, across: int = 6) -> np.ndarray:
@@ -128,7 +140,7 @@ def sample_pixels(burst: Burst, side: int = 12, across: int = 6) -> np.ndarray:
     count, height, width, _ = burst.photos.shape
     side = min(side, height, width)
     xs, ys = (np.linspace(0, size - side, across + 2)[1:-1] for size in (width, height))
-    squares = [equally_exposed(burst, Region(int(x), int(y), side, side)) for y in ys for x in xs]
+    squares = [all_shots(burst, Region(int(x), int(y), side, side)) for y in ys for x in xs]
     return np.concatenate([square[:, ::2, ::2].reshape(count, -1).T for square in squares])
 
 

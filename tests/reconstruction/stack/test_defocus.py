@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from station_reconstruction.common import Region, to_linear, to_srgb
-from station_reconstruction.stack import defocus
+from station_reconstruction.stack import defocus, spline
 from station_reconstruction.stack.burst import Burst, Setting
 from station_reconstruction.stack.defocus import overview
+from station_reconstruction.stack.defocus import shots as equalised
 from station_targets.scenes import flat_scene
 from tests.fakes.stacks import (
     BLUR_PX,
@@ -62,7 +63,7 @@ def depth_hits(stack, steps=STEPS):
 @pytest.fixture
 def large(monkeypatch):
     """Makes the small test pictures count as large ones, with two octaves below the overview."""
-    monkeypatch.setattr(overview, "MOST_PIXELS", SIZE[0] * SIZE[1] // 16)
+    monkeypatch.setattr(equalised, "MOST_PIXELS", SIZE[0] * SIZE[1] // 16)
 
 
 def test_unshot_focus_beats_interpolation():
@@ -179,6 +180,69 @@ def test_quality_falls_with_fewer_shots_and_the_next_shot_fills_the_gap():
     three = defocus.fit(burst_of(FOCUS_ONLY[::2])).quality()
     assert three.psnr_db < fitted().quality().psnr_db < unshot_db(fitted())
     assert defocus.fit(burst_of(FOCUS_ONLY[::4])).quality() is None
+
+
+def test_quality_says_what_was_measured():
+    quality = fitted().quality()
+    assert quality.interpolated_db < quality.psnr_db
+    assert quality.trusted_depth > 0.7
+    first, second = quality.sentences()
+    assert f"{SIZE[0]} px wide" in first and "plain interpolation" in first
+    assert f"{quality.trusted_depth:.0%}" in second
+
+
+@pytest.mark.parametrize("method", [defocus, spline])
+@pytest.mark.parametrize("shown", [0, 1], ids=["black", "a stuck lens"])
+def test_shots_that_do_not_differ_get_no_quality_figure(method, shown):
+    noise = np.random.default_rng(0).normal(0, 0.002, (len(FOCUS_ONLY), *SIZE[::-1], 3))
+    quality = method.fit(with_photos((shown * photo(6) + noise).clip(0, 1))).quality()
+    assert quality.psnr_db is None
+    assert "not measured" in quality.sentences()[0]
+
+
+def test_a_burnt_out_window_has_no_confidence_and_a_plain_wall_its_surroundings_depth():
+    picture = scene().sharp().copy()
+    picture[40:88, 24:72], picture[40:88, 120:168] = 3, 0.3
+    shots = to_srgb(np.array([flat_scene(picture, 0.6).photo(f / 12, 7) for f, _ in FOCUS_ONLY]))
+    noise = np.random.default_rng(0).normal(0, 0.003, shots.shape)
+    depth, confidence = defocus.fit(with_photos((shots + noise).clip(0, 1))).depth(WHOLE)
+    assert confidence[42:86, 26:70].max() == 0
+    assert np.mean(abs(depth[40:88, 120:168] - 0.6 * 12) < 1) > 0.9
+
+
+def test_what_a_shot_did_not_see_is_neither_sharpest_nor_trusted():
+    shots = burst_of(FOCUS_ONLY).photos.photos.copy()
+    valid = np.ones((*shots.shape[:3], 1))
+    valid[2, :, :40] = 0
+    shots[2, :, :40] = np.random.default_rng(0).random((SIZE[1], 40, 3))
+    stack = defocus.fit(with_photos(shots, valid=ArrayPhotos(valid)))
+    assert psnr_db(stack.sharp(WHOLE)[:, :40], to_srgb(scene().sharp())[:, :40]) > 22
+    _, confidence = stack.depth(WHOLE)
+    assert confidence[:, :36].max() < 0.5 < np.median(confidence[:, 60:])
+
+
+def test_the_sharp_picture_has_no_value_that_no_shot_has_close_by():
+    shots, around = burst_of(FOCUS_ONLY).photos.photos, np.ones((5, 5), np.uint8)
+    sharp = fitted().sharp(WHOLE)
+    assert (sharp <= cv2.dilate(shots.max(0), around) + 1e-4).all()
+    assert (sharp >= cv2.erode(shots.min(0), around) - 1e-4).all()
+
+
+def test_more_shots_make_the_sharp_picture_no_worse():
+    few, every = (burst_of([Setting(f, 2.0) for f in range(0, STEPS, gap)]) for gap in (6, 1))
+    assert sharp_db(defocus.fit(few)) < sharp_db(fitted()) < sharp_db(defocus.fit(every))
+
+
+def test_a_wider_photo_than_any_shot_has_no_dark_ring():
+    picture = np.full((*SIZE[::-1], 3), 0.1, np.float32)
+    distance = np.hypot(*(np.indices(SIZE[::-1]) - np.reshape([64, 96], (2, 1, 1))))
+    picture[distance < 6] = 0.9
+    lamp = flat_scene(picture, 0.2)
+    shots = [to_srgb(lamp.photo(focus / 12, BLUR_PX)) for focus, _ in FOCUS_ONLY]
+    [wider] = defocus.fit(with_photos(shots)).photos([Setting(12, 1.0)], WHOLE)
+    truth = to_srgb(lamp.photo(1, 2 * BLUR_PX))
+    assert wider.min() > truth.min() - 0.01
+    assert psnr_db(wider, truth) > psnr_db(shots[-1], truth) + 4
 
 
 def test_finer_octaves_bring_back_what_the_overview_lacks(large):

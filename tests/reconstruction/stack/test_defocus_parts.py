@@ -6,8 +6,9 @@ from scipy.special import j1
 
 from station_reconstruction.stack import defocus
 from station_reconstruction.stack.burst import REFERENCE_F_NUMBERS
-from station_reconstruction.stack.defocus import bands, design, estimates, lens_fit
+from station_reconstruction.stack.defocus import bands, depth_map, design, estimates, lens_fit
 from station_reconstruction.stack.defocus.lens import FREQUENCIES, ThinLens
+from station_reconstruction.stack.interpolation import interpolation
 from tests.fakes.stacks import FOCUS_ONLY, STEPS, burst_of
 
 SETTINGS = np.array(FOCUS_ONLY, float)
@@ -28,14 +29,49 @@ def test_bands_add_up_and_share_white_noise_as_predicted():
 
 
 def test_along_focus_kriging_is_linear_interpolation():
-    [weights] = estimates.interpolation(SETTINGS, np.array([[4, 2.0]]), STEPS)
+    [weights] = interpolation(SETTINGS, np.array([[4, 2.0]]), STEPS)
     np.testing.assert_allclose(weights, [0, 2 / 3, 1 / 3, 0, 0], atol=1e-4)
 
 
 def test_every_estimate_keeps_brightness():
     estimator = estimates.LinearEstimator(ThinLens(1.2), SETTINGS, STEPS, np.ones(len(SETTINGS)))
-    tables, _ = estimator.tables(np.array([[4, 2.0], [0, np.inf]]))
-    np.testing.assert_allclose(tables[..., bands.BANDS - 1 :: bands.BANDS].sum(-1), 1, atol=0.005)
+    for tables in estimator.tables(np.array([[4, 2.0], [0, np.inf]])):
+        means = tables.own[..., bands.BANDS - 1 :: bands.BANDS].sum(-1)
+        np.testing.assert_allclose(means[:, : estimates.ESTIMATES], 1, atol=0.03)
+        np.testing.assert_allclose(means[:, estimates.ESTIMATES :], 0, atol=0.005)
+
+
+def test_a_left_out_residual_is_that_of_an_estimator_without_the_shot():
+    kept = np.delete(SETTINGS, 2, 0)
+    every, others = (
+        estimates.LinearEstimator(ThinLens(1.2), each, STEPS, np.ones(len(each)))
+        for each in (SETTINGS, kept)
+    )
+    modelled, plain = every.left_out(2)
+    [tables] = others.tables(SETTINGS[[2]])
+    own = np.arange(2 * bands.BANDS, 3 * bands.BANDS)
+    np.testing.assert_allclose(modelled[:, own], 1, atol=1e-6)
+    np.testing.assert_allclose(-np.delete(modelled, own, 1), tables.own[:, 0], atol=0.03)
+    np.testing.assert_allclose(plain[:: bands.BANDS], [0, -0.5, 1, -0.5, 0], atol=1e-4)
+
+
+def test_votes_flow_by_the_product_of_the_shares_on_their_way():
+    random = np.random.default_rng(0)
+    values, passes = random.random((2, 6, 3)), random.random((2, 6))
+    expected = [
+        sum(
+            values[:, b] * passes[:, min(a, b) + 1 : max(a, b) + 1].prod(1)[:, None]
+            for b in range(6)
+        )
+        for a in range(6)
+    ]
+    np.testing.assert_allclose(depth_map.flow(values, passes, 1), np.stack(expected, 1))
+
+
+def test_the_total_variance_falls_by_a_shots_reduction():
+    variance = design.PosteriorVariance(ThinLens(1.2), SETTINGS, STEPS)
+    fall = variance.total([0]) - variance.total([0, 3])
+    assert fall == pytest.approx(variance.reduction([0], [3])[0], rel=1e-3)
 
 
 def test_the_lens_fit_climbs_the_true_gradient():
@@ -52,10 +88,10 @@ def test_the_lens_fit_climbs_the_true_gradient():
     np.testing.assert_allclose(found, expected, rtol=0.1, atol=0.02)
 
 
-def test_the_relief_of_two_shots_does_not_depend_on_their_order():
-    doubt = design.PosteriorVariance(ThinLens(1.2), SETTINGS, STEPS)
+def test_the_reduction_of_two_shots_does_not_depend_on_their_order():
+    variance = design.PosteriorVariance(ThinLens(1.2), SETTINGS, STEPS)
     first, second = (
-        doubt.reduction([0], [a]) + doubt.reduction([0, a], [b]) for a, b in ((2, 3), (3, 2))
+        variance.reduction([0], [a]) + variance.reduction([0, a], [b]) for a, b in ((2, 3), (3, 2))
     )
     assert first == pytest.approx(second, rel=1e-3)
 

@@ -10,7 +10,7 @@ from station_reconstruction.stack import spline
 from station_reconstruction.stack.burst import Setting
 from station_reconstruction.stack.confocal import confocal_costs
 from station_reconstruction.stack.methods import choose_shots
-from station_reconstruction.stack.pointwise import equally_exposed
+from station_reconstruction.stack.pointwise import all_shots
 from tests.fakes.stacks import FOCUS_ONLY, SIZE, TWO_APERTURES, ArrayPhotos, burst_of
 
 WHOLE = Region(0, 0, *SIZE)
@@ -45,7 +45,7 @@ def test_a_clipped_value_is_raised_by_a_darker_shot():
     light = np.array([0.2, 3.0]).reshape(1, 2, 1)
     photos = ArrayPhotos([np.minimum(light, 1), light / 4])
     burst = replace(burst_of(FOCUS_ONLY[:2]), photos=photos, transfer="linear", gains=(1, 0.25))
-    np.testing.assert_allclose(equally_exposed(burst, Region(0, 0, 2, 1)), [light, light])
+    np.testing.assert_allclose(all_shots(burst, Region(0, 0, 2, 1)), [light, light])
 
 
 def test_advice_fills_the_gap():

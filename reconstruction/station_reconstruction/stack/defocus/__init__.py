@@ -10,10 +10,12 @@ import numpy as np
 
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.stack.burst import Arrays, Burst, Setting
-from station_reconstruction.stack.defocus import design, motion, quality
+from station_reconstruction.stack.defocus import design, motion, scene
+from station_reconstruction.stack.defocus.bracket import BracketStack, is_bracket
 from station_reconstruction.stack.defocus.compensated import compensated
+from station_reconstruction.stack.defocus.depth_map import DepthMap
 from station_reconstruction.stack.defocus.lens import ThinLens
-from station_reconstruction.stack.defocus.optics import fit_optics
+from station_reconstruction.stack.defocus.optics import FittedOptics, fit_optics
 from station_reconstruction.stack.defocus.shots import EqualisedShots
 from station_reconstruction.stack.defocus.stack import DefocusStack
 from station_reconstruction.stack.methods import StackTraits
@@ -23,22 +25,39 @@ TRAITS = StackTraits()
 LEARNED = "lens_model"
 """In a prior: blur radius across the whole range at f/1, in picture widths; softness; cusp."""
 
-restore = DefocusStack.restore
+MOSTLY_MOVED = 0.25
+"""If more of the picture moved, the lens is fitted again without the motion."""
 
 
 def fit(burst: Burst, learned: Arrays | None = None, progress: Progress = silent) -> DefocusStack:
     progress("Fitting the lens", 0, 1)
+    if is_bracket(burst):
+        bracket = BracketStack.fit(burst)
+        progress("Fitting the lens", 1, 1)
+        return bracket
     known = _known_lens(burst, learned)
     optics = fit_optics(EqualisedShots(burst), known)
     progress("Fitting the lens", 1, 1)
     flows = None if burst.still else motion.find_flows(optics.shots, optics.lens, progress)
     if flows is not None:
-        optics = fit_optics(compensated(burst, flows), known)
+        optics = FittedOptics(compensated(burst, flows), optics.lens, optics.offsets)
+        if np.mean(flows.any((0, 3))) > MOSTLY_MOVED:
+            optics = fit_optics(optics.shots, known)
     progress("Laying out the scene", 0, 1)
-    layout = optics.overview(optics.spread()).find_layout()
-    assessed = quality.assess(optics, layout)
+    contrast = scene.contrasts(optics.shots)
+    fused = scene.fused(optics.shots, contrast)
+    depth = scene.measure_depth(optics, contrast, fused)
     progress("Laying out the scene", 1, 1)
-    return DefocusStack(optics, layout, flows, assessed)
+    return DefocusStack(optics, depth, flows, fused)
+
+
+def restore(burst: Burst, arrays: Arrays) -> DefocusStack:
+    flows, lens = arrays.get("flows"), ThinLens(*arrays["lens"].tolist())
+    depth = DepthMap(arrays["position"], arrays["confidence"])
+    if is_bracket(burst):
+        return BracketStack(burst, lens, depth)
+    optics = FittedOptics(compensated(burst, flows), lens, arrays["misses"])
+    return DefocusStack(optics, depth, flows)
 
 
 def learn(bursts: Sequence[Burst], progress: Progress = silent) -> dict[str, np.ndarray]:

@@ -9,8 +9,7 @@ import numpy as np
 from station_reconstruction.common import Region
 from station_reconstruction.stack.burst import Burst, Photos
 from station_reconstruction.stack.defocus.motion import BLOCK
-from station_reconstruction.stack.defocus.overview import overview_shrink
-from station_reconstruction.stack.defocus.shots import EqualisedShots, grown
+from station_reconstruction.stack.defocus.shots import EqualisedShots, grown, overview_shrink
 
 
 def compensated(burst: Burst, flows: np.ndarray | None) -> EqualisedShots:

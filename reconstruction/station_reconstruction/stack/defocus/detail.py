@@ -14,17 +14,18 @@ from itertools import product
 import cv2
 import numpy as np
 
+from station_reconstruction.blocks import block_means
 from station_reconstruction.common import Region
 from station_reconstruction.stack.defocus import bands
 from station_reconstruction.stack.defocus.lens import FREQUENCIES, ThinLens, depth_grid
 from station_reconstruction.stack.defocus.optics import FittedOptics
-from station_reconstruction.stack.defocus.shots import grown, shrink_by, within
+from station_reconstruction.stack.defocus.shots import grown, within
 
 SHOTS_PER_DEPTH = 3
 NOISE = 0.005
 """Of a band's power in focus. It limits how far blurred detail is amplified."""
 
-DEPTH_DOUBT = 0.25
+DEPTH_ERROR = 0.25
 """In px of the level's blur radius, at the widest aperture of the shots."""
 
 STRAY = 0.15
@@ -72,13 +73,13 @@ def band_weights(
     depths: np.ndarray,
 ) -> np.ndarray:
     """(shot, depth): Wiener weights for the finest octave of the lens's pixels."""
-    doubt = min(DEPTH_DOUBT * settings[:, 1].min() / lens.blur_per_step, np.ptp(depths) / 30)
+    error = min(DEPTH_ERROR * settings[:, 1].min() / lens.blur_per_step, np.ptp(depths) / 30)
     both = np.vstack([settings, target])
 
     def terms(at: np.ndarray) -> np.ndarray:
         return lens.transfer(both, at, _RINGS) * np.sqrt(_BAND_POWER)
 
-    own = np.concatenate([terms(depths + k * doubt) for k in (-1, 0, 1)], -1) / np.sqrt(3)
+    own = np.concatenate([terms(depths + k * error) for k in (-1, 0, 1)], -1) / np.sqrt(3)
     anywhere = terms(depths).swapaxes(0, 1).reshape(len(both), -1)
     stray = STRAY * anywhere @ anywhere.T / len(depths)
     noise = np.append(NOISE * noisiness, 0)
@@ -106,11 +107,11 @@ class Level:
 
 
 class Detail:
-    """Adds detail to pictures at shrink `top`, where depth is `position` (y, x) in 0..1."""
+    """Adds detail to overviews, where depth is `position` (y, x) in 0..1."""
 
-    def __init__(self, optics: FittedOptics, position: np.ndarray, top: int) -> None:
+    def __init__(self, optics: FittedOptics, position: np.ndarray) -> None:
         shots, lens, settings = optics.shots, optics.lens, optics.settings
-        self.top, self._shots, self._lens, self._settings = top, shots, lens, settings
+        self.top, self._shots, self._lens, self._settings = shots.shrink, shots, lens, settings
         self.depths = depth_grid(optics.steps, int(np.clip(3 * optics.steps, 160, 640)))
         self._bins = (position * (len(self.depths) - 1)).round().astype(np.int16)
         # Of shots that are equally sharp, the least noisy one is preferred.
@@ -149,12 +150,6 @@ class Detail:
             bins = self._checked(bins, band, shrink)
         return Level(box, shrink, picture[inner], bins[inner], coarser)
 
-    def depth(self, level: Level) -> np.ndarray:
-        """Of the level's detail, (y, x) in focus steps."""
-        coarser = level.coarser
-        assert coarser is not None
-        return doubled(self.depths.astype(np.float32)[coarser.bins], coarser.box, level.box)
-
     def _above(self, box: Region, shrink: int) -> Region:
         """What `enlarge` needs of the next coarser level."""
         x, y = box.x // 2, box.y // 2
@@ -187,7 +182,7 @@ class Detail:
         coarse = self._above(box, shrink)
         covered = grown(Region(*(2 * side for side in coarse)), 0, self._shots.whole.shrunk(shrink))
         picture = self._shots.read(shot, covered, shrink)
-        return picture[within(box, covered)] - enlarge(shrink_by(picture, 2), coarse, box)
+        return picture[within(box, covered)] - enlarge(block_means(picture, 2), coarse, box)
 
     def _checked(
         self, bins: np.ndarray, band: Callable[[int], np.ndarray], shrink: int

@@ -11,7 +11,38 @@ JUMP = 0.04
 PULL = 0.004
 """What one coarse pixel of distance costs, squared, against squared differences of colour."""
 
+SAME_COLOUR = 0.05
+"""A difference in the root of the working curve that halves a neighbour's weight."""
+
+_TAPS = np.array(
+    [(y, x) for y in range(-3, 4) for x in range(-3, 4) if y * y + x * x in (0, 1, 2, 4, 8, 9)]
+)
 _AROUND = np.ones((3, 3), np.uint8)
+
+
+def snapped(position: np.ndarray, sharp: np.ndarray) -> np.ndarray:
+    """A whole map (y, x) whose outlines follow those of the working picture `sharp` (y, x, 3).
+
+    Beside a jump, a pixel takes the median depth around it, weighted by likeness of colour.
+    """
+    reach = int(abs(_TAPS).max())
+    near = cv2.morphologyEx(position, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > 1.5 * JUMP
+    y, x = np.nonzero(near)
+    depths, colours = (
+        cv2.copyMakeBorder(each, *[reach] * 4, cv2.BORDER_REPLICATE)
+        for each in (position, np.sqrt(sharp.clip(0)))
+    )
+    own, steps = (y + reach) * depths.shape[1] + x + reach, _TAPS @ [depths.shape[1], 1]
+    found, colours = position.copy(), colours.reshape(-1, 3)
+    for part in (slice(start, start + 4096) for start in range(0, len(own), 4096)):
+        around = own[part, None] + steps
+        around = np.take_along_axis(around, depths.take(around).argsort(1), 1)
+        unlike = colours.take(around, 0) - colours[own[part], None]
+        weight = 1 / (np.einsum("ptc,ptc->pt", unlike, unlike) + SAME_COLOUR**2)
+        total = weight.cumsum(1)
+        median = (total > total[:, -1:] / 2).argmax(1)
+        found[y[part], x[part]] = depths.take(around[np.arange(len(around)), median])
+    return found
 
 
 def interpolated(values: np.ndarray, top: int, level: Level) -> np.ndarray:

@@ -6,8 +6,10 @@ few noise levels. Evidence is its logarithm per value, against white noise: 0 wh
 texture, and up to about 5.
 """
 
+import cv2
 import numpy as np
 
+from station_reconstruction.cores import in_threads
 from station_reconstruction.stack.defocus import bands
 from station_reconstruction.stack.defocus.lens import ThinLens, depth_grid
 
@@ -15,6 +17,10 @@ DEPTHS = 40
 NOISE_SHARES = np.array([0.002, 0.03, 0.5])
 SILENCE = 1e-9
 """Far below any sensor's noise: keeps perfectly flat blocks from dividing by zero."""
+
+LEAST_MISFIT = 1e-3
+BLOCKS_AT_ONCE = 1024
+"""Their products stay in the processor's cache."""
 
 
 def band_spectra() -> np.ndarray:
@@ -77,11 +83,47 @@ def misfits(moment: np.ndarray, detector: np.ndarray) -> np.ndarray:
     return found.reshape(*count, len(NOISE_SHARES), DEPTHS)
 
 
-def weigh(detail: np.ndarray, detector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From `blocks`: evidence (band, row, column, depth) and power (band, row, column)."""
-    evidence, power = [], []
-    for row in detail.swapaxes(0, 1):
-        moment = moments(row)
-        evidence.append(-np.log(misfits(moment, detector).min(2)))
-        power.append(np.einsum("bnss->bn", moment) / moment.shape[-1])
-    return np.stack(evidence, 1), np.stack(power, 1)
+def volumes(grey: np.ndarray, detector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Evidence (scale, y / 2, x / 2, depth) and the log of power (scale, y / 2, x / 2).
+
+    `grey` is (shot, y, x), with sides that are multiples of 4. The three scales are the finest
+    band, the next, and the mean of the two others, which are sampled half as densely.
+    """
+    count, height, width = grey.shape
+    samples = [
+        np.empty((count, 2, 2, height // side, width // side), np.float32) for side in (2, 2, 4, 4)
+    ]
+    for shot, picture in enumerate(grey):
+        for band, (values, sample) in enumerate(zip(bands.split(picture), samples, strict=False)):
+            kept = values if band < 2 else values[::2, ::2]
+            sample[shot] = kept.reshape(len(kept) // 2, 2, -1, 2).transpose(1, 3, 0, 2)
+    fine, middle, *coarse = in_threads(
+        lambda job: _weigh(*job), zip(samples, detector, strict=True)
+    )
+    joined = (cv2.resize((a + b) / 2, None, fx=2, fy=2) for a, b in zip(*coarse, strict=True))
+    votes, power = (np.stack(scales) for scales in zip(fine, middle, joined, strict=True))
+    return votes, power
+
+
+def _weigh(sample: np.ndarray, detector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of one band's (shot, 2, 2, row, column): evidence (row, column, depth), and log power."""
+    count, size = len(sample), sample.shape[3:]
+    first, second = np.triu_indices(count)
+    own = np.flatnonzero(first == second)
+    by_pair = detector[..., first, second] * np.where(first == second, 1, 2).astype(np.float32)
+    by_pair = np.ascontiguousarray(by_pair.swapaxes(1, 2))
+    values = sample.reshape(count, 4, -1)
+    votes = np.empty((values.shape[2], DEPTHS), np.float32)
+    power = np.empty(len(votes), np.float32)
+    for start in range(0, len(votes), BLOCKS_AT_ONCE):
+        part = slice(start, start + BLOCKS_AT_ONCE)
+        some = values[..., part]
+        products = np.empty((len(first), some.shape[2]), np.float32)
+        for shot, row in enumerate(own):
+            np.einsum("pn,spn->sn", some[shot], some[shot:], out=products[row : row + count - shot])
+        products[own] += 4 * SILENCE
+        power[part] = products[own].sum(0)
+        products /= power[part]
+        misfit = (products.T @ by_pair).min(0)
+        np.log(np.maximum(misfit, LEAST_MISFIT, out=misfit), out=votes[part])
+    return -votes.reshape(*size, DEPTHS), np.log(power / (4 * count)).reshape(size)

@@ -72,11 +72,3 @@ def to_position(depth: np.ndarray, focus_steps: int) -> np.ndarray:
 def depth_grid(focus_steps: int, count: int) -> np.ndarray:
     """`count` depths in focus steps, evenly over the modelled range."""
     return to_steps(np.linspace(0, 1, count), focus_steps)
-
-
-def distances(first: np.ndarray, second: np.ndarray, focus_steps: int) -> np.ndarray:
-    """How unlike settings are, as (first, second): the RMS difference in blur, in steps at f/1."""
-    # Blur is linear in depth, so these two depths give the exact mean square over the range.
-    depths = (focus_steps - 1) * (0.5 + np.array([-1, 1]) / np.sqrt(12))
-    a, b = (ThinLens(1).radii(settings, depths) for settings in (first, second))
-    return np.sqrt(((a[:, :, None] - b[:, None]) ** 2).mean(0))

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from station_reconstruction.blocks import block_means
 from station_reconstruction.common import Progress
 from station_reconstruction.stack.defocus import bands, evidence
 from station_reconstruction.stack.defocus.lens import ThinLens
-from station_reconstruction.stack.defocus.overview import MOST_SHOTS, grey_pictures, overview_shrink
-from station_reconstruction.stack.defocus.shots import EqualisedShots, shrink_by
+from station_reconstruction.stack.defocus.overview import MOST_SHOTS
+from station_reconstruction.stack.defocus.shots import EqualisedShots
 
 BLOCK = 8
 """Flow is found for blocks of this many of the overview's pixels a side."""
@@ -31,6 +32,9 @@ EXPLAINED = 0.55, 0.7
 NOTICEABLE = 0.02
 """The share of the detail's power below which a misfit is not worth explaining."""
 
+SLIGHT, FEW_BLOCKS = 0.25, 0.005
+"""If fewer blocks move by more px than that at half size, nothing is worth following."""
+
 FAINT = 0.001**2
 
 
@@ -39,14 +43,17 @@ def find_flows(shots: EqualisedShots, lens: ThinLens, progress: Progress) -> np.
 
     None if nothing moved. Things end up at their mean place over the shots.
     """
-    shrink, flows = overview_shrink(shots.whole), []
+    shrink, flows = shots.shrink, []
     groups = np.array_split(np.arange(shots.count), -(-shots.count // MOST_SHOTS))
     for group in groups:
-        grey, flow = grey_pictures(shots, group.tolist()), None
+        grey, flow = shots.greys(group.tolist()), None
         for further in SHRINKS:
             known = lens.shrunk(shrink * further), shots.settings[group], shots.burst.focus_steps
-            small = np.array([shrink_by(picture, further) for picture in grey])
+            small = np.array([block_means(picture, further) for picture in grey])
             flow = _Level(small, evidence.detectors(*known)[BAND]).refined(flow)
+            if further == 2 and np.mean(abs(flow).max((0, 3)) > SLIGHT) < FEW_BLOCKS:
+                flow = np.zeros((len(group), *np.array(grey.shape[1:]) // BLOCK, 2), np.float32)
+                break
         flows.append(shrink * np.asarray(flow))
         progress("Following motion", len(flows), len(groups))
     return np.concatenate(flows) if any(flow.any() for flow in flows) else None

@@ -1,31 +1,22 @@
 """The whole scene at a size where blur is small and the network is quick."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from station_reconstruction.common import Region
-from station_reconstruction.stack.defocus import bands, estimates, evidence, network
-from station_reconstruction.stack.defocus.depth_map import DepthMap, lay_out
-from station_reconstruction.stack.defocus.halos import Halos, lamps_in_focus
-from station_reconstruction.stack.defocus.lens import distances, to_steps
-from station_reconstruction.stack.defocus.shots import EqualisedShots
+from station_reconstruction.cores import in_threads
+from station_reconstruction.stack.defocus import bands, estimates, network
+from station_reconstruction.stack.defocus.estimates import LinearEstimator
+from station_reconstruction.stack.defocus.lens import to_steps
+from station_reconstruction.stack.interpolation import distances
 
-MOST_PIXELS = 400_000
 MOST_SHOTS = 16
-SHARP = np.array([[0, np.inf]])
-GREY = np.full(3, 1 / 3, np.float32)
-SAMPLED_ROWS = 7
-"""A left-out shot is compared on one row in so many."""
+SURROUND = 7
+"""The side in blocks of the window whose nearest and farthest depths may blur into a block."""
 
-
-def overview_shrink(whole: Region) -> int:
-    shrink = 1
-    while whole.width * whole.height > MOST_PIXELS * shrink**2:
-        shrink *= 2
-    return shrink
+_PIXEL_PAIR = np.dtype((np.void, 24))
+"""Two float32 colour pixels, which numpy copies much faster as one value."""
 
 
 def spread_shots(settings: np.ndarray, focus_steps: int) -> list[int]:
@@ -40,95 +31,74 @@ def spread_shots(settings: np.ndarray, focus_steps: int) -> list[int]:
     return sorted(chosen)
 
 
-def nearest_shots(settings: np.ndarray, target: np.ndarray, focus_steps: int) -> list[int]:
+def nearest_shots(
+    settings: np.ndarray, target: np.ndarray, focus_steps: int, most: int | None = None
+) -> list[int]:
     """Up to `MOST_SHOTS` shots, the most like the target, in their own order."""
     unlike = distances(target, settings, focus_steps)[0]
-    return sorted(np.argsort(unlike, kind="stable")[:MOST_SHOTS].tolist())
-
-
-def working_pictures(shots: EqualisedShots, chosen: Sequence[int]) -> np.ndarray:
-    """(shot, y, x, 3) at the overview's size, on the working curve."""
-    shrink = overview_shrink(shots.whole)
-    box = shots.whole.shrunk(shrink)
-    return np.array([shots.to_working(shots.read(shot, box, shrink)) for shot in chosen])
-
-
-def grey_pictures(shots: EqualisedShots, chosen: Sequence[int]) -> np.ndarray:
-    """As `working_pictures`, but (shot, y, x)."""
-    return working_pictures(shots, chosen) @ GREY
+    return sorted(np.argsort(unlike, kind="stable")[: most or MOST_SHOTS].tolist())
 
 
 class Overview:
-    """`pictures` are from `working_pictures`; the estimator's lens is in their pixels."""
+    """Photos from `pictures` (y, x, 3) on the working curve, whose sides suit the network.
 
-    def __init__(self, pictures: np.ndarray, estimator: estimates.LinearEstimator) -> None:
+    The estimator's lens is in their pixels. Weights are looked up for blocks of 2 px.
+    """
+
+    def __init__(self, pictures: Sequence[np.ndarray], estimator: LinearEstimator) -> None:
         self.estimator = estimator
-        count, self._height, self._width, _ = pictures.shape
-        below, right = (-side % network.MULTIPLE for side in pictures.shape[1:3])
-        size = self._height + below, self._width + right
-        self._bands = np.empty((size[0], count * bands.BANDS, size[1] * 3), np.float32)
-        """(y, shot x band, x x channel), so that one row of pixels fits in the cache."""
-        for shot, picture in enumerate(pictures):
-            padded = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REFLECT_101)
-            for band, values in enumerate(bands.split(padded)):
-                self._bands[:, shot * bands.BANDS + band] = values.reshape(size[0], -1)
+        height, width = (side // 2 for side in pictures[0].shape[:2])
+        self._bands = np.empty((height, len(pictures), bands.BANDS, width, 2), _PIXEL_PAIR)
+        """One row of blocks fits in the processor's cache."""
 
-    def find_layout(self) -> DepthMap:
-        known, height = self.estimator, len(self._bands)
-        detector = evidence.detectors(known.lens, known.settings, known.focus_steps)
-        grey = (self._bands.reshape(-1, 3) @ GREY).reshape(
-            height, len(known.settings), bands.BANDS, -1
-        )
-        blocks = grey.reshape(height // 2, 2, *grey.shape[1:3], -1, 2)
-        detail = blocks[:, :, :, :-1].transpose(3, 0, 4, 2, 1, 5)
-        votes, power = evidence.weigh(detail.reshape(*detail.shape[:4], 4), detector)
-        guide = self.estimator.weights(estimates.ANY_DEPTH, SHARP)[0, 0] @ self._bands
-        layout = lay_out(votes, power, guide.reshape(height, -1, 3))
-        denoised = grey[:, :, 2:].sum(2)
-        position = lamps_in_focus(layout.position, denoised, known)
-        return replace(layout, position=Halos(known, position).without_rims(denoised))
+        def split(shot: int) -> None:
+            for band, values in enumerate(bands.split(network.opponent(pictures[shot]))):
+                pairs = values.reshape(height, 2, -1).view(_PIXEL_PAIR)
+                self._bands[:, shot, band] = pairs.swapaxes(1, 2)
 
-    def photo(self, layout: DepthMap, target: np.ndarray) -> np.ndarray:
-        """(y, x, 3) on the working curve."""
-        [ingredients] = self.ingredients(layout, target)
-        photo = network.blend(ingredients).transpose(1, 2, 0)
-        if np.isinf(target[0, 1]):
-            halos = Halos(self.estimator, layout.position)
-            photo = halos.without_glow(photo, self._selected(halos.sharpest))
-        return photo[: self._height, : self._width]
+        list(in_threads(split, range(len(pictures))))
 
-    def ingredients(self, layout: DepthMap, targets: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
-        """What the network makes each photo from."""
-        depths = to_steps(layout.extremes, self.estimator.focus_steps)
-        for table, context in zip(*self.estimator.tables(targets), strict=True):
-            found = self._estimates(table, layout.rows)
-            yield {"estimates": found, "depths": depths, "context": context, "hints": layout.hints}
+    def photo(self, position: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """(y, x, 3) on the working curve, for a scene whose depth is `position` (y, x) in 0..1."""
+        [inputs] = self.network_inputs(position, target)
+        return network.blend(*inputs)
 
-    def left_out_error(self, layout: DepthMap, shot: int) -> float:
-        """The mean square error, in sRGB, of one shot's first linear estimate from the others."""
-        target, others = self.estimator.settings[[shot]], self.estimator.without(shot)
-        own = np.arange(shot * bands.BANDS, (shot + 1) * bands.BANDS)
-        [table] = others.weights(estimates.ROUGH_DEPTH, target)
-        table = np.insert(table, [own[0]] * len(own), 0, axis=1)
-        sample = slice(0, self._height, SAMPLED_ROWS)
-        values = self._bands[sample].reshape(-1, table.shape[1], layout.rows.shape[1], 3)
-        weights = table[layout.rows[sample, :, 0] - estimates.DEPTHS]
-        predicted = (weights[:, :, None] @ values.swapaxes(1, 2))[:, :, 0]
-        error = bands.from_working(predicted) - bands.from_working(values[:, own].sum(1))
-        return float(np.mean(error[:, : self._width] ** 2))
+    def network_inputs(
+        self, position: np.ndarray, targets: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each target: estimates (estimate, pixel, colour, row, column), and features.
 
-    def _selected(self, shots: np.ndarray) -> np.ndarray:
-        """(y, x, 3), each pixel from the shot that `shots` (y, x) names."""
-        y, x = np.arange(shots.shape[0])[:, None], np.arange(shots.shape[1])
-        values = self._bands.reshape(len(shots), -1, bands.BANDS, shots.shape[1], 3)
-        return values[y, shots, :, x].sum(2)
+        Estimates after the first are differences from it. A change to either array needs a new
+        `network.INPUTS_VERSION`.
+        """
+        known, own = self.estimator, np.ascontiguousarray(position[::2, ::2])
+        window = np.ones((SURROUND, SURROUND), np.uint8)
+        extremes = np.array([own, cv2.erode(own, window), cv2.dilate(own, window)])
+        depths, rows = to_steps(extremes, known.focus_steps), estimates.depth_rows(extremes)
 
-    def _estimates(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """(estimate, 3, y, x)."""
-        height, width, local = rows.shape
-        found = np.empty((height, width, local + estimates.FIXED_ROWS, 3), np.float32)
-        for y, values in enumerate(self._bands):
-            found[y, :, :local] = table[rows[y]] @ values.reshape(-1, width, 3).swapaxes(0, 1)
-            fixed = table[-estimates.FIXED_ROWS :] @ values
-            found[y, :, local:] = fixed.reshape(-1, width, 3).swapaxes(0, 1)
-        return found.transpose(2, 3, 0, 1)
+        def blur(setting: np.ndarray, depth: np.ndarray) -> np.ndarray:
+            radius = float(known.lens.blur_per_step / setting[1]) * (float(setting[0]) - depth)
+            return 2 * radius / (abs(radius) + 3)
+
+        for target, tables in zip(targets, known.tables(targets), strict=True):
+            found = self._estimates(tables, rows)
+            power = np.einsum("rpcyx,rpcyx->rcyx", *[found[estimates.ESTIMATES :]] * 2)
+            errors = np.concatenate([power[:, 0], power[:, 1] + power[:, 2]])
+            told = np.isinf(target[1]), *(2 * tables.leaning - 1)
+            features = [
+                *blur(target, depths),
+                *(blur(anchor, depths[0]) for anchor in known.settings[tables.anchors]),
+                *(np.full_like(own, each) for each in told),
+                *(np.log(cv2.blur(each, (3, 3)) + 1e-6) / 2.5 + 3.3 for each in errors),
+            ]
+            yield found[: estimates.ESTIMATES], np.array(features, np.float32)
+
+    def _estimates(self, tables: estimates.Tables, rows: np.ndarray) -> np.ndarray:
+        height, width = rows.shape[1:]
+        found = np.empty((tables.own.shape[1], 4, 3, height, width), np.float32)
+        for y, pairs in enumerate(self._bands):
+            values = pairs.view(np.float32).reshape(-1, width, 12).swapaxes(0, 1)
+            row = tables.at(*rows[:, y]) @ values
+            found[..., y, :] = row.reshape(width, -1).T.reshape(-1, 4, 3, width)
+        found[1 : estimates.ESTIMATES] -= found[0]
+        return found

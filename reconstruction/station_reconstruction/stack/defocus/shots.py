@@ -1,33 +1,34 @@
 """A burst's shots as the rest of the method sees them: equally bright, and read by level.
 
-A box is a `Region` in the pixels of its own level, the picture shrunk by some power of two.
+A box is a `Region` in the pixels of its own level, the picture shrunk by some power of two. The
+overview is the level on which all fitting happens.
 """
+
+from collections.abc import Iterable
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from station_reconstruction.common import Region, to_linear, to_srgb
+from station_reconstruction.cores import in_threads
 from station_reconstruction.stack.burst import Burst
 from station_reconstruction.stack.defocus import bands
-from station_reconstruction.stack.defocus.lens import distances
+from station_reconstruction.stack.defocus.network import MULTIPLE
+from station_reconstruction.stack.exposure import equally_exposed, from_light, to_light
 
-CLIPPING = 0.9, 0.98
-"""Between these values, on a shot's own curve, a pixel goes from trusted to unknown."""
+MOST_PIXELS = 400_000
+"""Of the overview."""
 
-STAND_INS = 3
-STRIP_ROWS = 256
+KEPT_IN_COLOUR, KEPT_IN_GREY = 16, 64
+GREY = np.full((1, 3), 1 / 3, np.float32)
 
 
-def shrink_by(picture: np.ndarray, factor: int) -> np.ndarray:
-    """Block means of (y, x[, channel]); the last row and column fill out partial blocks."""
-    if factor == 1:
-        return picture
-    below, right = (-side % factor for side in picture.shape[:2])
-    whole = picture
-    if below or right:
-        whole = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)
-    small = cv2.resize(whole, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-    return small.reshape(*small.shape[:2], *picture.shape[2:])
+def overview_shrink(whole: Region) -> int:
+    shrink = 1
+    while whole.width * whole.height > MOST_PIXELS * shrink**2:
+        shrink *= 2
+    return shrink
 
 
 def grown(box: Region, margin: int, bounds: Region) -> Region:
@@ -42,6 +43,12 @@ def within(box: Region, outer: Region) -> tuple[slice, slice]:
     return box._replace(x=box.x - outer.x, y=box.y - outer.y).slices
 
 
+def padded(picture: np.ndarray) -> np.ndarray:
+    """(y, x[, channel]), mirrored out to sides that suit the networks."""
+    below, right = (-side % MULTIPLE for side in picture.shape[:2])
+    return cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REFLECT_101)
+
+
 class EqualisedShots:
     """Pictures are float32 (y, x, channel) on the burst's curve, at the result's brightness."""
 
@@ -49,32 +56,32 @@ class EqualisedShots:
         self.burst = burst
         self.count, height, width, self.channels = burst.photos.shape
         self.whole = Region(0, 0, width, height)
+        self.shrink = overview_shrink(self.whole)
+        self.top = self.whole.shrunk(self.shrink)
+        """The overview's box."""
         self.settings = np.array(burst.settings, float)
         self.gains = np.array(burst.gains, float)
         self.white = float(1 / self.gains.min())
         """The brightest light that any shot can tell."""
+        self.overview = lru_cache(KEPT_IN_COLOUR)(self._overview)
+        self.grey = lru_cache(KEPT_IN_GREY)(lambda shot: cv2.transform(self.overview(shot), GREY))
 
     def noisiness(self) -> np.ndarray:
         """Each shot's relative noise variance: brightening a dark shot brightens its noise."""
         return np.median(self.gains) / self.gains
 
     def read(self, shot: int, box: Region, shrink: int) -> np.ndarray:
-        if self.gains[shot] == self.white == 1:
-            return self._stored(shot, self._region(box, shrink), shrink)
-        # Shrinking would hide which pixels clipped, so that is judged on finer ones.
-        finer = max(shrink // 4, 1)
-        region, rows = self._region(box, shrink), STRIP_ROWS * shrink
-        strips = [
-            region._replace(y=region.y + top, height=min(rows, region.height - top))
-            for top in range(0, region.height, rows)
-        ]
-        merged = (self._encoded(self._unclipped(shot, strip, finer)) for strip in strips)
-        return np.vstack([shrink_by(strip, shrink // finer) for strip in merged])
+        region = grown(Region(*(shrink * side for side in box)), 0, self.whole)
+        return equally_exposed(self.burst, shot, region, shrink)
+
+    def greys(self, chosen: Iterable[int]) -> np.ndarray:
+        """(shot, y, x): the brightness of these shots' overviews."""
+        return np.array(list(in_threads(self.grey, chosen)))
 
     def to_working(self, picture: np.ndarray) -> np.ndarray:
         """In colour, on the curve of `bands.to_working`, with nothing above its white."""
         if self.burst.transfer == "linear" or self.white != 1:
-            picture = to_srgb(self._linear(picture) / self.white)
+            picture = to_srgb(to_light(self.burst, picture) / self.white)
         return bands.to_working(np.broadcast_to(picture, (*picture.shape[:2], 3)))
 
     def from_working(self, working: np.ndarray) -> np.ndarray:
@@ -83,39 +90,9 @@ class EqualisedShots:
             working.mean(2, keepdims=True) if self.channels == 1 else working
         )
         if self.burst.transfer == "linear" or self.white != 1:
-            picture = self._encoded(to_linear(picture) * self.white)
+            picture = from_light(self.burst, to_linear(picture) * self.white)
         return np.ascontiguousarray(picture, np.float32)
 
-    def _region(self, box: Region, shrink: int) -> Region:
-        return grown(Region(*(shrink * side for side in box)), 0, self.whole)
-
-    def _stored(self, shot: int, region: Region, shrink: int) -> np.ndarray:
-        return self.burst.photos.read(region, shrink, [shot])[0]
-
-    def _stand_ins(self, shot: int) -> list[int]:
-        """Darker shots, the most alike first. The last is among the darkest of all."""
-        darker = np.flatnonzero(self.gains < 0.8 * self.gains[shot])
-        if not len(darker):
-            return []
-        unlike = distances(self.settings[[shot]], self.settings[darker], self.burst.focus_steps)[0]
-        ranked = darker[np.lexsort((-self.gains[darker], unlike))]
-        darkest = ranked[self.gains[ranked].argmin()]
-        return list(dict.fromkeys([*ranked[: STAND_INS - 1].tolist(), int(darkest)]))
-
-    def _unclipped(self, shot: int, region: Region, shrink: int) -> np.ndarray:
-        """Linear light. Where the shot clipped, darker shots tell how bright it was."""
-        (trusted, unknown), light, doubt = CLIPPING, np.float32(0), np.float32(1)
-        for source in [shot, *self._stand_ins(shot)]:
-            stored = self._stored(source, region, shrink)
-            brighter = self._linear(stored) / float(self.gains[source]) - light
-            light = light + doubt * (brighter if source == shot else np.maximum(brighter, 0))
-            doubt = doubt * ((stored - trusted) / (unknown - trusted)).clip(0, 1)
-            if not doubt.any():
-                break
-        return np.asarray(light)
-
-    def _linear(self, picture: np.ndarray) -> np.ndarray:
-        return to_linear(picture) if self.burst.transfer == "srgb" else picture
-
-    def _encoded(self, light: np.ndarray) -> np.ndarray:
-        return to_srgb(light) if self.burst.transfer == "srgb" else light
+    def _overview(self, shot: int) -> np.ndarray:
+        """(y, x, 3) on the working curve, `padded`."""
+        return padded(self.to_working(self.read(shot, self.top, self.shrink)))

@@ -3,80 +3,66 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from station_reconstruction.blocks import block_means
 from station_reconstruction.common import Region
-from station_reconstruction.stack.burst import Arrays, Burst, Quality, Setting
-from station_reconstruction.stack.defocus import edges, overview
-from station_reconstruction.stack.defocus.compensated import compensated
+from station_reconstruction.stack.burst import Arrays, Quality, Setting
+from station_reconstruction.stack.defocus import edges, fusion, overview, quality, scene
 from station_reconstruction.stack.defocus.depth_map import DepthMap
 from station_reconstruction.stack.defocus.detail import Detail, Level
-from station_reconstruction.stack.defocus.lens import ThinLens, to_steps
+from station_reconstruction.stack.defocus.lens import to_steps
 from station_reconstruction.stack.defocus.optics import FittedOptics
-from station_reconstruction.stack.defocus.recent import Recent
-from station_reconstruction.stack.defocus.shots import shrink_by
+from station_reconstruction.stack.defocus.overview import Overview
+from station_reconstruction.stack.defocus.widening import widened
 
 ALL_IN_FOCUS = Setting(0, np.inf)
 REMEMBERED_PHOTOS = 64
 
+NARROW = 1.8
+"""Shots at so many times the widest f-number see past near edges, which wide ones cannot."""
+
 
 @dataclass(frozen=True)
-class _Recipe:
-    """All that the tiles of one photo share."""
+class _SharedByTiles:
+    """One photo's overview, and the weights of its finer octaves."""
 
     top: np.ndarray
-    detail: Detail
     weights: dict[int, np.ndarray]
 
 
 class DefocusStack:
-    """The `Stack` of this method."""
+    """The `Stack` of this method. `fused` is `scene.fused`, if that is at hand."""
 
     def __init__(
         self,
         optics: FittedOptics,
-        layout: DepthMap,
+        depth: DepthMap,
         flows: np.ndarray | None,
-        quality: Quality | None,
+        fused: np.ndarray | None = None,
     ) -> None:
-        self._optics, self._layout, self._flows, self._quality = optics, layout, flows, quality
-        self._top = optics.shots.whole.shrunk(optics.shrink).slices
-        self._position = np.ascontiguousarray(layout.extremes[0][self._top])
-        self._further = optics.sharp_shrink()
-        self._recipe = Recent(self._make_recipe, REMEMBERED_PHOTOS)
-        self._latest = threading.local()
-
-    @classmethod
-    def restore(cls, burst: Burst, arrays: Arrays) -> "DefocusStack":
-        flows, quality = arrays.get("flows"), arrays.get("quality")
-        optics = FittedOptics(
-            compensated(burst, flows), ThinLens(*arrays["lens"].tolist()), arrays["misses"]
+        self._optics, self._depth, self._flows, self._fused = optics, depth, flows, fused
+        self._shots = optics.shots
+        self._position, self._confidence = (
+            np.ascontiguousarray(each[self._shots.top.slices], np.float32) for each in depth
         )
-        layout = DepthMap(arrays["position"], arrays["confidence"], arrays["hints"])
-        if quality is None:
-            return cls(optics, layout, flows, None)
-        psnr_db, *next_shot = quality.tolist()
-        return cls(optics, layout, flows, Quality(psnr_db, Setting(*next_shot)))
+        self._detail = Detail(optics, self._position)
+        self._overview = lru_cache(1)(self._make_overview)
+        self._shared = lru_cache(REMEMBERED_PHOTOS)(self._make_shared)
+        self._making, self._latest = threading.Lock(), threading.local()
 
     def arrays(self) -> Arrays:
-        layout, quality = self._layout, self._quality
-        arrays = {
-            "lens": np.array(self._optics.lens),
-            "misses": self._optics.misses,
-            "position": layout.position,
-            "confidence": layout.confidence,
-            "hints": layout.hints,
-            "flows": self._flows,
-            "quality": None if quality is None else np.r_[quality.psnr_db, quality.next_shot],
-        }
-        return {name: array for name, array in arrays.items() if array is not None}
+        arrays = {"lens": np.array(self._optics.lens), "misses": self._optics.offsets}
+        flows = {} if self._flows is None else {"flows": self._flows}
+        return arrays | self._depth._asdict() | flows
 
     def quality(self) -> Quality | None:
-        return self._quality
+        return quality.assess(self._optics, self._depth)
 
     def photos(self, settings: Sequence[Setting], region: Region, shrink: int = 1) -> np.ndarray:
-        box, channels = region.shrunk(shrink), self._optics.shots.channels
+        box, channels = region.shrunk(shrink), self._shots.channels
         photos = np.empty((len(settings), box.height, box.width, channels), np.float32)
         for photo, setting in zip(photos, settings, strict=True):
             np.maximum(self._level(Setting(*setting), box, shrink).picture, 0, out=photo)
@@ -86,20 +72,17 @@ class DefocusStack:
         return np.maximum(self._sharp_level(region.shrunk(shrink), shrink).picture, 0)
 
     def depth(self, region: Region, shrink: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        box, top, steps = region.shrunk(shrink), self._optics.shrink, self._optics.steps
-        confidence = self._layout.confidence[self._top].astype(np.float32)
-        if shrink > top:
+        box, top, steps = region.shrunk(shrink), self._shots.shrink, self._optics.steps
+        if shrink >= top:
             position, confidence = (
-                shrink_by(each, shrink // top)[box.slices] for each in (self._position, confidence)
+                block_means(each, shrink // top)[box.slices]
+                for each in (self._position, self._confidence)
             )
-            return to_steps(position, steps).clip(0, steps - 1), confidence
-        level = self._sharp_level(box, shrink)
-        depth = to_steps(edges.sharpened(self._position, top, level), steps)
-        if self._further > 1:
-            # The overview saw only some of the shots; the detail knows which one is sharpest.
-            finer = self._recipe(ALL_IN_FOCUS).detail.depth(level)
-            depth = np.where(abs(finer - depth) < steps / overview.MOST_SHOTS, finer, depth)
-        return depth.clip(0, steps - 1), edges.interpolated(confidence, top, level)
+        else:
+            level = self._sharp_level(box, shrink)
+            position = edges.sharpened(self._position, top, level)
+            confidence = edges.interpolated(self._confidence, top, level)
+        return to_steps(position, steps).clip(0, steps - 1), confidence
 
     def _sharp_level(self, box: Region, shrink: int) -> Level:
         """Depth and the sharp picture of a tile are asked for in turn, and share this work."""
@@ -109,17 +92,38 @@ class DefocusStack:
         return level
 
     def _level(self, setting: Setting, box: Region, shrink: int) -> Level:
-        recipe = self._recipe(setting)
-        if shrink < recipe.detail.top:
-            return recipe.detail.level(recipe.top, recipe.weights, box, shrink)
-        picture = shrink_by(recipe.top, shrink // recipe.detail.top)
-        return Level(box, shrink, picture[box.slices])
+        with self._making:  # which fills the cores, and should happen once
+            shared = self._shared(setting)
+        if shrink < self._shots.shrink:
+            return self._detail.level(shared.top, shared.weights, box, shrink)
+        return Level(box, shrink, block_means(shared.top, shrink // self._shots.shrink)[box.slices])
 
-    def _make_recipe(self, setting: Setting) -> _Recipe:
-        optics, sharp = self._optics, setting == ALL_IN_FOCUS
-        target = optics.target(setting)
-        view = optics.overview(optics.spread() if sharp else optics.nearest(target))
-        picture = optics.shots.from_working(view.photo(self._layout, target))
-        further = self._further if sharp else 1
-        detail = Detail(optics, self._position[::further, ::further], optics.shrink * further)
-        return _Recipe(shrink_by(picture, further), detail, detail.weights(target))
+    def _make_shared(self, setting: Setting) -> _SharedByTiles:
+        target = self._optics.target(setting)
+        working = self._sharp() if setting == ALL_IN_FOCUS else self._photo(target)
+        picture = self._shots.from_working(working[self._shots.top.slices])
+        return _SharedByTiles(picture, self._detail.weights(target))
+
+    def _photo(self, target: np.ndarray) -> np.ndarray:
+        optics, position = self._optics, self._depth.position
+        widest = optics.settings[:, 1].min()
+        possible = np.maximum(target, [-np.inf, widest])
+        chosen = overview.nearest_shots(optics.settings, possible, optics.steps)
+        photo = self._overview(tuple(chosen)).photo(position, possible)
+        if target[0, 1] >= widest:
+            return photo
+        blur = optics.lens.blur_per_step / self._shots.shrink / widest
+        radii = blur * (target[0, 0] - to_steps(position, optics.steps))
+        return widened(photo, radii, widest / target[0, 1])
+
+    def _sharp(self) -> np.ndarray:
+        shots, f_numbers = self._shots, self._shots.settings[:, 1]
+        if shots.count <= overview.MOST_SHOTS and f_numbers.max() >= NARROW * f_numbers.min():
+            view = self._overview(tuple(range(shots.count)))
+            return view.photo(self._depth.position, np.array([ALL_IN_FOCUS]))
+        fused = scene.fused(shots, scene.contrasts(shots)) if self._fused is None else self._fused
+        return fusion.restored(fused, scene.least_blur(self._optics, self._depth))
+
+    def _make_overview(self, chosen: tuple[int, ...]) -> Overview:
+        pictures = [self._shots.overview(shot) for shot in chosen]
+        return Overview(pictures, self._optics.estimator(chosen))
