@@ -5,7 +5,6 @@ import numpy as np
 
 from capture_station.errors import InputError
 from capture_station.images.exif import read_exif
-from capture_station.images.glance import light_of
 from capture_station.images.header import read_header
 from capture_station.images.pixels import as_integers, upright
 from capture_station.images.read import read_colour, read_picture
@@ -29,11 +28,6 @@ def jpeg(pixels: np.ndarray) -> bytes:
     """For the screen only: unlike an export, it does not say where it came from."""
     blue_first = np.ascontiguousarray(as_integers(pixels, 8)[..., ::-1])
     return cv2.imencode(".jpg", blue_first, _JPEG)[1].tobytes()
-
-
-def sensor_light(pixels: np.ndarray, bayer: str | None, black: int, white: int) -> np.ndarray:
-    """A video frame's own values as linear float32 with white at 1."""
-    return light_of(pixels, {"bayer": bayer, "black": black, "white": white})
 
 
 def develop(file: bytes, least_width: int | None = None) -> np.ndarray:
