@@ -36,6 +36,8 @@ STACK_BYTES, LIGHT_FIELD_BYTES = 10_000_000, 17_000_000
 """For all pictures, which grow by a third as text. A mail can carry either page."""
 STACK_PX, STILL_PX, PLAYING_PX = 2048, 1024, 512
 """The longest side by default: of a stack, and of a light field with few frames or many."""
+STACK_PIXELS = 128_000_000
+"""In all of a stack's photos by default. More would take minutes, only to be compressed away."""
 FEW_FRAMES, MOST_FRAMES = 8, 75
 MOST_APERTURES = 4
 FOCUS_PLACES = (17, 45)
@@ -61,7 +63,9 @@ def from_stack(result: StackResult, output: Output) -> Exported:
         for f_number, count in zip(f_numbers or [None], counts, strict=True)  # type: ignore[list-item]
         for focus in np.linspace(steps[0], steps[-1], count).tolist()
     ]
-    provenance = of_settings(result, settings)
+    provenance, of_photos = of_settings(result, settings), part
+    while not output.shrink and math.prod(of_photos.size) * len(settings) > STACK_PIXELS:
+        of_photos = of_photos._replace(shrink=2 * of_photos.shrink)
     with output.file(provenance, ".html") as path:
         maps = {
             name: _webp(stack_map(result, name, *part), STACK_BYTES * share)  # type: ignore[arg-type]
@@ -69,7 +73,8 @@ def from_stack(result: StackResult, output: Output) -> Exported:
         }
         most_bytes = 0.88 * STACK_BYTES / len(settings)
         photos: list[str] = []
-        for batch in in_batches(result, settings, part, output.progress, bits=8, colours="screen"):
+        shown = {"bits": 8, "colours": "screen"}
+        for batch in in_batches(result, settings, of_photos, output.progress, **shown):
             photos += in_threads(lambda computed: _webp(computed[1], most_bytes), batch)
             batch.clear()
         ends = np.cumsum([0, *counts])
@@ -82,7 +87,7 @@ def from_stack(result: StackResult, output: Output) -> Exported:
         path.write_text(_page(result, data, provenance), encoding="utf-8")
     return Exported(
         output.path,
-        _contents(output, f"{len(photos)} photo{'s' * (len(photos) > 1)}", part.size),
+        _contents(output, f"{len(photos)} photo{'s' * (len(photos) > 1)}", of_photos.size),
         cautions(provenance),
     )
 
