@@ -19,7 +19,7 @@ def with_details(result, folder, **details):
     """A copy of the result, whose manifest says otherwise."""
     manifest = json.loads((shutil.copytree(result.path, folder) / "result.json").read_text())
     manifest["details"] |= details
-    (folder / "result.json").write_text(json.dumps(manifest))
+    (folder / "result.json").write_text(json.dumps(manifest | {"checksum": None}))
     return type(result)(folder)
 
 

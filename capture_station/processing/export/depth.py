@@ -57,7 +57,7 @@ def in_metres(result: LightFieldResult, disparity: np.ndarray) -> np.ndarray:
     if (metric := result.details.metric) is None:
         raise InputError(
             f"{result.path} knows no distances, because its source has no calibration that "
-            "measured them. Run `station calibrate --only rig` with distances, then film again."
+            "measured them. Run `station calibrate --only rig`, then film again."
         )
     dioptres = metric.focus_dioptres - disparity * metric.dioptres_per_px
     return 1 / np.where(dioptres > 0, dioptres, np.nan)
