@@ -38,6 +38,3 @@ def name_of(source: PictureSource) -> str:
 
 def damaged(source: PictureSource, how: str = "cut short or damaged") -> InputError:
     return InputError(f"{name_of(source)} is {how}. Copy it again from its source, or retake it.")
-
-
-Source = PictureSource

@@ -75,7 +75,9 @@ class ComparedShots:
             smaller = block_means(self.copies.small(self.shots[shot]).grey, 2)
             return sharpness.detail(warp_picture(smaller, self._warp(shot, 2), finely=False))
 
-        links = link_shots(self.settings)
+        # Lamps change their shape with aperture and exposure, so only like is compared with like.
+        kinds = [(shot.f_number, shot.gain) for shot in self.shots]
+        links = [link for link in link_shots(self.settings) if kinds[link[0]] == kinds[link[1]]]
         return {new: unmatched_share(band(known), band(new)) for known, new in links}
 
     @property
@@ -96,7 +98,13 @@ class ComparedShots:
     @cached_property
     def usable(self) -> np.ndarray:
         """bool (tile,): those that every shot saw."""
-        return np.all([seen for _, _, seen in self._measured], axis=0)
+        seen = np.all([seen for _, _, seen in self._measured], axis=0)
+        if not any(warp is not None for warp in self.alignment.warps):
+            return seen
+        # Along the border, filters reach beyond what one shot saw and not what another did.
+        inner = np.zeros(block_means(self.grey(0), sharpness.TILE).shape, bool)
+        inner[1:-1, 1:-1] = True
+        return seen & inner.ravel()
 
     @cached_property
     def logs(self) -> np.ndarray:
@@ -132,9 +140,10 @@ class ComparedShots:
 
     def _for_alignment(self, shot: int) -> AlignmentInput:
         copy, valid = self.copies.small(self.shots[shot]), self._valid(shot)
+        gain = self.shots[shot].gain
         if valid is None:
-            return AlignmentInput(copy.grey, copy.shown, np.ones_like(copy.grey))
+            return AlignmentInput(copy.grey, copy.shown, np.ones_like(copy.grey), gain)
         # Left as it is, a stamp would leak into the blurred copies that shots are matched by.
         light = filled(copy.grey[..., None], valid)[..., 0]
         inner = cv2.erode(valid, np.ones((5, 5), np.uint8)) / np.float32(255)
-        return AlignmentInput(light, copy.shown, inner)
+        return AlignmentInput(light, copy.shown, inner, gain)

@@ -84,6 +84,9 @@ class Copies:
     def small(self, shot: ShotDetails) -> SmallCopy:
         return self._small.get(shot.name)
 
+    def forget_decoded(self) -> None:
+        self._decoded.close()
+
     def close(self) -> None:
         self._decoded.close()
         self._small.close()

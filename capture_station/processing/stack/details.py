@@ -18,8 +18,8 @@ FIT = "fit.npz"
 class ShotDetails(BaseModel):
     file: str
     focus: float
-    f_number: float
-    gain: float = 1
+    f_number: float = Field(ge=0.1)
+    gain: float = Field(1, gt=0)
     """Brightness relative to the result's: 1 unless it is a bracket."""
     page: int | None = None
     """From 0, if the file holds many pictures."""

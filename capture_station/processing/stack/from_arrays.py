@@ -46,8 +46,8 @@ def source_from_arrays(
     last = (focus_steps or MAX_FOCUS_STEPS) - 1
     if settings is not None and (table[:, 0].min() < 0 or table[:, 0].max() > last):
         raise InputError(f"A focus in `settings` is out of range. Give steps from 0 to {last}.")
-    if min(f_numbers.min(), light.min()) <= 0:
-        raise InputError("An f-number or a gain is not above 0. Check `settings` and `gains`.")
+    if f_numbers.min() < 0.5 or light.min() <= 0:
+        raise InputError("An f-number is below 0.5, or a gain is not above 0. Correct it.")
     shots = [
         ShotDetails(file=name, focus=focus, f_number=f_number, gain=gain)
         for name, focus, f_number, gain in zip(pictures, table[:, 0], f_numbers, light, strict=True)

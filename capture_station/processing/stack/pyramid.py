@@ -51,10 +51,14 @@ class _Level:
     """Mapped only while it is read, so that memory does not fill with pages read long ago."""
 
     def __init__(self, path: Path) -> None:
+        damage = DamageError(f"{path} is missing or damaged. Reconstruct again.")
         try:
             mapped = np.load(path, mmap_mode="r")
-        except (OSError, ValueError, EOFError) as error:
-            raise DamageError(f"{path} is missing or damaged. Reconstruct again.") from error
+        except Exception as error:  # numpy parses the header as Python, which fails in many ways.
+            raise damage from error
+        whole = mapped.size and mapped.offset + mapped.nbytes == path.stat().st_size
+        if not (whole and mapped.ndim == 3 and mapped.dtype.str in ("|u1", "<u2", "<f4")):
+            raise damage
         self.shape: tuple[int, int, int] = mapped.shape
         self._path, self._dtype, self._offset = path, mapped.dtype, mapped.offset
 

@@ -81,18 +81,20 @@ class Screening:
     def _thumbnails(self) -> list[np.ndarray]:
         return [self._copies.thumbnails[shot.name] for shot in self._details.shots]
 
+    def _gains(self) -> list[float]:
+        light = self.guess.light if self.guess else {}
+        return [light.get(shot.name, shot.gain) for shot in self._details.shots]
+
     def _drop_blanks(self) -> None:
-        shots, thumbnails = self._details.shots, self._thumbnails()
+        thumbnails = self._thumbnails()
         if strays.is_black(thumbnails):
             self._refuse("all photos are black. Check the lamp, the lens cap and the exposure.")
-        light = self.guess.light if self.guess else {}
-        gains = [light.get(shot.name, shot.gain) for shot in shots]
-        blank = strays.without_signal(thumbnails, gains)
+        blank = strays.without_signal(thumbnails, self._gains())
         self._leave_out(blank, "it has no signal where its neighbours have")
 
     def _drop_other_scenes(self) -> None:
         shots = self._details.shots
-        groups = strays.scenes(self._thumbnails())
+        groups = strays.scenes(self._thumbnails(), self._gains())
         main = max(groups, key=len)
         others = sorted(shot for group in groups if group is not main for shot in group)
         longest = max((len(group) for group in groups if group is not main), default=0)
@@ -150,7 +152,9 @@ class Screening:
                 shot.focus, shot.gain = 0, gain
             self._details.shots, self._details.focus_steps = ordered(self._source.name, shots), 1
             self._details.notes.insert(0, f"The photos have one focus, and differ in {what}.")
-            self._details.profile = self._details.profile if what == "aperture" else None
+            if what == "exposure" and self._details.profile:  # As `details_of` has it.
+                self._details.profile = None
+                self._copies.forget_decoded()
             self.guess = None
         return bool(found)
 

@@ -113,6 +113,19 @@ def test_what_stays_put_does_not_drag_the_alignment(mark):
     assert worst_error_px(lights, FOCUS_ONLY, maps) < 0.6
 
 
+@pytest.mark.parametrize("shake_px", [0, 3])
+@pytest.mark.parametrize("differ", ["aperture", "exposure"])
+def test_at_one_focus_only_true_motion_is_undone(differ, shake_px):
+    f_numbers, gains = ((2.2, 4, 16), [1] * 3) if differ == "aperture" else ((4,) * 3, [0.2, 1, 5])
+    settings = tuple(Setting(20, f_number) for f_number in f_numbers)
+    lights, maps = moved(still(settings), settings, breathing=0, shake_px=shake_px)
+    warps = prepared(lights * np.reshape(gains, (3, 1, 1, 1)), settings, gains).warps
+    [middle, *_] = [shot for shot, warp in enumerate(warps) if warp is None]
+    for warp, truth in zip(warps, maps, strict=True):
+        wanted = (truth @ np.linalg.inv(maps[middle]))[:2]
+        assert abs(((np.eye(3)[:2] if warp is None else warp) - wanted) @ CORNERS).max() < 0.4
+
+
 def test_large_photos_get_warps_in_their_own_pixels():
     lights, maps = moved(still(FOCUS_ONLY)[1:4], FOCUS_ONLY[1:4])
     large = [cv2.resize(light, (3 * WIDTH, 3 * HEIGHT))[:-1, :-1] for light in lights]

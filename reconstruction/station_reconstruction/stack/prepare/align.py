@@ -27,10 +27,12 @@ from station_reconstruction.stack.prepare.align_pair import (
 from station_reconstruction.stack.prepare.fixed_marks import free_of_dust
 from station_reconstruction.stack.prepare.likeness import likeness, thumbnail
 from station_reconstruction.stack.prepare.links import link_shots
+from station_reconstruction.stack.prepare.sharpness import detail, tile_energy
 
 _NEGLIGIBLE_PX = 0.05
 _LANCZOS_UP_TO_PIXELS = 2_000_000
 _DUST_SHOTS = 5
+_NEARLY_CLIPPED = 0.6
 _SLIGHT = 0.003
 """Of half the diagonal."""
 _CERTAIN = 7
@@ -58,6 +60,8 @@ class AlignmentInput(NamedTuple):
     """The same area on the sRGB curve, at that size or twice it."""
     valid: np.ndarray
     """Like `light`: 1 where the shot shows scene, and 0 on stamps and holes."""
+    gain: float = 1
+    """Its intended brightness, in a bracket."""
 
 
 def estimate_warps(
@@ -77,9 +81,15 @@ def estimate_warps(
 
     def matched(link: int) -> Match:
         one, other = map(copy_of, links[link])
-        start = likeness(thumbnail(one.light), thumbnail(other.light)).motion
+        lights, clean = [one.light, other.light], one.valid * other.valid * dustless
+        if one.gain != other.gain:
+            # A burnt-out area grows with exposure, which is no motion.
+            most = max(one.gain, other.gain)
+            lights = [np.minimum(s.light * np.float32(most / s.gain), 1) for s in (one, other)]
+            clean *= cv2.dilate(np.maximum(*lights), np.ones((5, 5), np.uint8)) < _NEARLY_CLIPPED
+        start = likeness(*map(thumbnail, lights)).motion
         error_px = TILE_ERROR_PX * width / one.shown.shape[1]
-        return match(one.light, other.light, one.valid * other.valid * dustless, start, error_px)
+        return match(lights[0], lights[1], clean, start, error_px)
 
     matches = []
     for found in in_threads(matched, range(len(links))):
@@ -88,8 +98,11 @@ def estimate_warps(
     travel = np.array([settings[new].focus - settings[known].focus for known, new in links])
     motions = _beyond_doubt(matches, travel)
     share = np.interp(np.mean([found.dissent for found in matches]), _DISSENT, (0, 1))
-    # At one focus, what correlation would follow is lamps that swell with the aperture.
-    if share and np.ptp([setting.focus for setting in settings]) > 0.5:
+    if np.ptp([setting.focus for setting in settings]) < 0.5:
+        # Nothing breathes at one focus, and lamps that swell with the aperture mislead.
+        for motion, link in zip(motions, links, strict=True):
+            motion *= _clearly_helps(motion, *(copy_of(shot).light for shot in link))
+    elif share:
         proven, voted = motions.any(), np.array([found.motion for found in matches])
 
         def refined(link: int) -> np.ndarray:
@@ -146,6 +159,14 @@ def warp_mask(
     corners = np.array([[0, 0, 1], [right, 0, 1], [right, bottom, 1], [0, bottom, 1]])
     outline = np.rint(16 * corners @ cv2.invertAffineTransform(warp).T).astype(np.int32)
     return cv2.fillConvexPoly(np.zeros(shape[:2], np.uint8), outline, 255, cv2.LINE_8, 4)
+
+
+def _clearly_helps(motion: np.ndarray, fixed: np.ndarray, moving: np.ndarray) -> bool:
+    """Whether more tiles' detail matches with the motion than without it."""
+    one, other = detail(fixed, 1), detail(moving, 1)
+    warped = warp_picture(other, in_pixels(motion_matrix(motion), *fixed.shape[::-1]), False)
+    before, after = (tile_energy(one - each) for each in (other, warped))
+    return bool((after < 0.9 * before).sum() > 3 * (before < 0.9 * after).sum() + 0.05 * len(after))
 
 
 def _agree(alike: np.ndarray, voted: np.ndarray) -> bool:

@@ -107,7 +107,8 @@ def match(
             )
             step_px = abs(jacobians @ (found.motion - motion)).max()
             motion = found.motion
-            if step_px < _SETTLED_PX[bool(level)]:
+            # Where the tiles disagree, no map is exact, and correlation has the last word.
+            if step_px < _SETTLED_PX[bool(level)] * np.clip(found.dissent, 1, 2) ** 2:
                 break
     return found
 

@@ -35,22 +35,26 @@ def without_signal(thumbnails: Sequence[np.ndarray], gains: Sequence[float]) -> 
         for shot in shots:
             # A longer exposure may burn out, and so lose contrast instead of gaining it.
             intended = min(gains[shot] / gains[good], gains[good] / gains[shot])
-            if contrast[shot] < _LEAST_SIGNAL * intended * contrast[good]:
+            burnt = (thumbnails[shot] > 0.98).mean() > 0.9 > (thumbnails[good] > 0.98).mean() + 0.2
+            if burnt or contrast[shot] < _LEAST_SIGNAL * intended * contrast[good]:
                 blank.append(shot)
             else:
                 good = shot
     return sorted(blank)
 
 
-def scenes(thumbnails: Sequence[np.ndarray]) -> list[list[int]]:
+def scenes(thumbnails: Sequence[np.ndarray], gains: Sequence[float]) -> list[list[int]]:
     """The shots in groups that each show one scene, in the order of their first shots."""
 
     @cache
     def score(one: int, other: int) -> float:
-        plain = likeness(thumbnails[one], thumbnails[other]).score
-        return (
-            plain if plain > _ALIKE else likeness_despite_blur(thumbnails[one], thumbnails[other])
-        )
+        pair = thumbnails[one], thumbnails[other]
+        if (plain := likeness(*pair).score) > _ALIKE:
+            return plain
+        # Where one of a bracket's shots clips, the other must not count either.
+        most = max(gains[one], gains[other])
+        clipped = [np.minimum(thumbnails[n] * np.float32(most / gains[n]), 1) for n in (one, other)]
+        return max(likeness_despite_blur(*pair), likeness(*clipped).score)
 
     usual = float(np.median([1 - score(n - 1, n) for n in range(1, len(thumbnails))]))
     least = np.clip(1 - 8 * usual, _UNRELATED, _ALIKE)
