@@ -31,13 +31,15 @@ def say_json(report: object) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """A callback (stage, done, total) that draws one bar for each stage on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress, TaskID
 
-    terminal = Console(stderr=True)
     stages: dict[str, TaskID] = {}
-    with Progress(console=terminal, disable=not terminal.is_terminal) as bars:
+    with Progress(console=Console(stderr=True)) as bars:
 
         def advance(stage: str, done: int, total: int) -> None:
             if stage not in stages:
