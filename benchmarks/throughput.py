@@ -52,7 +52,8 @@ def plain_append(folder: Path, frames: int) -> float:
 
 
 def through_station(folder: Path, frames: int, kind: str) -> float:
-    with served(write_bench(folder, scene="flat", video=CAMERA)) as client:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with served(write_bench(folder, scene="flat", video=CAMERA), **quiet) as client:
         job = client.capture({"kind": kind, "frames": frames})
     take = Take(job.out)
     assert take.saved == frames and take.all(End)
@@ -101,7 +102,7 @@ def through_pymmcore(folder: Path, frames: int) -> float:
         return frames / (time.perf_counter() - start)
 
 
-def compare(scratch: Path, frames: int, rounds: int = 3) -> None:
+def compare(scratch: Path, frames: int, rounds: int = 5) -> None:
     writers = [plain_append, plain_video, light_field]
     if find_spec("pymmcore_plus"):
         os.environ["PYMM_LOG_LEVEL"] = "WARNING"
@@ -113,8 +114,9 @@ def compare(scratch: Path, frames: int, rounds: int = 3) -> None:
                 rates[writer].append(writer(Path(folder), frames))
             os.sync()
     for writer, found in rates.items():
-        ratio = statistics.median(np.divide(found, rates[plain_append]))
-        print(f"{writer.__name__:18} {statistics.median(found):6.0f} frames/s  {ratio:.2f}")
+        ratios = np.divide(found, rates[plain_append])
+        ratio = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+        print(f"{writer.__name__:18} {statistics.median(found):6.0f} frames/s  {ratio}")
 
 
 def resident_mb(pid: int) -> float:

@@ -202,13 +202,12 @@ class Manual:
         length = 0 if isinstance(plan, VideoPlan) else len(check_plan(self._bench, plan).codes)
         if code is not None and not 0 <= code < length:
             raise InputError(f"The running order has codes 0 to {length - 1}, not {code}.")
-        asked = {key: v for key, v in self.state()["video"].items() if v != "auto"}
         seen, last, found = 0, None, False
 
         def keep(pixels: Any, facts: dict[str, Any]) -> None:
             nonlocal seen, last, found
             if not found:
-                seen, last = seen + 1, Picture(pixels, {**asked, **facts})
+                seen, last = seen + 1, Picture(pixels, {**self.state()["video"], **facts})
                 found = facts["code"] is not None and code in (None, facts["code"])
 
         def enough() -> bool:

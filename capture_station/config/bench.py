@@ -58,9 +58,6 @@ class LensDrive(Table):
         return self
 
 
-Lens = LensDrive  # TEMPORARY
-
-
 class Network(Table):
     listen: str = Field(pattern=r"^tcp://[^:/\s]+:\d{1,5}$")
     """Requests arrive at this port, and events leave from the next."""

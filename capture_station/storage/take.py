@@ -85,7 +85,7 @@ class Take:
             if numbers := list(self.frames):
                 pixels = self.read_frame(numbers[len(numbers) // 2])
                 return overview.card(lines, pixels, asdict(self.segments[0][0]))
-            if photos := self.shots or self.all(Snap):
+            if photos := [r for r in self.records if isinstance(r, Shot | Snap)]:
                 middle = photos[len(photos) // 2]
                 sensor = middle.settings if isinstance(middle, Snap) else {}
                 return overview.card(lines, self.read_file(middle.files[0]), sensor)

@@ -42,8 +42,9 @@ def test_numpy_values_and_dates_do_for_pythons(client, tmp_path):
 
 def test_a_saved_video_snap_reads_back_as_the_light_that_was_seen(client, tmp_path):
     with client.hold() as hold:
-        hold.set_video(hold="open")
+        hold.set_video(hold="open", exposure_s="auto")
         picture = hold.snap("video_camera", take=tmp_path / "take")
+    assert 0.001 < picture.facts["exposure_s"] < 0.05
     take = api.Take(tmp_path / "take")
     light = api.read_photo(take, take.all(Snap)[0])
     assert light.shape == (48, 64, 3) and light.max() > 0.2
