@@ -41,9 +41,9 @@ def measure(
         if not tracker.established:
             refused += number < films
         elif film.faults:
-            costs.append(np.count_nonzero(((labels < 0) & ~film.faulty)[JUDGED]) / film.faults)
+            costs.append(np.count_nonzero(((labels == -1) & ~film.faulty)[JUDGED]) / film.faults)
         else:
-            idle.append(np.mean(labels[JUDGED] < 0))
+            idle.append(np.mean(labels[JUDGED] == -1))
     lost = f"{np.mean(costs or [np.nan]):.1f} | {max(costs, default=0):.0f}"
     return f"{films:,} | {wrong} | {refused} | {np.mean(idle or [np.nan]):.1%} | {lost}"
 

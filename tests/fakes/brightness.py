@@ -7,6 +7,7 @@ import numpy as np
 from capture_station.acquisition.sync.proof import Observation
 
 EXPOSURES = 150
+LEAD_IN = -2
 JUDGED = slice(36, -12)
 """The rest is lead-in and lead-out."""
 FAULTS = (
@@ -105,9 +106,12 @@ def _spoil(kind, at, strobes, light, lost, rng):
 
 
 def labels_of(frames, prover):
-    """The proven code of each exposure, or -1."""
-    labels = np.full(frames[-1].number + 1, -1)
-    proofs = [proven for frame in frames for proven in prover.add(frame)]
+    """The proven code of each exposure; else -1, or `LEAD_IN` if a take would not save it."""
+    labels, proofs = np.full(frames[-1].number + 1, -1), []
+    for frame in frames:
+        if not prover.established:
+            labels[frame.number] = LEAD_IN
+        proofs += prover.add(frame)
     for first, stop, phase in proofs + prover.catch_up(last=True):
         labels[first:stop] = (np.arange(first, stop) + phase) % prover.length
     return labels

@@ -147,12 +147,16 @@ class Labeller:
             if len(clipped) - markers > max(count, 25) / 3:
                 raise BenchError(
                     f"The frames are clipped: {np.median(clipped):.0%} of their pixels are white. "
-                    'Lower exposure_s or gain_db, dim the light, or set exposure_s = "auto".'
+                    'Lower exposure_s or gain_db, dim the light, or set exposure_s = "auto".',
+                    "video_camera",
                 )
         if self._doubts >= self.prover.patience:
+            cause = self._fault_of_light()
             raise BenchError(
                 f"The last {self._doubts} frames do not show the "
-                f"{'patterns' if order.pictures else 'code set'} {order.name!r}. {self._cause()}"
+                f"{'patterns' if order.pictures else 'code set'} {order.name!r}. "
+                + (cause or self._fault_of_panel()),
+                "video_camera" if cause else "modulator",
             )
 
     def _code(self, number: int, phase: int) -> int | None:
@@ -190,15 +194,21 @@ class Labeller:
             self.most_clipped = max(self.most_clipped, clipped)
         return clipped <= MOST_CLIPPED
 
-    def _cause(self) -> str:
-        """Why the newest frames prove nothing, and the remedy."""
+    def _last_cycle(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its frames' brightness, and their shares of clipped pixels."""
         cycle = list(self._recent)[-max(self.prover.length, window_length(1)) :]
-        brightness = np.array([frame.brightness for frame, _ in cycle])
+        return np.array([frame.brightness for frame, _ in cycle]), np.array([c for _, c in cycle])
+
+    def _fault_of_light(self) -> str | None:
+        brightness, clipped = self._last_cycle()
         if brightness.max() < self._black:
             return "They are black. Check the lens cap and the light, or raise gain_db."
-        if np.median([share for _, share in cycle]) > MOST_CLIPPED:
+        if np.median(clipped) > MOST_CLIPPED:
             return "They are mostly clipped. Lower exposure_s or gain_db, or dim the light."
-        levels = self._order.codes.mean(axis=(1, 2))
+        return None
+
+    def _fault_of_panel(self) -> str:
+        brightness, levels = self._last_cycle()[0], self._order.codes.mean(axis=(1, 2))
         if brightness.std() / brightness.mean() < 0.2 * min(levels.std() / levels.mean(), 0.5):
             return (
                 "Their brightness does not follow any codes, so the panel is not stepping. "

@@ -117,7 +117,8 @@ class FilmRig:
             if (held := self.modulator.order_count()) <= number:
                 raise BenchError(
                     f"The modulator holds {held} running orders, and so not {order.name!r}: "
-                    f"{RELOAD}."
+                    f"{RELOAD}.",
+                    "modulator",
                 )
             if sequencer:
                 later = len(order.codes) - 1

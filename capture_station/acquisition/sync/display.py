@@ -136,7 +136,8 @@ def _transition(
                 f"The camera saw no change within {LONGEST_DELAY_S:g} s of the panel going from "
                 "black to white, so the panel's delay cannot be measured. Check the light, the "
                 "polarisers and which monitor the driver covers. For a panel that changes only "
-                "phase, give delay_s under [panel]."
+                "phase, give delay_s under [panel].",
+                "modulator",
             )
 
 

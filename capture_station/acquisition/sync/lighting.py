@@ -21,7 +21,7 @@ _CAUTION, _SUSPICION = 1.3, 3.0
 far worse than usual holds a fault that its lighting has partly absorbed: it gets the second."""
 _MOST_DEVIATIONS = 6.0
 """A frame that is this many standard deviations from its code's brightness does not fit."""
-_MOST_MISFIT = 0.08
+_MOST_MISFIT, _OUTLIER_OVER_MEDIAN = 0.08, 6.0
 _LEVEL_SPREAD = 0.04
 """Of the true levels around the nominal ones, before any is measured."""
 _MEMORY_FRAMES = 100
@@ -74,6 +74,11 @@ class WindowFits:
         self.codes = (sliding_window_view(numbers, span) + self.phases[:, None]) % length
         self._means = means[windows, self.phases]
 
+    def has_outlier(self) -> bool:
+        """Whether a frame stands out from how well the others fit, by more than cells differ."""
+        sizes = abs(self.residuals)
+        return bool(sizes.max() > max(_OUTLIER_OVER_MEDIAN * np.median(sizes), _LEVEL_SPREAD))
+
     def predict(self, usual_misfit: float) -> Prediction:
         """For each frame, from the window that predicts it most surely."""
         count, span = self.lights.shape
@@ -95,7 +100,7 @@ class WindowFits:
         return Prediction(light, scale * spread, self.phases[window], fits)
 
 
-class Levels:
+class CodeLevels:
     """Each code's true brightness. Cells differ and leak, but alike in every cycle."""
 
     def __init__(self, nominal: np.ndarray) -> None:
@@ -105,16 +110,17 @@ class Levels:
         keeps step with the cycle, since the two cannot then be told apart."""
         self._normal, self._target = np.zeros((len(nominal),) * 2), np.zeros(len(nominal))
 
-    def learn(self, fits: WindowFits, newest: int) -> None:
+    def learn(self, fits: WindowFits, newest: int, noise: float | None = None) -> None:
         """A Gauss-Newton step on the log levels, in which a window that fits badly counts little.
 
-        `fits` was made with the present `values`. Only its `newest` windows are new.
+        `fits` was made with the present `values`. Only its `newest` windows are new. Their
+        misfit is taken for their noise, unless `noise` is given because the levels are to blame.
         """
         length, new = len(self.values), slice(-newest, None)
         misfits = fits.misfits[new]
-        noise = np.maximum(misfits, LEAST_NOISE / 2)
+        spreads = noise or np.maximum(misfits, LEAST_NOISE / 2)
         # Each frame counts once, though it lies in as many windows as a window has frames.
-        weights = (misfits < _MOST_MISFIT) / noise / np.sqrt(fits.lights.shape[1])
+        weights = (misfits < _MOST_MISFIT) / spreads / np.sqrt(fits.lights.shape[1])
         fitted = fits.lights[new] - fits.residuals[new]
         chosen = np.eye(length)[fits.codes[new]] * (fitted * weights[:, None])[..., None]
         jacobian = (fits.filters[new] @ chosen).reshape(-1, length)

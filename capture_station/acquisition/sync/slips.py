@@ -5,8 +5,8 @@ import numpy as np
 _SLIP = 1e-3
 """The prior chance, for each exposure, of a stray strobe and of a missed one. It is far above any
 usable rig's, so that it is the frames that decide."""
-_JUMP = 1e-8
-"""Of a slip by any other given number of codes."""
+_JUMP, _JUMP_IN_TROUBLE = 1e-8, 1e-5
+"""Of a slip by any other given number of codes: out of the blue, and straight after a slip."""
 _GOES_ON = 0.5
 """That the next strobe is missed too, or has a stray one too."""
 
@@ -19,7 +19,8 @@ class SlipModel:
         early, late = np.roll(same, 1, axis=1), np.roll(same, -1, axis=1)
         chances = np.full((3, 3), _SLIP)
         chances[:, 0], chances[1, 1], chances[2, 2] = (1, _GOES_ON, _GOES_ON), _GOES_ON, _GOES_ON
-        steps = np.block([[a * (same + _JUMP), b * late, c * early] for a, b, c in chances])
+        rows = zip(chances, (_JUMP, _JUMP_IN_TROUBLE, _JUMP_IN_TROUBLE), strict=True)
+        steps = np.block([[a * same, b * late, c * early + jump] for (a, b, c), jump in rows])
         self._steps = steps / steps.sum(axis=1, keepdims=True)
         self.ignorance = np.ones(3 * length)
 

@@ -93,5 +93,6 @@ class Stream:
         if time.monotonic() - self._heard_at > limit_s:
             raise BenchError(
                 f"The camera delivered no whole frame for {limit_s:.0f} s. "
-                "Check its cable, its trigger wiring and the link's bandwidth."
+                "Check its cable, its trigger wiring and the link's bandwidth.",
+                "video_camera",
             )

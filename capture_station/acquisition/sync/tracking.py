@@ -5,7 +5,12 @@ from itertools import groupby
 
 import numpy as np
 
-from capture_station.acquisition.sync.lighting import EDGE_FRAMES, Levels, Prediction, WindowFits
+from capture_station.acquisition.sync.lighting import (
+    EDGE_FRAMES,
+    CodeLevels,
+    Prediction,
+    WindowFits,
+)
 from capture_station.acquisition.sync.lock import find_lock, lifted
 from capture_station.acquisition.sync.parallax import PictureMemory
 from capture_station.acquisition.sync.proof import Observation, Proven, Prover
@@ -19,6 +24,8 @@ MOST_DOUBT = 1e-10
 prior of 1e-6, so a frame must itself tell its code from both neighbours, by 10,000 to 1."""
 _LEVEL_DEVIATIONS = 2.5
 """A rival code gets the benefit of this much doubt about its level."""
+_FIRST_NOISE = 0.01
+"""Assumed for the first step, whose misfit comes from the nominal levels."""
 _BATCH_FRAMES = 20
 _TOLD_APART, _RULED_OUT = 1e-8, 1e-30
 
@@ -37,7 +44,7 @@ class PhaseTracker(Prover):
         self._frames: list[Observation] = []
         self._judged = 0
         """So many of `_frames` have had their verdict, and stay to fill the others' windows."""
-        self._unseen = self._since_proof = 0
+        self._unseen = self._since_proof = self._postponed = 0
         self._locks: list[int] = []
         self._misfits: deque[float] = deque(maxlen=self.patience)
 
@@ -86,9 +93,14 @@ class PhaseTracker(Prover):
         self._locks = [*self._locks[1 - CONFIRMATIONS :], lock.phase] if lock else []
         if not lock or self._locks != [lock.phase] * CONFIRMATIONS:
             return
-        self._levels = Levels(lifted(self._nominal, self._nominal) ** lock.contrast)
-        for _ in range(4):
-            self._levels.learn(self._fit(), CONFIRMATIONS)
+        self._levels = CodeLevels(lifted(self._nominal, self._nominal) ** lock.contrast)
+        fits = self._fit()
+        # A fault would be learned as a code's level. What outlasts these frames is no fault.
+        if fits.has_outlier() and self._postponed < len(self._frames):
+            self._postponed += 1
+            return
+        self._levels.learn(fits, CONFIRMATIONS, noise=_FIRST_NOISE)
+        self._levels.learn(self._fit(), CONFIRMATIONS)
         for frame in self._frames:
             self._pictures.remember(frame, (frame.number + lock.phase) % self.length, True)
         self.established, self.phase, self._since_proof = True, lock.phase, 0

@@ -44,8 +44,9 @@ def test_a_rig_that_is_wrong_saves_nothing(studio, options, cause):
 
 def test_a_panel_that_dies_stops_the_take(studio, exposure_of):
     rig = studio(panel={"unplug_at": exposure_of(40)[0]})
-    with pytest.raises(BenchError, match="not stepping"):
+    with pytest.raises(BenchError, match="not stepping") as raised:
         rig.film(1000)
+    assert raised.value.device == "modulator"
     assert set(range(40, rig.take.filmed)) <= set(rig.unlabelled()) <= set(range(36, 160))
 
 

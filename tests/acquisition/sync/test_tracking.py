@@ -28,7 +28,7 @@ def test_a_fault_mislabels_nothing_and_costs_less_than_a_cycle(fault, harsh):
         film = mixture(CODES, harsh, rng, faults=1, kinds=[fault])
         found = labels(film.frames)
         assert ((found == film.codes) | (found < 0)).all()
-        assert ((found < 0) & ~film.faulty)[JUDGED].sum() < 25
+        assert ((found == -1) & ~film.faulty)[JUDGED].sum() < 25
 
 
 @pytest.mark.parametrize("harsh", [False, True])
@@ -57,6 +57,12 @@ def test_a_weak_set_is_not_misled_by_flicker_or_by_a_stall_that_is_made_up(seed)
     film = mixture(codes, False, rng, faults=rng.integers(1, 5))
     found = labels(film.frames, codes.sum((1, 2)))
     assert ((found == film.codes) | (found < 0)).all()
+
+
+def test_a_fault_before_the_lock_is_not_learned_as_a_level():
+    for moment in range(3, 36, 4):
+        shown = (np.arange(130) + (np.arange(130) == moment)) % 25
+        assert (labels(of_brightness(COUNTS[shown])) == shown)[75:-4].all()
 
 
 def test_other_sets_and_noise_prove_nothing():
