@@ -102,7 +102,7 @@ def _tags_of(file: BinaryIO) -> dict[str, Any]:
         file.seek(0)
         block = WebPImageFile(file).info.get("exif", b"")
         blocks = [io.BytesIO(block.removeprefix(b"Exif\0\0"))]
-    tags = {}
+    tags: dict[str, Any] = {}
     for block in blocks:
         found = exifread.process_file(block, details=False, extract_thumbnail=False)
         named = ((key.partition(" "), tag) for key, tag in found.items())

@@ -47,4 +47,6 @@ def number_range(peak: float, bright: float, bits: int) -> NumberRange:
         return NumberRange(1 / white, 1, note)
     # Lamps in a high-range picture must not push all else into the dark.
     white = min(peak, 4 * bright) or peak
-    return NumberRange() if _NEAR_ONE[0] < white < _NEAR_ONE[1] else NumberRange(*[1 / white] * 2)
+    return (
+        NumberRange() if _NEAR_ONE[0] < white < _NEAR_ONE[1] else NumberRange(1 / white, 1 / white)
+    )

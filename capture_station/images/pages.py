@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ class _Video:
                 raise InputError(f"{path} holds no pictures. Name a video.")
             self._stream = self._container.streams.video[0]
             packets = [
-                (packet.dts if packet.pts is None else packet.pts, packet.is_keyframe)
+                ((packet.dts if packet.pts is None else packet.pts) or 0, packet.is_keyframe)
                 for packet in self._container.demux(self._stream)
                 if packet.size and not getattr(packet, "is_discard", False)
             ]
@@ -94,11 +95,11 @@ class _Video:
             raise damaged(path, "cut short, damaged or no video") from error
         if not packets:
             raise damaged(path, "a video with no frames")
-        self._times = sorted(time or 0 for time, _ in packets)
+        self._times = sorted(time for time, _ in packets)
         # Only these containers are sure to give each frame its own time, and to seek exactly.
         exact = self._container.format.name.startswith(("mov", "matroska"))
         keys = [time for time, key in packets if key and exact]
-        self._keys = np.searchsorted(self._times, sorted(keys) or [self._times[0]])
+        self._keys = sorted(bisect_left(self._times, key) for key in keys) or [0]
         self._recent: deque[tuple[int, VideoFrame]] = deque(maxlen=_RECENT_FRAMES)
         self._frames = self._from(0)
 
@@ -129,7 +130,7 @@ class _Video:
 
         if page in (recent := dict(self._recent)):
             return recent[page]
-        key = int(self._keys[max(np.searchsorted(self._keys, page, "right") - 1, 0)])
+        key = self._keys[max(bisect_right(self._keys, page) - 1, 0)]
         if recent and not key - 1 <= max(recent) < page:
             self._recent.clear()
             self._frames = self._from(min(key, page))
@@ -145,5 +146,5 @@ class _Video:
     def _from(self, key: int) -> Iterator[tuple[int, "VideoFrame"]]:
         self._container.seek(self._times[key] if key else 0, stream=self._stream)
         frames = self._container.decode(self._stream)
-        later = (frame for frame in frames if not key or frame.pts >= self._times[key])
+        later = (frame for frame in frames if not key or (frame.pts or 0) >= self._times[key])
         yield from enumerate(later, key)

@@ -41,7 +41,7 @@ class PictureFiles:
 
     def common_header(self, places: Iterable[Place]) -> Header:
         """Refuses pictures that do not exist, or do not belong together."""
-        paths = {}
+        paths: dict[Path, None] = {}
         for path, page in places:
             paths[path], count = None, self.header(path).pages
             if page is None and count > 1:

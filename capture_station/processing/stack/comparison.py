@@ -146,4 +146,5 @@ class ComparedShots:
         # Left as it is, a stamp would leak into the blurred copies that shots are matched by.
         light = filled(copy.grey[..., None], valid)[..., 0]
         inner = cv2.erode(valid, np.ones((5, 5), np.uint8)) / np.float32(255)
-        return AlignmentInput(light, copy.shown, inner, gain)
+        seen = cv2.resize(valid, copy.shown.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        return AlignmentInput(light, np.where(seen, copy.shown, np.float32("nan")), inner, gain)

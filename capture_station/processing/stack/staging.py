@@ -170,6 +170,8 @@ def _prepared(
     details.scale = copies.range.scale
     gains, stuck = _gains(source, compared), _stuck_pixels(source, copies)
     overlay = _overlay(source, compared)
+    if overlay is not None:
+        stuck = stuck[overlay[stuck[:, 0], stuck[:, 1]] == 0]
     notes = [
         *filter(None, [copies.range.note]),
         *_levelled(compared, gains),

@@ -57,7 +57,7 @@ class AlignmentInput(NamedTuple):
 
     light: np.ndarray
     shown: np.ndarray
-    """The same area on the sRGB curve, at that size or twice it."""
+    """The same area on the sRGB curve, at that size or twice it. NaN where not valid."""
     valid: np.ndarray
     """Like `light`: 1 where the shot shows scene, and 0 on stamps and holes."""
     gain: float = 1

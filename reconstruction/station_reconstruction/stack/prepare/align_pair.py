@@ -118,7 +118,7 @@ def most_alike(
 ) -> np.ndarray:
     """The motion near `start` under which the shots correlate best, blur and all.
 
-    The shots are (y, x) on a curve like sRGB's. `clean` is as for `match`, at any size. This is the
+    The shots are (y, x) on a curve like sRGB's, NaN in holes. `clean` is as for `match`, at any size. This is the
     iteration of Evangelidis and Psarakis (2008), on every other pixel of smoothed copies.
     """
     height, width = fixed.shape
@@ -127,7 +127,9 @@ def most_alike(
     one, flags = one[::2, ::2], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     size, radius = one.shape[::-1], np.hypot(width, height) / 2
     usable = cv2.resize(clean, size, interpolation=cv2.INTER_AREA) > 0.99
-    y, x = (np.arange(0, side, 2, np.float32) - np.float32((side - 1) / 2) for side in fixed.shape)
+    y, x = (
+        np.arange(0, side, 2, dtype=np.float32) - np.float32((side - 1) / 2) for side in fixed.shape
+    )
     motion, terms = start, np.empty((9, *one.shape), np.float32)
     for _ in range(12):
         warp = in_pixels(motion_matrix(motion), width, height) * [2, 2, 1]
@@ -135,7 +137,7 @@ def most_alike(
             cv2.warpAffine(layer, warp, size, flags=flags, borderValue=np.nan)
             for layer in (other, *slopes)
         )
-        valid = usable & np.isfinite(seen)
+        valid = usable & np.isfinite(seen + across + down + one)
         terms[:] = (
             across * x,
             across * y[:, None],

@@ -39,10 +39,10 @@ def free_of_dust(shots: Sequence[np.ndarray]) -> np.ndarray:
 def overlays(shots: Sequence[np.ndarray]) -> np.ndarray | None:
     """uint8 (y, x), 255 on what was drawn over every shot; None if nothing was.
 
-    That is an area of constant value most of whose outline is crisp in every shot, or a crisp
-    stroke that is the same in all. The shots are as for `free_of_dust`.
+    That is a bar along a side, an area of constant value most of whose outline is crisp in every
+    shot, or a crisp stroke that is the same in all. The shots are as for `free_of_dust`.
     """
-    roots = np.sqrt(np.maximum(shots, 0))
+    roots = np.sqrt(np.maximum(shots, 0) + np.float32(0.005))
     slopes = np.array(
         [[cv2.Sobel(r, -1, x, 1 - x, ksize=1, scale=0.5) for x in (0, 1)] for r in roots]
     )
@@ -63,6 +63,8 @@ def overlays(shots: Sequence[np.ndarray]) -> np.ndarray | None:
 
     strokes = ((least > np.maximum(2 * _LEAST_EDGE, _SAME_EDGE * most)) & edges).astype(np.float32)
     strokes *= cv2.blur(strokes, (9, 9)) > 0.2
+    for turns in range(4):
+        np.rot90(areas, turns)[: _bar_rows(np.rot90(roots, turns, (1, 2)))] = True
     marks = cv2.dilate((areas | (strokes > 0)).astype(np.uint8), np.ones((3, 3), np.uint8))
     marks = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     return marks * np.uint8(255) if 0 < marks.mean() < _MOST_COVERED else None
@@ -76,6 +78,20 @@ def under_moving_scene(marks: np.ndarray, warps: Sequence[np.ndarray]) -> np.nda
     for warp in warps:
         moved = np.maximum(moved, np.hypot(*(warp @ places - places[:2])))
     return np.uint8(255) * (np.bincount(labels[y, x], moved - 1, count) > 0)[labels]
+
+
+def _bar_rows(roots: np.ndarray) -> int:
+    """How many rows at the top of (shot, y, x) are a bar: even, but for text, up to a step."""
+    top = roots[:, : roots.shape[1] // 4, ::2]
+    away = abs(top - np.sort(top[:, 0], axis=None)[top[:, 0].size // 2])
+    even = (away < 2 * _SAME_VALUE).mean(axis=(0, 2)) > 0.5
+    rows = int(even.argmin())
+    if not 0 < rows < len(even) - 1:
+        return 0
+    # The step is as high one row on as it is further in. A blurred edge would go on rising.
+    near, far = away[:, rows + 1], away[:, min(rows + 4, len(even) - 1)]
+    steps = ((near > _LEAST_EDGE) & (near > 0.7 * far)).mean(axis=1)
+    return rows + 1 if steps.min() > 0.4 else 0
 
 
 def _spot_depth(log: np.ndarray, sigma: float) -> np.ndarray:

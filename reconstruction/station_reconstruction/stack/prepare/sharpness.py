@@ -52,7 +52,7 @@ def only_exposure_differs(lights: Sequence[np.ndarray], usable: np.ndarray) -> b
     changes = []
     for pair in pairwise(lights):
         fine, coarse = ([tile_energy(detail(p, s)) + _FAINTEST for p in pair] for s in (0.7, 2))
-        unclipped = block_means(np.float32(pair[1] > 0.8), TILE).ravel() < 0.02
+        unclipped = block_means((pair[1] > 0.8) * np.float32(1), TILE).ravel() < 0.02
         lit = block_means(pair[0], TILE).ravel() > 0.004
         if (tiles := np.flatnonzero(usable & unclipped & lit)).size >= 4:
             tiles = tiles[fine[1][tiles] >= np.percentile(fine[1][tiles], 60)]
