@@ -118,8 +118,9 @@ def most_alike(
 ) -> np.ndarray:
     """The motion near `start` under which the shots correlate best, blur and all.
 
-    The shots are (y, x) on a curve like sRGB's, NaN in holes. `clean` is as for `match`, at any size. This is the
-    iteration of Evangelidis and Psarakis (2008), on every other pixel of smoothed copies.
+    The shots are (y, x) on a curve like sRGB's, NaN in holes. `clean` is as for `match`, at any
+    size. This is the iteration of Evangelidis and Psarakis (2008), on every other pixel of smoothed
+    copies.
     """
     height, width = fixed.shape
     one, other = (cv2.GaussianBlur(np.float32(shot), (0, 0), 1.5) for shot in (fixed, moving))
