@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -41,17 +41,19 @@ from capture_station.storage.result import (
     source_entry,
     write_manifest,
 )
-from capture_station.storage.take import Take
 from station_reconstruction.common import Progress, Region, silent
 from station_reconstruction.cores import limited_cores
 from station_reconstruction.stack.burst import LEAST_TRUSTED_SHARE, TRUSTED, Arrays, Quality
 from station_reconstruction.stack.methods import BRACKET_METHOD, METHODS, StackMethod
 
+if TYPE_CHECKING:
+    from capture_station.storage.take import Take
+
 OWN_FILES = (f"{PICTURES}/*.np[yz]", FIT)
 
 
 def reconstruct(
-    source: Take | Path | str | np.ndarray | Sequence[np.ndarray],
+    source: "Take | Path | str | np.ndarray | Sequence[np.ndarray]",
     out: Path | str | None = None,
     *,
     method: str | StackMethod | None = None,
@@ -76,10 +78,10 @@ def reconstruct(
     transfer = None if transfer is None else str(transfer)
     if prior:
         read_prior(prior)
-    if not isinstance(source, Take | str | PathLike):
+    if isinstance(source, np.ndarray | Sequence) and not isinstance(source, str):
         shots = source_from_arrays(source, settings, focus_steps, transfer, gains)
     elif settings is None and gains is None:
-        named = source if isinstance(source, Take) else Path(source)
+        named = Path(source) if isinstance(source, str | PathLike) else source
         shots = open_source(named, focus_steps, transfer)
     else:
         raise InputError("`settings` and `gains` go with arrays. Files list theirs in shots.csv.")
