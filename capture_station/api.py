@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from capture_station.client import Client, Event, Hold, Job, Picture, connect, connect_remote
-from capture_station.config.plan import LightFieldPlan, ListedShot, StackPlan, load_plan
+from capture_station.config.plan import (
+    LightFieldPlan,
+    ListedShot,
+    PatternsPlan,
+    StackPlan,
+    VideoPlan,
+    load_plan,
+)
 from capture_station.errors import StationError, as_station_errors
 from capture_station.processing import lightfield, stack
 from capture_station.processing.evaluation import Evaluation, MethodScore, evaluate
@@ -31,11 +38,13 @@ __all__ = [
     "LightFieldResult",
     "ListedShot",
     "MethodScore",
+    "PatternsPlan",
     "Picture",
     "StackPlan",
     "StackResult",
     "StationError",
     "Take",
+    "VideoPlan",
     "connect",
     "connect_remote",
     "evaluate",

@@ -22,7 +22,7 @@ from capture_station.processing.stack.details import (
 )
 from capture_station.processing.stack.preview import write_preview
 from capture_station.processing.stack.priors import learned_for, read_prior
-from capture_station.processing.stack.pyramid import Pyramid, write_pyramid
+from capture_station.processing.stack.pyramid import write_pyramid
 from capture_station.processing.stack.render import FittedStack, render
 from capture_station.processing.stack.result import StackResult
 from capture_station.processing.stack.source import Source, open_source, source_from_arrays
@@ -43,7 +43,7 @@ from capture_station.storage.result import (
 )
 from station_reconstruction.common import Progress, Region, silent
 from station_reconstruction.cores import limited_cores
-from station_reconstruction.stack.burst import LEAST_TRUSTED_SHARE, TRUSTED, Arrays, Quality
+from station_reconstruction.stack.burst import Arrays
 from station_reconstruction.stack.methods import BRACKET_METHOD, METHODS, StackMethod
 
 if TYPE_CHECKING:
@@ -180,24 +180,13 @@ def _fit(
     np.savez(out / FIT, **stack.arrays())  # type: ignore[arg-type]
     whole = Region(0, 0, source.header.width, source.header.height)
     _store_maps(FittedStack(out, method, details, stack), details, whole, scheduler, progress)
-    details.quality = _judged(stack.quality(), out)
+    details.quality = stack.quality()
     manifest.details = details.model_dump(mode="json")
     write_manifest(out, manifest)
     write_preview(StackResult(out, stack))
     manifest.finished = True
     write_manifest(out, manifest)
     return StackResult(out, stack)
-
-
-def _judged(quality: Quality | None, out: Path) -> Quality | None:
-    """With the share of trustworthy depth. Where there is hardly any, shots are easy to predict."""
-    if quality is None or quality.trusted_depth is not None:
-        return quality
-    confidence = Pyramid(picture_stem(out, "confidence")).native()[::4, ::4]
-    share = float(np.mean(confidence >= 255 * TRUSTED))
-    if share < LEAST_TRUSTED_SHARE:
-        return Quality(None, quality.next_shot, trusted_depth=share)
-    return quality._replace(trusted_depth=share)
 
 
 def _bytes_needed(source: Source) -> int:
