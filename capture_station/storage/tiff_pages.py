@@ -1,7 +1,7 @@
-"""An ordinary multi-page TIFF that is whole after every page.
+"""An ordinary multi-page TIFF that is whole at every instant.
 
-A page is linked into the file only once its pixels are written, so that a crash or a full disk
-leaves at worst some unreferenced bytes at the end.
+New pages form a chain of their own, which `sync` ends and then links into the file. So a crash or a
+full disk leaves at worst some unreferenced bytes at the end.
 """
 
 import os
@@ -14,6 +14,8 @@ import numpy as np
 MAX_BYTES = 2**31 - 1  # some readers take offsets as signed
 _SHORT, _LONG = 3, 4
 _PAGE_HEADER_BYTES = 144
+_LINK = 2 + 10 * 12
+"""Where a page, behind its ten tags, holds the offset of the next."""
 _FLUSH_BYTES = 8_000_000
 
 
@@ -21,7 +23,8 @@ class TiffPages:
     def __init__(self, path: Path) -> None:
         self.name = path.name
         self._file = path.open("xb", buffering=0)
-        self._link = 4  # where the offset of the next page belongs
+        self._link = 4  # where the offset of the first new page belongs
+        self._new: tuple[int, int] | None = None  # that offset, and the last new page's link
         self._end, self._flushing = 8, 0
         self._write(0, b"II*\0\0\0\0\0")
 
@@ -31,36 +34,46 @@ class TiffPages:
     def append(self, pixels: np.ndarray) -> int:
         """Add contiguous (y, x) or (y, x, RGB) pixels, and return their offset."""
         page, offset = self._end, self._end + _PAGE_HEADER_BYTES
-        directory, extra = _directory(pixels, page, offset)
-        self._write(page, (directory + extra).ljust(_PAGE_HEADER_BYTES, b"\0"))
-        self._write(offset, pixels.data.cast("B"))
-        self._write(self._link, struct.pack("<I", page))
-        self._link = page + len(directory) - 4
-        self._end = offset + pixels.nbytes + pixels.nbytes % 2
+        end = offset + pixels.nbytes + pixels.nbytes % 2
+        header = _directory(pixels, page, offset, end).ljust(_PAGE_HEADER_BYTES, b"\0")
+        self._write(page, header, pixels.data.cast("B"))
+        self._new, self._end = (self._new[0] if self._new else page, page + _LINK), end
         if self._end - self._flushing > _FLUSH_BYTES and sys.platform == "linux":
-            # This starts the disk on these bytes without waiting, so that `sync` finds little left.
-            length = self._end - self._flushing
-            os.posix_fadvise(self._file.fileno(), self._flushing, length, os.POSIX_FADV_DONTNEED)
+            # The disk starts on new bytes, so that `sync` finds little left, and the memory of
+            # those that it has is used again.
+            os.posix_fadvise(self._file.fileno(), 0, self._end, os.POSIX_FADV_DONTNEED)
             self._flushing = self._end
         return offset
 
-    def _write(self, offset: int, data: bytes | memoryview) -> None:
-        self._file.seek(offset)
-        while data:
-            data = data[self._file.write(data) :]
+    def _write(self, offset: int, *parts: bytes | memoryview) -> None:
+        """In one call where the system allows, since each lets other threads in."""
+        done = 0
+        if sys.platform != "win32":
+            done = os.pwritev(self._file.fileno(), parts, offset)
+        for part in parts:
+            rest = memoryview(part)[max(done, 0) :]
+            while rest:
+                self._file.seek(offset + len(part) - len(rest))
+                rest = rest[self._file.write(rest) :]
+            offset, done = offset + len(part), done - len(part)
 
     def sync(self) -> None:
+        if self._new:
+            first, last_link = self._new
+            self._write(last_link, bytes(4))
+            self._write(self._link, struct.pack("<I", first))
+            self._link, self._new = last_link, None
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
 
 
-def _directory(pixels: np.ndarray, page: int, offset: int) -> tuple[bytes, bytes]:
+def _directory(pixels: np.ndarray, page: int, offset: int, following: int) -> bytes:
     """A page's tags, and the three bit depths that a colour page keeps behind them."""
     height, width = pixels.shape[:2]
     samples, bits = (3 if pixels.ndim == 3 else 1), 8 * pixels.itemsize
-    behind_tags = page + 2 + 10 * 12 + 4
+    behind_tags = page + _LINK + 4
     tags = [
         (256, _LONG, 1, width),
         (257, _LONG, 1, height),
@@ -74,4 +87,4 @@ def _directory(pixels: np.ndarray, page: int, offset: int) -> tuple[bytes, bytes
         (339, _SHORT, 1, 3 if pixels.dtype.kind == "f" else 1),
     ]
     entries = b"".join(struct.pack("<HHII", *tag) for tag in tags)
-    return struct.pack("<H", len(tags)) + entries + bytes(4), struct.pack("<3H", *[bits] * 3)
+    return struct.pack("<H", len(tags)) + entries + struct.pack("<I3H", following, *[bits] * 3)

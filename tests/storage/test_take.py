@@ -1,8 +1,10 @@
 import json
 import os
 import shutil
+import sys
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,6 +72,18 @@ def test_video_is_an_ordinary_tiff(folder, shape, dtype):
     if (dtype, len(shape)) != (np.float32, 3):  # which Pillow has no mode for
         with Image.open(path) as image:
             assert image.n_frames == 3
+
+
+@pytest.mark.parametrize("platform", [sys.platform, "win32"])
+def test_a_tiff_holds_just_the_committed_pages_at_any_instant(folder, monkeypatch, platform):
+    monkeypatch.setattr(tiff_pages, "sys", SimpleNamespace(platform=platform))
+    with closing(TakeWriter(folder)) as writer:
+        for number in range(5):
+            writer.add_frame(number, number, 0.0, pixels(number))
+            if number in (1, 3):
+                writer.commit()
+        found = tifffile.imread(folder / "video_0000000.tif")
+    np.testing.assert_array_equal(found, [pixels(number) for number in range(4)])
 
 
 def test_a_full_tiff_is_followed_by_another(folder, monkeypatch):
