@@ -2,27 +2,31 @@
 
 import numpy as np
 
-_SLIP = 1e-3
-"""The prior chance, for each exposure, of a stray strobe and of a missed one. It is far above any
-usable rig's, so that it is the frames that decide."""
-_JUMP, _JUMP_IN_TROUBLE = 1e-8, 1e-5
-"""Of a slip by any other given number of codes: out of the blue, and straight after a slip."""
-_GOES_ON = 0.5
-"""That the next strobe is missed too, or has a stray one too."""
+_CHANCES = (
+    # In step, missed strobe, stray strobe, a jump by any one given number of codes
+    (1.0, 1e-3, 1e-3, 1e-8),  # after an exposure that was in step
+    (0.5, 0.5, 1e-3, 1e-8),  # after a missed strobe: the panel may be stuck
+    (0.5, 1e-3, 0.5, 1e-8),  # after a stray one
+    (1.0, 1e-3, 1e-3, 1e-5),  # after a jump
+)
+"""The prior for each exposure. It expects far more faults than a usable rig has, so that it is the
+frames that decide."""
+_LONGEST_GAP = 100
+"""After so many lost frames, every slip is likely enough to need ruling out."""
 
 
 class SlipModel:
-    """A state is a phase, and whether the panel is in step, stuck on one code, or racing ahead."""
+    """A state is a phase, and how the panel came to it."""
 
     def __init__(self, length: int) -> None:
         same = np.eye(length)
         early, late = np.roll(same, 1, axis=1), np.roll(same, -1, axis=1)
-        chances = np.full((3, 3), _SLIP)
-        chances[:, 0], chances[1, 1], chances[2, 2] = (1, _GOES_ON, _GOES_ON), _GOES_ON, _GOES_ON
-        rows = zip(chances, (_JUMP, _JUMP_IN_TROUBLE, _JUMP_IN_TROUBLE), strict=True)
-        steps = np.block([[a * same, b * late, c * early + jump] for (a, b, c), jump in rows])
+        moves = same, late, early, np.ones_like(same)
+        steps = np.block(
+            [[p * move for p, move in zip(row, moves, strict=True)] for row in _CHANCES]
+        )
         self._steps = steps / steps.sum(axis=1, keepdims=True)
-        self.ignorance = np.ones(3 * length)
+        self.ignorance = np.ones(len(steps))
 
     def smooth(
         self, before: np.ndarray, exposures: np.ndarray, likelihoods: np.ndarray
@@ -32,16 +36,19 @@ class SlipModel:
         `before` is the message of the frame before the first. `exposures` (frame,) counts from
         each frame's predecessor, and `likelihoods` is (frame, phase).
         """
-        evidence = np.tile(likelihoods, 3)
-        steps = [
-            np.linalg.matrix_power(self._steps, n) if n > 1 else self._steps for n in exposures
-        ]
+        evidence = np.tile(likelihoods, len(_CHANCES))
         forward, backward = np.empty_like(evidence), np.ones_like(evidence)
-        for frame, step in enumerate(steps):
-            message = before @ step * evidence[frame]
+        for frame in range(len(evidence)):
+            message = _carried(before, self._steps, exposures[frame]) * evidence[frame]
             before = forward[frame] = message / message.sum()
-        for frame in range(len(steps) - 1, 0, -1):
-            message = steps[frame] @ (evidence[frame] * backward[frame])
+        for frame in range(len(evidence) - 1, 0, -1):
+            message = _carried(evidence[frame] * backward[frame], self._steps.T, exposures[frame])
             backward[frame - 1] = message / message.sum()
-        posterior = (forward * backward).reshape(len(steps), 3, -1).sum(axis=1)
+        posterior = (forward * backward).reshape(len(evidence), len(_CHANCES), -1).sum(axis=1)
         return posterior / posterior.sum(axis=1, keepdims=True), forward
+
+
+def _carried(message: np.ndarray, steps: np.ndarray, exposures: int) -> np.ndarray:
+    for _ in range(min(exposures, _LONGEST_GAP)):
+        message = message @ steps
+    return message
