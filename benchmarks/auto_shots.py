@@ -21,7 +21,7 @@ from station_targets.scenes import KINDS
 from tests.benches import capture_here, write_bench
 from tests.depth_ranges import between, rearrange, true_ends, two_planes
 
-FIRST_SEED = 7000
+FIRST_SEED = 8000
 LENS = {"backlash_counts": 12, "step_scatter": 0.1}
 COUNTS_PER_STEP = 10
 LAYOUTS = {

@@ -31,7 +31,7 @@ def test_the_ends_follow_the_scene_and_not_the_bench_file(scene):
     take = lab.capture(**AUTO)
     counts = take.manifest.focus_counts
     assert [counts[0], counts[-1]] == pytest.approx(true_ends(lab.camera, SIZE), abs=20)
-    assert take.complete and not list(take.damage()) and 5 <= take.saved <= 10
+    assert take.complete and not list(take.damage()) and 8 <= take.saved <= 10
     assert [shot.count for shot in take.shots] == sorted(shot.count for shot in take.shots)
     [choice] = take.all(Choice)
     assert sum(share for _, share in choice.depths) == pytest.approx(1, abs=0.01)

@@ -8,8 +8,9 @@ from station_reconstruction.stack.burst import REFERENCE_FOCUS_STEPS, Setting
 from station_reconstruction.stack.defocus import design
 from station_reconstruction.stack.defocus.lens import ThinLens
 
-FEWEST_SHOTS = 5
-"""With fewer, the engine cannot fit the lens or check itself on a shot left out."""
+FEWEST_SHOTS = 8
+MARGIN_DB = 1.0
+"""Both stand for what the model leaves out: with few shots, depth and the lens are less sure."""
 REFERENCE_SHOTS = 16
 _DEPTH_SAMPLES = 500
 
@@ -34,7 +35,7 @@ def choose_for_scene(
     taken: list[int] = []
     while len(taken) < min(most, len(settings)):
         taken.append(variance.best(taken, offered))
-        enough = variance.total(taken) < reference * 10 ** (-quality_db / 10)
+        enough = variance.total(taken) < reference * 10 ** (-(quality_db + MARGIN_DB) / 10)
         if enough and len(taken) >= FEWEST_SHOTS:
             break
     if len(taken) < len(settings):
