@@ -10,14 +10,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 from capture_station.errors import InputError
 from capture_station.storage.files import read_versioned, write_durably
 
 FORMAT = 2
-LAYOUT = ("centre_px", "cell_px", "mirror_x", "mirror_y", "white_is_open")
-"""The keys of `[panel]` that decide which light a code lets through."""
 _REMEDY = "Run `station calibrate` again."
 
 
@@ -27,9 +25,10 @@ def _rectangular(rows: list[list[float]]) -> list[list[float]]:
     return rows
 
 
-Surface = Annotated[list[list[float]], AfterValidator(_rectangular)]
+Bounded = Annotated[float, Field(ge=-1e6, le=1e6)]
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Surface = Annotated[list[list[Bounded]], AfterValidator(_rectangular)]
 """A smooth map over the picture: Chebyshev coefficients (y, x), with its edges at -1 and 1."""
-Positive = Annotated[float, Field(gt=0)]
 
 
 class _Record(BaseModel):
@@ -37,8 +36,8 @@ class _Record(BaseModel):
 
 
 class FocusPoint(_Record):
-    count: float
-    dioptres: float
+    count: Bounded
+    dioptres: Bounded
 
 
 class Blur(_Record):
@@ -79,9 +78,9 @@ class Dark(_Record):
     """What the capped camera records, in linear light with white at 1: one surface a channel."""
 
     iso: Positive
-    offset: list[Surface]
+    offset: list[Surface] = Field(min_length=1)
     current_per_s: list[Surface]
-    hot_pixels: list[tuple[int, int, float]]
+    hot_pixels: list[tuple[NonNegativeInt, NonNegativeInt, Bounded]]
     """x, y and the excess for each second of exposure."""
 
 
@@ -142,6 +141,13 @@ class Lens(_Record):
         )
         if any(np.any(np.diff(column) <= 0) for column in rising):
             raise ValueError("its tables must run from near to far and from wide to narrow")
+        dark, (width, height) = self.dark, self.size
+        if np.shape(dark.offset) != np.shape(dark.current_per_s):
+            raise ValueError("its dark frame's surfaces must be alike")
+        if any(x >= width or y >= height for x, y, _ in dark.hot_pixels):
+            raise ValueError("its hot pixels must lie in the picture")
+        if np.array([measured.ratio for measured in self.vignetting])[:, 0, 0].min() <= 0:
+            raise ValueError("its vignetting must leave some light")
         return self
 
     def check(self, name: str | None = None, size: tuple[int, int] | None = None) -> None:
@@ -177,7 +183,7 @@ class Lens(_Record):
 class Pupil(_Record):
     """Where light crosses the modulator, in panel pixels, and the share in each strip of it."""
 
-    centre_px: tuple[float, float]
+    centre_px: tuple[Bounded, Bounded]
     diameter_px: float
     columns: list[float]
     rows: list[float]
@@ -190,6 +196,18 @@ class DisparityScale(_Record):
     focus_dioptres: float
     dioptres_per_px: Positive
     focal_px: Positive
+
+
+class _Layout(_Record):
+    centre_px: tuple[Bounded, Bounded]
+    cell_px: Positive
+    mirror_x: bool
+    mirror_y: bool
+    white_is_open: bool
+
+
+LAYOUT = tuple(_Layout.model_fields)
+"""The keys of `[panel]` that decide which light a code lets through."""
 
 
 class Rig(_Record):
@@ -208,7 +226,7 @@ class Rig(_Record):
     """A code becomes views by mirroring left to right, if at all, then turning anticlockwise."""
     leakage: float = Field(ge=0, lt=1)
     """What a closed cell passes, over what it passes when open."""
-    transmission: list[list[float]]
+    transmission: list[list[Positive]]
     """(row, column) of the code, with mean 1."""
     vignetting: list[list[Surface]]
     """(row, column) of the code: that cell's brightness over the mean cell's, with mean 1."""
@@ -224,8 +242,7 @@ class Rig(_Record):
         surfaces = np.shape(self.vignetting)
         if len(cells) != 2 or 0 in cells or len(surfaces) != 4 or surfaces[:2] != cells:
             raise ValueError("its tables must have a value for each cell")
-        if np.min(self.transmission) <= 0 or not set(LAYOUT) <= self.layout.keys():
-            raise ValueError("its cells must pass light, and have a layout")
+        _Layout.model_validate(self.layout)
         return self
 
     @property

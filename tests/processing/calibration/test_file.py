@@ -1,10 +1,14 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from capture_station.errors import DamageError, InputError
-from capture_station.processing.calibration.apply import correct_light, film_codes
+from capture_station.errors import DamageError, InputError, StationError
+from capture_station.processing.calibration.apply import correct_light, film_codes, view_vignetting
+from capture_station.processing.calibration.report import advice, summary
 from capture_station.storage.calibration import load
 
 MADE = {"made": "2026-01-05T10:00:00+00:00", "simulated": False}
@@ -112,3 +116,34 @@ def test_light_is_corrected_between_apertures_and_clipped_pixels_stay_clipped(ca
 def test_measured_codes_leak_and_are_turned_into_views(calibration):
     codes = film_codes(calibration.rig, np.array([[[1, 0]], [[0, 1]]]))
     np.testing.assert_allclose(codes * 1.1, [[[0.12], [0.8]], [[1.2], [0.08]]], rtol=1e-5)
+
+
+def places(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*path, key))
+
+
+@settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(list(places(FORMAT_1))[1:]),
+    st.sampled_from(["gone", None, "x", 0, -1, 1e300, [], [[]], {}, [1, 2, 3], [[1], [1, 2]]]),
+)
+def test_a_changed_file_works_or_is_refused_with_a_message(tmp_path, place, value):
+    changed = parent = json.loads(json.dumps(FORMAT_1))
+    for key in place[:-1]:
+        parent = parent[key]
+    if value == "gone":
+        del parent[place[-1]]
+    else:
+        parent[place[-1]] = value
+    with suppress(StationError):
+        known = load(written(tmp_path, changed))
+        assert summary(known) + advice(known)
+        if lens := known.lens:
+            assert np.isfinite(correct_light(np.full((4, 6, 1), 0.3, "f4"), lens, 4, 1, 100)).all()
+            assert lens.scale(50, 300, 9).count(8) == 300
+        if rig := known.rig:
+            assert np.isfinite(film_codes(rig, np.ones((2, *rig.grid)))).all()
+            assert np.isfinite(view_vignetting(rig, (100, 50, 8, 6))).all()
