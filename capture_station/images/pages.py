@@ -82,7 +82,9 @@ class _Video:
         weakref.finalize(self, file.close)
         try:
             # A playlist under a video's name must not lead to other files or hosts.
-            self._container = av.open(file, "r", options={"protocol_whitelist": "none"})
+            self._container = av.open(
+                file, "r", metadata_errors="replace", options={"protocol_whitelist": "none"}
+            )
             if not self._container.streams.video:
                 raise InputError(f"{path} holds no pictures. Name a video.")
             self._stream = self._container.streams.video[0]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError, TiffPage
 
@@ -101,7 +102,7 @@ def decode_planes(tiff: TiffFile, numbers: Sequence[int], source: PictureSource)
     """(y, x, sample) uint8, uint16 or float32: the colours, then alpha if there is any."""
     try:
         planes = [_decoded(tiff, number, source) for number in numbers]
-    except (TiffFileError, ValueError, RuntimeError, IndexError, OSError) as error:
+    except (TiffFileError, ValueError, RuntimeError, LookupError, OSError, SyntaxError) as error:
         raise damaged(source) from error
     if len(planes) == 2:
         planes.append(np.zeros_like(planes[0]))
@@ -110,8 +111,9 @@ def decode_planes(tiff: TiffFile, numbers: Sequence[int], source: PictureSource)
 
 def _needs_pillow(page: TiffPage) -> bool:
     """tifffile neither converts these colours, nor does every version of it decode fax codes."""
-    jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.JPEG
-    return page.bitspersample == 1 or (page.photometric in _THROUGH_PILLOW and not jpeg)
+    if page.photometric == PHOTOMETRIC.YCBCR:
+        return page.compression != COMPRESSION.JPEG and page.subsampling != (1, 1)
+    return page.bitspersample == 1 or page.photometric in _THROUGH_PILLOW
 
 
 def _decoded(tiff: TiffFile, number: int, source: PictureSource) -> np.ndarray:
@@ -129,6 +131,8 @@ def _decoded(tiff: TiffFile, number: int, source: PictureSource) -> np.ndarray:
     pixels = np.moveaxis(pixels[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
     if page.photometric == PHOTOMETRIC.PALETTE:
         return np.asarray(page.colormap).T[pixels[..., 0]]
+    if page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG:
+        return cv2.cvtColor(np.ascontiguousarray(pixels[..., [0, 2, 1]]), cv2.COLOR_YCrCb2RGB)
     channels, bits, alpha = sample_layout(page, source)
     pixels = pixels[..., : channels + alpha]
     if bits == 32:

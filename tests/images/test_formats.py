@@ -40,16 +40,24 @@ def test_every_baseline_kind_of_tiff_is_read(tmp_path, mode, compression):
     ("stored", "options", "expected"),
     [
         (255 - GREY, {"photometric": "miniswhite"}, GREY / 255),
-        (GREY >> 4, {"bitspersample": 4}, (GREY >> 4) / 15),
         (GREY.astype("i2") - 9, {}, GREY - 9.0),
         (GREY.astype("u4") << 12, {}, GREY * 4096.0),
         (GREY.astype("f8"), {}, GREY),
     ],
-    ids=["white is zero", "4 bits", "signed", "32 bits", "doubles"],
+    ids=["white is zero", "signed", "32 bits", "doubles"],
 )
 def test_other_kinds_of_number_are_read(tmp_path, stored, options, expected):
     tifffile.imwrite(tmp_path / "a.tif", stored, **options)
     np.testing.assert_allclose(read_picture(tmp_path / "a.tif").as_float()[..., 0], expected, 1e-6)
+
+
+def test_four_bits_are_read(tmp_path):
+    levels = GREY >> 4
+    tifffile.imwrite(tmp_path / "a.tif", levels[:, ::2] << 4 | levels[:, 1::2], metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+b") as tiff:
+        tiff.pages.first.tags["ImageWidth"].overwrite(levels.shape[1])
+        tiff.pages.first.tags["BitsPerSample"].overwrite(4)
+    assert np.array_equal(read_picture(tmp_path / "a.tif").native[..., 0], 17 * levels)
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
