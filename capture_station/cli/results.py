@@ -34,11 +34,12 @@ def inspect_result(path: Path, as_json: bool) -> None:
         made = f"Made from {source} by the {result.method} method"
         say(made + ", on a simulated bench" * result.simulated + ".")
         say("It is whole." if result.whole else "It holds only part of its source.")
-        say(
-            {
-                True: f"It is OUTDATED: {source} has changed since. Reconstruct it again.",
-                False: f"It matches what {source} holds now.",
-                None: f"It cannot be compared with {source}, which is gone or was not recorded.",
-            }[outdated]
-        )
+        if result.manifest.source_digest is None:
+            say("A result of format 1 cannot be compared with its source.")
+        elif outdated is None:
+            say(f"It cannot be compared with {source}, which is gone.")
+        elif outdated:
+            say(f"It is OUTDATED: {source} has changed since. Reconstruct into another folder.")
+        else:
+            say(f"It matches what {source} holds now.")
     result.verify()

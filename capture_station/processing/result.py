@@ -42,7 +42,9 @@ def read_details(model: type[Details], manifest: ResultManifest, folder: Path) -
     try:
         return model.model_validate(manifest.details)
     except ValidationError as error:
-        raise DamageError(f"{folder / MANIFEST} is damaged. Reconstruct again.") from error
+        raise DamageError(
+            f"{folder / MANIFEST} is damaged. Reconstruct into a new folder."
+        ) from error
 
 
 def checked_region(region: Sequence[int] | None, width: int, height: int) -> Region:

@@ -68,11 +68,12 @@ def _require_unused(out: Path) -> None:
 
 
 def require_same_settings(out: Path, earlier: ResultManifest, now: ResultManifest) -> None:
-    was, wanted = (
-        {"kind": m.kind, "method": m.method, "station": m.versions["station"], "format": m.format}
-        | m.settings
-        for m in (earlier, now)
-    )
+    if (earlier.format, earlier.versions["station"]) != (now.format, now.versions["station"]):
+        raise Occupied(
+            f"{out} is not empty: it holds a result of another release, which still opens. "
+            "Name another folder."
+        )
+    was, wanted = ({"kind": m.kind, "method": m.method} | m.settings for m in (earlier, now))
     for name in wanted | was:
         if was.get(name) != wanted.get(name):
             before, asked = ("unset" if s.get(name) is None else s[name] for s in (was, wanted))

@@ -102,7 +102,9 @@ def read_manifest(folder: Path, kind: str | None = None) -> ResultManifest:
         )
     manifest = read_versioned(folder / MANIFEST, ResultManifest, FORMAT)
     if manifest.checksum not in (None, _checksum_of(manifest.model_dump(exclude_unset=True))):
-        raise DamageError(f"{folder / MANIFEST} is damaged, or was edited. Reconstruct again.")
+        raise DamageError(
+            f"{folder / MANIFEST} is damaged, or was edited. Reconstruct into a new folder."
+        )
     if kind not in (None, manifest.kind):
         raise InputError(f"{folder} is a {manifest.kind} result. This needs a {kind} result.")
     return manifest

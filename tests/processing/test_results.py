@@ -115,6 +115,15 @@ def test_a_second_writer_is_refused_and_a_killed_one_is_not_in_the_way(kind, tmp
     assert names[0] ^ names[1] == {"notes.txt"}
 
 
+@pytest.mark.parametrize("name", ["pictures/sharp_1.npy", "pictures/shot001_4.npy", "fit.npz"])
+def test_a_damaged_stack_is_made_again(name, tmp_path):
+    source, out = plain("stack", tmp_path / "in"), tmp_path / "out"
+    photo = api.reconstruct(source, out, **CHEAP["stack"]).photo(4)
+    (out / name).write_bytes(b"")
+    api.reconstruct(source, out, **CHEAP["stack"])
+    np.testing.assert_array_equal(api.open_result(out).photo(4), photo)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_without_a_folder_a_small_result_lasts_while_it_is_used(kind, tmp_path, monkeypatch):
     source = plain(kind, tmp_path / "in")

@@ -1,6 +1,7 @@
 """From a take, a plain folder or arrays to a stack result."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from capture_station.errors import InputError
+from capture_station.errors import DamageError, InputError
 from capture_station.images.pixels import as_integers
 from capture_station.processing.cost import stack_cost
 from capture_station.processing.method_options import MethodOptions
@@ -98,7 +99,10 @@ def reconstruct(
         manifest = _manifest(shots, out, chosen.name, asked)
         with claimed(out) as earlier:
             if earlier and _is_done(out, earlier, manifest):
-                return StackResult(out)
+                with suppress(DamageError):  # Then it is made again.
+                    result = StackResult(out)
+                    result.verify()
+                    return result
             try:
                 remove_own(out, OWN_FILES, manifest=False)
                 require_space(out, _bytes_needed(shots))

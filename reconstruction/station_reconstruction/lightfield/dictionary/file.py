@@ -1,7 +1,7 @@
-"""Dictionary files: an `.npz` with `format`, float16 `atoms`, `speeds`, `windows` and `made_by`."""
+"""A dictionary, and reading its file, which docs/result-formats.md describes."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,18 +9,41 @@ from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.lightfield.dictionary.ksvd import PATCH_PX
 from station_reconstruction.npz import read_npz
 
-if TYPE_CHECKING:
-    from station_reconstruction.lightfield.dictionary.method import Dictionary
-
 FORMAT = 1
 LONGEST_WINDOW = 100
 DEFAULT_DICTIONARY = Path(__file__).with_name("default_dictionary.npz")
 
 
-def load_dictionary(path: Path | None = None) -> "Dictionary":
-    """That file's dictionary, or the shipped one."""
-    from station_reconstruction.lightfield.dictionary.method import Dictionary
+@dataclass(frozen=True)
+class Dictionary:
+    """What training learns: the atoms, and the best window at each of some speeds."""
 
+    atoms: np.ndarray
+    """float32 (atom, row, column, y, x)"""
+    speeds: np.ndarray
+    """Rising, in px per frame."""
+    windows: np.ndarray
+    """Frames to use at each of `speeds`."""
+
+    def window_at(self, speed: np.ndarray) -> np.ndarray:
+        borders = (self.speeds[:-1] + self.speeds[1:]) / 2
+        return self.windows[np.searchsorted(borders, speed)]
+
+    def atoms_for(self, grid: tuple[int, ...]) -> np.ndarray:
+        """The atoms cut down to that many views, since part of a light field is a light field."""
+        rows, columns = self.atoms.shape[1:3]
+        if grid[0] > rows or grid[1] > columns:
+            raise ReconstructionError(
+                f"The dictionary has {rows}x{columns} views and the codes have "
+                f"{grid[0]}x{grid[1]}. Make one with `station train dictionary --grid "
+                f"{grid[0]}x{grid[1]}` and name it with --dictionary."
+            )
+        top, left = (rows - grid[0]) // 2, (columns - grid[1]) // 2
+        return np.ascontiguousarray(self.atoms[:, top : top + grid[0], left : left + grid[1]])
+
+
+def load_dictionary(path: Path | None = None) -> Dictionary:
+    """That file's dictionary, or the shipped one."""
     path = path or DEFAULT_DICTIONARY
     stored = read_npz(path, FORMAT) or {}
     atoms, speeds, windows = (stored.get(n, np.empty(0)) for n in ("atoms", "speeds", "windows"))
