@@ -1,3 +1,3 @@
 """Capture and reconstruction for an optics bench. Scripts start from `capture_station.api`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

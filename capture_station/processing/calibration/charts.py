@@ -39,6 +39,12 @@ def target_of(take: Take) -> Target:
     return take.manifest.plan.target
 
 
+def measured_m(take: Take) -> float | None:
+    """The target's distance. A film of format 1 states one that nobody was asked to measure."""
+    assumed = take.manifest.kind == "lightfield" and take.manifest.format == 1
+    return None if assumed else target_of(take).distance_m
+
+
 def showing(takes: Sequence[Take], chart: str, codes: str | None = None) -> list[Take]:
     """The takes of one chart: stacks, or films through these codes. There must be one."""
     found = [

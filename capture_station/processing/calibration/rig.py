@@ -130,7 +130,7 @@ def fit_rig(takes: Sequence[Take]) -> Rig:
 
 def _scale(rig: Rig, near: Sighting, far: Sighting) -> DisparityScale | None:
     """Only the difference of the two distances counts, so they may be measured from any mark."""
-    near_m, far_m = (charts.target_of(seen.take).distance_m for seen in (near, far))
+    near_m, far_m = (charts.measured_m(seen.take) for seen in (near, far))
     if near_m is None or far_m is None:
         return None
     if far_m <= near_m:
