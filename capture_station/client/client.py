@@ -91,7 +91,8 @@ class Client:
             }
             plan = parse_plan({**plan, **arrays})
         plan = plan.located(lambda path: Path(self._path(path)))
-        return plan.as_keys()
+        # Only what was given, so that a daemon that lacks newer keys still takes it.
+        return {"kind": plan.kind, **plan.model_dump(mode="json", exclude_defaults=True)}
 
     def _file_of(self, pictures: Any) -> Path:
         if isinstance(self._daemon, Endpoint):

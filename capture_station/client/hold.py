@@ -86,7 +86,9 @@ class Hold:
         `position` is that of your own rail or objective, in any one unit, for reconstruction.
         """
         folder = take and str(take if self._remote else require_utf8(Path(take).absolute()))
-        about = {"metadata": plain(metadata or {}), "position": position}
+        about = {"metadata": plain(metadata or {})}
+        if position is not None:
+            about["position"] = position
         reply = self._step("snap", camera=camera, code=code, take=folder, **about)
         return Picture.from_wire(reply.result, reply.parts[0])
 
