@@ -1,6 +1,7 @@
 """A user's patterns: a folder of pictures, or one array. Grey levels are taken as they are."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -45,10 +46,10 @@ class PatternFiles:
 
     def read(self, number: int) -> np.ndarray:
         """uint8 (y, x), of the panel's size."""
-        if self._array is None:
-            source, picture = str(self.files[number]), read_pattern(self.files[number])
-        else:
-            source, picture = f"Pattern {number} of {self.files[0]}", self._array[number]
+        picture = self._stored(number)
+        source = (
+            str(self.files[number]) if self._array is None else f"Pattern {number} of the array"
+        )
         if picture.shape[::-1] != self._size_px:
             raise InputError(
                 f"{source} is {picture.shape[1]}x{picture.shape[0]}, and the panel is "
@@ -56,13 +57,38 @@ class PatternFiles:
                 "or correct size_px under [panel]."
             )
         try:
-            return np.ascontiguousarray(grey_levels(picture))
+            return np.ascontiguousarray(self._levels(picture))
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
 
+    def _levels(self, picture: np.ndarray) -> np.ndarray:
+        """Masks of 0 and 1 are binary in any type. One faint step of a sweep stays as it is."""
+        if picture.dtype not in (np.uint8, np.uint16):
+            return grey_levels(picture)
+        full, peak = np.iinfo(picture.dtype).max, picture.max()
+        if peak == 1 and self._peak == 1:
+            return grey_levels(picture > 0)
+        if full > 255 and 0 < peak <= 255 and self._peak <= 255:
+            raise InputError(
+                "No pattern exceeds 255 of its 16 bits' 65535, so all would be black. "
+                "Save them with 8 bits, or scale them up."
+            )
+        return (
+            grey_levels(picture / np.float32(full)) if peak <= full // 255 else grey_levels(picture)
+        )
 
-def read_pattern(path: Path) -> np.ndarray:
+    def _stored(self, number: int) -> np.ndarray:
+        return _read_picture(self.files[number]) if self._array is None else self._array[number]
+
+    @cached_property
+    def _peak(self) -> float:
+        return max(float(self._stored(number).max()) for number in range(len(self)))
+
+
+def _read_picture(path: Path) -> np.ndarray:
     """bool, uint8, uint16 or float32 (y, x)."""
+    if not path.is_file():
+        raise InputError(f"There is no picture at {path}. Correct its name.")
     try:
         with Image.open(path) as image:
             pages, mode = getattr(image, "n_frames", 1), image.mode
@@ -84,5 +110,5 @@ def _open_array(path: Path) -> np.ndarray:
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}. Write it with numpy.save.") from None
     if array.ndim != 3 or not array.size:
-        raise InputError(f"{path} has the shape {array.shape}. Save (pattern, y, x) instead.")
+        raise InputError(f"The patterns have the shape {array.shape}. Give (pattern, y, x).")
     return array

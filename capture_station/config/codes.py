@@ -20,6 +20,7 @@ DEFAULT_GRID = (5, 5)
 
 CELL_PROBE, PANEL_PROBE, OPEN = "cells", "panel", "open"
 PANEL_STRIPS = 16
+RELOAD = "load the file that `station repertoire` writes"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class RunningOrder:
     """A user's patterns, in which white is white whichever passes light."""
     former: np.ndarray | None = None
     """What a board that an earlier release loaded holds in place of `codes`."""
+    reload: str = RELOAD
+    """The remedy for a board that shows something else."""
 
     @property
     def added(self) -> int:

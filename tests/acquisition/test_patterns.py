@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from capture_station.acquisition.check import check_bench
+from capture_station.acquisition.pattern_files import PatternFiles
 from capture_station.acquisition.patterns import Projector
 from capture_station.config.codes import DEFAULT_CODES
 from capture_station.config.tables import read_code_table
@@ -143,6 +144,31 @@ def test_check_finds_a_stated_delay_too_short(projecting):
     rig = projecting(kind="display", delay_s=0.1, table={"delay_s": 0.02})
     (problem,) = check_bench(rig.bench, rig.devices)["devices"]["modulator"]["problems"]
     assert "Set delay_s = 0.12" in problem
+
+
+def test_a_take_refuses_a_stated_delay_that_is_too_short(projecting, folder):
+    rig = projecting(kind="display", delay_s=0.2, table={"delay_s": 0.15})
+    with pytest.raises(BenchError, match=r"Set delay_s = 0\.24"):
+        rig.capture(kind="patterns", patterns=folder)
+    assert rig.take.saved == 0
+
+
+def test_a_stated_delay_that_cannot_be_tested_is_said_to_be_so(projecting, folder):
+    rig = projecting(kind="display", leakage=1, table={"delay_s": 0.05})
+    assert "unverified" in rig.capture(kind="patterns", patterns=folder).summary()["remarks"][0]
+
+
+def test_masks_of_0_and_1_are_binary_but_a_sweep_of_levels_is_not(tmp_path):
+    def read(array):
+        np.save(file := tmp_path / f"{array.dtype}{array.max()}.npy", array)
+        patterns = PatternFiles.at(file, (80, 60))
+        return [patterns.read(n).max() for n in range(len(patterns))]
+
+    sweep = np.arange(3)[:, None, None] + np.zeros((60, 80))
+    assert read(bars().astype(np.uint8)) == read(bars().astype(np.uint16)) == [255] * COUNT
+    assert read(sweep.astype(np.uint8)) == read((257 * sweep).astype(np.uint16)) == [0, 1, 2]
+    with pytest.raises(InputError, match="8 bits"):
+        read((100 * sweep).astype(np.uint16))
 
 
 def test_a_script_shows_an_array_and_it_has_arrived(projecting):

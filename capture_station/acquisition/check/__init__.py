@@ -9,7 +9,6 @@ from capture_station.acquisition.check import light_field, still, video
 from capture_station.acquisition.check.contrast import longest_safe_exposure_s
 from capture_station.acquisition.devices import Devices, panel_plays, timed_panel
 from capture_station.acquisition.film.rig import FilmRig
-from capture_station.acquisition.sync.display import UnseenChange
 from capture_station.config.bench import Bench
 from capture_station.errors import Aborted, InputError, StationError
 from station_drivers.errors import DeviceError
@@ -116,15 +115,10 @@ class _Check:
             self._try_display(rig)
 
     def _try_display(self, rig: FilmRig) -> None:
-        stated_s = self._bench.panel.delay_s
-        with self._blaming("modulator") as problems:
-            try:
-                delay_s = self._measured["delay_s"] = video.measure_delay(rig)
-                problems += video.delay_problems(delay_s, stated_s, self._measured["video"])
-            except UnseenChange as error:
-                if stated_s is None:
-                    raise
-                self._notes.append(f"delay_s could not be checked. {error}")
+        with self._blaming("modulator"):
+            rig.delay_s(video.usual_settings(rig))
+        self._measured["delay_s"] = rig.measured and rig.measured.enough_s
+        self._notes += filter(None, [rig.unverified])
 
     def _try_board(self, rig: FilmRig) -> None:
         with self._blaming("video_camera"):

@@ -9,10 +9,10 @@ from capture_station.acquisition.check.video import USUAL_RATE_HZ, usual_setting
 from capture_station.acquisition.devices import timed_panel
 from capture_station.acquisition.film.advice import Advice, advise
 from capture_station.acquisition.film.labelling import FORMER_CODES, Labeller
-from capture_station.acquisition.film.rig import RELOAD, FilmRig
+from capture_station.acquisition.film.rig import FilmRig
 from capture_station.acquisition.sync.stream import next_arrival, sample
 from capture_station.config.bench import Bench
-from capture_station.config.codes import CELL_PROBE, OPEN, find_order, repertoire
+from capture_station.config.codes import CELL_PROBE, OPEN, RELOAD, find_order, repertoire
 from capture_station.errors import BenchError
 from station_drivers.interfaces import Modulator, VideoSettings
 

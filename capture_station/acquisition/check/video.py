@@ -52,17 +52,3 @@ def camera_problems(measured: dict[str, Any]) -> list[str]:
         f"A dark frame reads {dark:.0f} counts, but the camera's black level is {black}. "
         f"Set black = {max(dark, 0):.0f} under [video_camera.options]."
     ]
-
-
-def measure_delay(rig: FilmRig) -> float:
-    return rig.measure_delay(usual_settings(rig))
-
-
-def delay_problems(measured_s: float, stated_s: float | None, camera: dict[str, Any]) -> list[str]:
-    """A measurement is too long by up to an exposure and a frame period."""
-    if stated_s is None or stated_s >= measured_s - OPEN_EXPOSURE_S - 1 / camera["rate_hz"]:
-        return []
-    return [
-        f"A picture takes {1000 * measured_s:.0f} ms to arrive, but delay_s allows only "
-        f"{1000 * stated_s:g}. Set delay_s = {measured_s:g} under [panel], or remove it."
-    ]

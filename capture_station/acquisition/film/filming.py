@@ -20,7 +20,7 @@ from capture_station.acquisition.film.segment import CodedSegmentRun, SegmentRun
 from capture_station.acquisition.run import Run
 from capture_station.acquisition.sync.stream import FrameSource
 from capture_station.config.bench import Bench
-from capture_station.config.codes import find_order
+from capture_station.config.codes import FORMER_DEFAULT_CODES, RunningOrder, find_order
 from capture_station.config.plan.lightfield import LightFieldPlan
 from capture_station.config.plan.video import VideoPlan
 from capture_station.storage import calibration
@@ -63,11 +63,15 @@ def film(run: Run, plan: LightFieldPlan) -> None:
             run.report("remark", text=advice.text)
         else:
             run.remark(advice.text)
+    if not strobed:
+        rig.delay_s(settings)
+        if rig.unverified:
+            run.remark(rig.unverified)
     first, codes, measured = first_to_film(run), take.codes, _calibrated(take, order.probe)
     while first < take.manifest.planned:
         run.control.checkpoint()
         if first and order.former is not None:
-            order = replace(order, codes=codes, former=None)
+            order = replace(order, codes=codes, former=None, reload=_reload_for(order, codes))
         with closing(Recorder(run, settings.rate_hz)) as recorder, filming(settings) as source:
             labeller = Labeller(source, order, strobed, measured)
             segment = CodedSegmentRun(run, labeller, recorder, first)
@@ -101,6 +105,16 @@ def watch(
                 show(arrival.pixels, {"number": arrival.number, **facts})
                 if labeller:
                     labeller.labels()
+
+
+def _reload_for(order: RunningOrder, codes: np.ndarray) -> str:
+    """A take that was begun with the former default codes can be finished only with those."""
+    if np.array_equal(codes, order.codes):
+        return order.reload
+    return (
+        "the take was begun with the default codes of an earlier release. To finish it, name "
+        f"{FORMER_DEFAULT_CODES} as default under [panel.codes], and {order.reload}"
+    )
 
 
 def _film_unlabelled(run: Run, filming: Filming, settings: VideoSettings) -> None:

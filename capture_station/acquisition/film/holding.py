@@ -10,7 +10,7 @@ from capture_station.acquisition.devices import panel_shows
 from capture_station.acquisition.drawing import PanelDrawing
 from capture_station.acquisition.film.refusals import check_for_board
 from capture_station.acquisition.film.rig import FilmRig
-from capture_station.acquisition.pattern_files import read_pattern
+from capture_station.acquisition.pattern_files import PatternFiles
 from capture_station.acquisition.sync.stream import FrameSource
 from capture_station.config.bench import Bench
 from capture_station.config.codes import OPEN, RunningOrder, find_order
@@ -27,7 +27,7 @@ def held_by(bench: Bench, plan: VideoPlan) -> np.ndarray | tuple[int, RunningOrd
                 "Only a panel on a video cable can hold a picture file. Remove `pattern`. For a "
                 "board, name a set of one code under [panel.codes], and give its name as `hold`."
             )
-        return PanelDrawing(bench).levels(read_pattern(plan.pattern))
+        return PanelDrawing(bench).levels(PatternFiles([plan.pattern], bench.panel.size_px).read(0))
     if plan.hold == AS_IS or (plan.hold == OPEN and not bench.modulator):
         return None
     if not bench.modulator:

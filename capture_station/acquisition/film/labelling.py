@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from capture_station.acquisition.film.rig import RELOAD
 from capture_station.acquisition.sync.lock import find_lock
 from capture_station.acquisition.sync.markers import MarkerTracker
 from capture_station.acquisition.sync.proof import Observation, Proven, Prover, TrustedDelay
 from capture_station.acquisition.sync.stream import Arrival, FrameSource
 from capture_station.acquisition.sync.tracking import PhaseTracker
-from capture_station.config.codes import RunningOrder, has_signature
+from capture_station.config.codes import RELOAD, RunningOrder, has_signature
 from capture_station.errors import BenchError
 from station_drivers.interfaces import VideoFormat
 from station_reconstruction.lightfield.signature import window_length
@@ -223,7 +222,7 @@ class Labeller:
             )
         other = "other patterns" if self._order.pictures else "another code set"
         return (
-            f"The board seems to hold {other}: {RELOAD}. "
+            f"The board seems to hold {other}: {self._order.reload}. "
             "If it is loaded, look for stray strobes or unsteady light."
         )
 

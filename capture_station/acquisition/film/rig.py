@@ -1,6 +1,5 @@
 """Camera, modulator and sequencer, started and stopped in the order that keeps them in step."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,21 +12,20 @@ from capture_station.acquisition.drawing import PanelDrawing
 from capture_station.acquisition.sync.display import (
     LONGEST_DELAY_S,
     ClippedFrames,
+    MeasuredDelay,
     SteppedDisplay,
+    UnseenChange,
     measure_delay,
 )
 from capture_station.acquisition.sync.stream import FrameSource, Stream
 from capture_station.config.bench import Bench
-from capture_station.config.codes import RunningOrder
+from capture_station.config.codes import RELOAD, RunningOrder
 from capture_station.config.plan.video import CameraPlan
 from capture_station.errors import BenchError, InputError
 from station_drivers.errors import DeviceError
 from station_drivers.interfaces import Modulator, Sequencer, VideoCamera, VideoFormat, VideoSettings
 
-log = logging.getLogger(__name__)
-
 RATE_TOLERANCE = 0.02
-RELOAD = "load the file that `station repertoire` writes"
 _FIRST_GUESS_S = 0.004
 _STEP_LINE, _CYCLE_LINE = 0b01, 0b10
 """The sequencer's outputs: one steps the panel, and one marks the first strobe of each cycle."""
@@ -50,6 +48,9 @@ class FilmRig:
             raise InputError(f"Filming needs a [video_camera] in {bench.path}.")
         self.bench, self.camera, self.devices = bench, devices.video_camera, devices
         self._delay_s = timed_panel(bench).delay_s
+        self.measured: MeasuredDelay | None = None
+        self.unverified: str | None = None
+        """A remark for the operator, if a display's stated delay could not be tested."""
 
     @property
     def modulator(self) -> Modulator:
@@ -65,13 +66,22 @@ class FilmRig:
         return replace(settings, rate_hz=float(f"{0.98 * fastest_hz:.3g}"))
 
     def delay_s(self, settings: VideoSettings) -> float:
-        """A display's: the bench file's, or else measured once."""
+        """A display's. It is measured once, to find it or else to test the bench file's."""
         if self._delay_s is None:
-            self._delay_s = self.measure_delay(settings)
-            log.info("The panel's delay is %g s", self._delay_s)
+            self.measured = self._measure_delay(settings)
+            self._delay_s = self.measured.enough_s
+        elif not (self.measured or self.unverified or panel_plays(self.bench)):
+            try:
+                measured = self._measure_delay(settings)
+                measured.require_within(self._delay_s)
+                self.measured = measured
+            except (UnseenChange, ClippedFrames):
+                self.unverified = (
+                    "The camera cannot see the panel's pictures arrive, so delay_s is unverified."
+                )
         return self._delay_s
 
-    def measure_delay(self, settings: VideoSettings) -> float:
+    def _measure_delay(self, settings: VideoSettings) -> MeasuredDelay:
         drawing = PanelDrawing(self.bench)
         pictures = [drawing.code(np.full((1, 1), level), whole_panel=True) for level in (0, 1)]
         for _ in range(3):

@@ -34,7 +34,8 @@ class Projector:
         this waits for the longest delay that a panel may have.
         """
         levels = self._drawing.levels(picture)
-        if self._delay_s is None and (rig := self._rig):
+        if rig := self._rig:
             self._delay_s = rig.delay_s(rig.offered(VideoSettings(25, OPEN_EXPOSURE_S)))
+            self._rig = None
         self._display.show(levels)
         time.sleep(LONGEST_DELAY_S if self._delay_s is None else self._delay_s)

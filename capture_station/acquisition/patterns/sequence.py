@@ -13,7 +13,7 @@ from capture_station.acquisition.film.filming import first_to_film
 from capture_station.acquisition.film.labelling import MOST_CLIPPED, Labeller, sensor_facts
 from capture_station.acquisition.film.metering import settings_for
 from capture_station.acquisition.film.recorder import Recorder
-from capture_station.acquisition.film.rig import RELOAD, FilmRig
+from capture_station.acquisition.film.rig import FilmRig
 from capture_station.acquisition.orders import pattern_order
 from capture_station.acquisition.pattern_files import PatternFiles
 from capture_station.acquisition.run import Run
@@ -21,7 +21,7 @@ from capture_station.acquisition.sync.display import TimedDisplay
 from capture_station.acquisition.sync.proof import ProofKind
 from capture_station.acquisition.sync.stream import Arrival, Stream, sample
 from capture_station.config.bench import Bench
-from capture_station.config.codes import RunningOrder, repertoire
+from capture_station.config.codes import RELOAD, RunningOrder, repertoire
 from capture_station.config.plan.patterns import PatternsPlan
 from capture_station.errors import BenchError, InputError
 from capture_station.storage.records import Phase, Segment
@@ -65,6 +65,8 @@ def show_patterns(run: Run, plan: PatternsPlan) -> None:
         settings = settings_for(rig, plan, playing, True, order, take)
         filming = partial(playing, settings)
         frames = partial(_from_board, run, order, plan.average)
+    if rig.unverified:
+        run.remark(rig.unverified)
     first, warned = first_to_film(run), False
     while first < take.manifest.planned:
         run.control.checkpoint()

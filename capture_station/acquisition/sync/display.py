@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,20 @@ class ClippedFrames(BenchError):
 
 class UnseenChange(BenchError):
     """The panel may be sound, and change only the light's phase."""
+
+
+class MeasuredDelay(NamedTuple):
+    enough_s: float
+    too_short_s: float
+    """With this delay, a frame that was seen to be unsettled would have counted."""
+
+    def require_within(self, stated_s: float) -> None:
+        if stated_s <= self.too_short_s:
+            raise BenchError(
+                f"A picture takes {1000 * self.enough_s:.0f} ms to arrive, but delay_s allows "
+                f"only {1000 * stated_s:g}. Set delay_s = {self.enough_s:g} under [panel].",
+                "modulator",
+            )
 
 
 class TimedDisplay:
@@ -84,8 +99,8 @@ def periods_for_each(rate_hz: float, exposure_s: float, delay_s: float) -> int:
     return math.ceil((delay_s + exposure_s) * rate_hz + 0.5)
 
 
-def measure_delay(stream: Stream, display: Modulator, pictures: list[np.ndarray]) -> float:
-    """Seconds from sending a picture until frames show it settled, never too few.
+def measure_delay(stream: Stream, display: Modulator, pictures: list[np.ndarray]) -> MeasuredDelay:
+    """The time from sending a picture until frames show it settled.
 
     `pictures` are a dark one and a bright one. They are sent at moments that are spread over the
     frame period, so that the answer is finer than one frame.
@@ -107,7 +122,8 @@ def measure_delay(stream: Stream, display: Modulator, pictures: list[np.ndarray]
     # Where some pictures came sooner than others, some may yet come later.
     jitter_s = max(latest_s - min(settled_s), 0)
     safe_s = min((s for s in settled_s if s > latest_s + 1e-6), default=latest_s)
-    return math.ceil(1000 * (safe_s + jitter_s / 2) - 1e-3) / 1000
+    enough_s = math.ceil(1000 * (safe_s + jitter_s / 2) - 1e-3) / 1000
+    return MeasuredDelay(enough_s, latest_s - stream.video.exposure_s)
 
 
 def _transition(

@@ -1,9 +1,9 @@
 """A plan that shows pictures in turn, and saves a frame of each."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from capture_station.config.plan.video import CameraPlan
 
@@ -16,3 +16,10 @@ class PatternsPlan(CameraPlan):
     """How often all the patterns are shown."""
     average: int = Field(1, ge=1, le=1000)
     """The exposures whose mean is one frame."""
+
+    @field_validator("patterns", mode="before")
+    @classmethod
+    def _is_named(cls, patterns: Any) -> Any:
+        if not isinstance(patterns, str | Path):
+            raise ValueError("give a folder, a .npy file, or an array of (pattern, y, x)")
+        return patterns

@@ -66,3 +66,9 @@ class VideoPlan(FilmPlan):
     """What a modulator shows meanwhile: the name of a set of one code, or `AS_IS`."""
     pattern: Path | None = None
     """A picture for a display to hold instead."""
+
+    @model_validator(mode="after")
+    def _holds_one_thing(self) -> "VideoPlan":
+        if self.pattern and self.hold != "open":
+            raise ValueError("give either hold or pattern")
+        return self

@@ -6,6 +6,7 @@ import pytest
 from capture_station.config.codes import FORMER_DEFAULT_CODES
 from capture_station.config.markers import MARKER
 from capture_station.config.tables import read_code_table
+from capture_station.errors import BenchError
 from capture_station.storage.records import Gap, Remark
 from station_drivers.errors import LinkLost
 from station_reconstruction.lightfield.design import random_codes
@@ -157,6 +158,10 @@ def test_a_board_that_holds_the_former_default_codes(studio, tmp_path):
     rig.devices = studio(tables=with_codes(tmp_path, FORMER), video=rig.video).devices
     with pytest.raises(LinkLost):
         rig.film(70)
+    old_board, rig.devices = rig.devices, studio(video={"size": (96, 64)}).devices
+    with pytest.raises(BenchError, match=r"name .*former_default_codes.csv as default"):
+        rig.resume()
+    rig.devices = old_board
     rig.devices.video_camera.open()
     take = rig.resume()
     assert np.array_equal(take.codes, FORMER)
