@@ -59,11 +59,17 @@ def refocus(
     # Where the shifts leave a pixel unseen, the most central view stands in for all.
     central = view(*map(int, np.unravel_index(weights.argmax(), grid)))
     total, seen = central * _LAST_RESORT, np.full(central.shape[:2], _LAST_RESORT)
-    for row, column in np.argwhere(weights).tolist():
-        dy, dx, weight = disparity * down[row], disparity * right[column], weights[row, column]
-        (ys, from_ys), (xs, from_xs) = map(_overlap, seen.shape, (dy, dx))
-        total[ys, xs] += _nudged(view(row, column), dy, dx, weight)[from_ys, from_xs]
-        seen[ys, xs] += weight
+    for row in np.flatnonzero(weights.any(1)).tolist():
+        # A row's views share their shift down, so they are added up before it.
+        line, line_seen = np.zeros_like(total), np.zeros(seen.shape[1], np.float32)
+        for column in np.flatnonzero(weights[row]).tolist():
+            dx, weight = disparity * right[column], weights[row, column]
+            xs, from_xs = _overlap(len(line_seen), dx)
+            line[:, xs] += _nudged(view(row, column), 0, dx, weight)[:, from_xs]
+            line_seen[xs] += weight
+        ys, from_ys = _overlap(len(seen), dy := disparity * down[row])
+        total[ys] += _nudged(line, dy, 0)[from_ys]
+        seen[ys] += line_seen
     return total / seen[..., None]
 
 
@@ -71,11 +77,11 @@ def shifted(picture: np.ndarray, dy: float, dx: float) -> np.ndarray:
     """The picture, (y, x) or (y, x, channel), at (y + dy, x + dx). Its border is repeated."""
     if dy == dx == 0:
         return picture
-    matrix = np.array([[1, 0, -round(dx)], [0, 1, -round(dy)]], float)
-    flags, border = cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
-    fine = _nudged(picture, dy, dx)
-    moved = cv2.warpAffine(fine, matrix, picture.shape[1::-1], flags=flags, borderMode=border)
-    return moved.reshape(picture.shape)
+    down, right, (height, width) = round(dy), round(dx), picture.shape[:2]
+    down, right = np.clip(down, 1 - height, height - 1), np.clip(right, 1 - width, width - 1)
+    fine = _nudged(picture, dy, dx)[_overlap(height, down)[1], _overlap(width, right)[1]]
+    sides = (int(max(side, 0)) for side in (-down, down, -right, right))
+    return cv2.copyMakeBorder(fine, *sides, cv2.BORDER_REPLICATE).reshape(picture.shape)  # type: ignore[call-overload]
 
 
 def _offsets(grid: tuple[int, int], viewpoint: Viewpoint) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +99,7 @@ def _overlap(length: int, offset: float) -> tuple[slice, slice]:
 
 def _nudged(picture: np.ndarray, dy: float, dx: float, gain: float = 1) -> np.ndarray:
     """Shifted by what rounding leaves of (dy, dx), through a three-lobe Lanczos filter."""
-    taps = [np.arange(-3, 4) - (d - round(d)) for d in (dy, dx)]
+    taps = [np.arange(-3, 4) - (d - round(d)) if d % 1 else np.zeros(1) for d in (dy, dx)]
     down, across = (np.sinc(t) * np.sinc(t / 3) * (abs(t) < 3) for t in taps)
     kernels = across * gain / across.sum(), down / down.sum()
     nudged = cv2.sepFilter2D(picture, -1, *kernels, borderType=cv2.BORDER_REPLICATE)

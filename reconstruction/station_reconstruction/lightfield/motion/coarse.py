@@ -21,7 +21,7 @@ _WIDE = 2.8
 """In px per view."""
 _AGREEING_PATCHES, _REACH_PATCHES = 3, 11
 """Sides of squares. Most patches of the first have to be wide, and then the second is redone."""
-_CONTEXT_PX = 16
+_CONTEXT_PX, _SLIDING = 16, 0.1
 _SMALLEST_PX = 48
 
 
@@ -34,11 +34,18 @@ class CoarseViews(NamedTuple):
     """(y, x) at half size: how far they stand in for the lower frequencies."""
 
 
-def coarse_views(estimate: LinearEstimate) -> CoarseViews | None:
-    """For a whole estimate, if it has met wide parallax."""
-    window, (_, height, width) = estimate.window, estimate.window.shape
-    wide = cv2.medianBlur(np.uint8(estimate.patch_parallax >= _WIDE), _AGREEING_PATCHES)
-    if not wide.any() or min(height, width) < _SMALLEST_PX:
+def coarse_views(estimate: LinearEstimate, halvings: int = 0) -> CoarseViews | None:
+    """For a whole estimate, if it has met wide parallax. It is at that many `halvings` itself.
+
+    Outlines that move gain from a quarter of the size as well, where less of each patch is outline.
+    """
+    window, motion, (_, height, width) = estimate.window, estimate.motion, estimate.window.shape
+    again = halvings == 1 and motion.sliding.max() > _SLIDING
+    wide = np.uint8(estimate.patch_parallax >= (_WIDE / 2 if again else _WIDE))
+    if (
+        not (wide := cv2.medianBlur(wide, _AGREEING_PATCHES)).any()
+        or min(height, width) < _SMALLEST_PX
+    ):
         return None
     near = cv2.dilate(wide, np.ones((_REACH_PATCHES, _REACH_PATCHES), np.uint8))
     share = estimate.by_pixel(cv2.blur(np.float32(near), (3, 3)))
@@ -49,9 +56,11 @@ def coarse_views(estimate: LinearEstimate) -> CoarseViews | None:
     )
     small = halved_window(window, box)
     noise = estimate.noise.scaled(HALVED_NOISE)
-    coarse = LinearEstimate(small, follow(small, noise), noise)
+    blocks = (slice(span.start // 2, (span.stop + 1) // 2, 2) for span in box)
+    guess = motion.trajectories[tuple(blocks)] / 2 if halvings else None  # too small to search
+    coarse = LinearEstimate(small, follow(small, noise, guess, wide=True), noise)
     list(coarse.fill())
-    coarser = coarse_views(coarse)
+    coarser = coarse_views(coarse, halvings + 1)
     refine(coarse.views, refinements(coarse))
     if coarser:
         merge(coarse.views, coarser)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.memory import buffer
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
     between,

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from station_reconstruction.cores import cores
 from station_reconstruction.lightfield.film import Film, LightField
+from station_reconstruction.lightfield.memory import Recycler
 from station_reconstruction.lightfield.methods import LightFieldTraits
 from station_reconstruction.lightfield.motion.coarse import coarse_views, merge
 from station_reconstruction.lightfield.motion.confidence import confidence_from_frames
@@ -22,7 +23,6 @@ from station_reconstruction.lightfield.motion.key_frames import (
     with_keys,
 )
 from station_reconstruction.lightfield.motion.leakage import leaking, measure_leakage
-from station_reconstruction.lightfield.motion.memory import Recycler
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
 from station_reconstruction.lightfield.motion.refine.network import refine, refinements
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate

@@ -5,7 +5,6 @@ the processor has. They take + - * / with each other and with plain numbers, and
 kernels.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +16,7 @@ from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 from numba.np.arrayobj import populate_array
 
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import inlined
 
 LANES = 16
@@ -41,12 +41,6 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _VECTOR_TYPE = _VectorType()
-
-
-def aligned(*shape: int) -> np.ndarray:
-    """Unfilled float32 that starts on a cache line. Vectors that straddle two load half as fast."""
-    spare = np.empty(math.prod(shape) + LANES, np.float32)
-    return spare[-spare.ctypes.data // 4 % LANES :][: spare.size - LANES].reshape(shape)
 
 
 def as_vectors(values: np.ndarray) -> np.ndarray:

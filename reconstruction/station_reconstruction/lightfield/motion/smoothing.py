@@ -7,8 +7,8 @@ solving that exactly along all columns and along all rows in turn.
 import cv2
 import numpy as np
 
+from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.memory import buffer
 
 
 def links(guide: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.film import Film
+from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import kernel
-from station_reconstruction.lightfield.motion.memory import buffer
 from station_reconstruction.lightfield.motion.mosaic import demosaiced
 
 MARGIN = 16

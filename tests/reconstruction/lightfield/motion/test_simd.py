@@ -2,6 +2,7 @@ import numba
 import numpy as np
 import pytest
 
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion import simd
 from station_reconstruction.lightfield.motion.simd import LANES, load, store
 from station_reconstruction.lightfield.motion.wiener.eigen import components
@@ -18,7 +19,7 @@ def compute(x, y, out):
 
 def test_lanes_compute_as_arrays_do():
     x, y = np.exp(np.random.default_rng(0).normal(0, 3, (2, LANES)), dtype=np.float32)
-    compute(x, y, out := simd.aligned(4, LANES))
+    compute(x, y, out := aligned(4, LANES))
     exact = (2 * x - y) / (y + 1), np.maximum(x, y) + np.sqrt(y), np.roll(x, 8) * y.sum()
     np.testing.assert_allclose(out[:3], exact, rtol=1e-5)
     np.testing.assert_allclose(out[3], np.log(x), atol=0.006)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from station_reconstruction.lightfield.motion.simd import LANES, aligned
+from station_reconstruction.lightfield.memory import aligned
+from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener import spectra
 from station_reconstruction.lightfield.motion.wiener.spectra import FREQUENCIES, HOP, PATCH, TAPER
 

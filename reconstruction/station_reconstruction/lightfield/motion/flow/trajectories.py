@@ -40,6 +40,8 @@ _SMALLEST_FOR_FLOW = 32
 _NOISE_IN_A_BLOCK = 0.12
 """The share of a pixel's noise variance that is left in a block's brightness."""
 _PARALLAX_WAVES = 6
+_AGREEING_BLOCKS, _AGREEING_SHARE, _OWN_ADVANTAGE = 21, 0.2, 3
+"""The side of the square that votes, how alike its velocities are, and a ratio of misfits."""
 
 
 class Motion(NamedTuple):
@@ -85,8 +87,13 @@ class Motion(NamedTuple):
         return cv2.blur(reached, (hop, hop))[step::step, step::step] == 0
 
 
-def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Motion:
-    """A `guess` at the trajectories, such as a nearby frame's, spares the first steps."""
+def follow(
+    window: Window, noise: Noise, guess: np.ndarray | None = None, wide: bool = False
+) -> Motion:
+    """A `guess` at the trajectories, such as a nearby frame's, spares the first steps.
+
+    `wide` says that the parallax is, which leads more blocks astray.
+    """
     greys = np.stack(window.greys)
     times = (window.times - window.times[0]).astype(np.float32)
     gains = gains_from_means(greys, times)
@@ -124,6 +131,9 @@ def follow(window: Window, noise: Noise, guess: np.ndarray | None = None) -> Mot
         still = _only_parallax(greys, tracks, gains, times)
         trajectories[still] = 0
         np.copyto(tracks, greys, where=still)
+        if wide:
+            trajectories = _agreed(trajectories, greys * gains[:, None, None], times, window.codes)
+            tracks = matching.tracks_along(greys, times, trajectories)
     gains = significant(gains, window.codes)
     tracks *= gains[:, None, None]
     gains = (gains / window.light).astype(np.float32)
@@ -174,6 +184,36 @@ def _only_parallax(
         for change in changes
     )
     return (left > varying / 2) & (jumping > 1.3 * varying)
+
+
+def _agreed(
+    trajectories: np.ndarray, greys: np.ndarray, times: np.ndarray, codes: np.ndarray
+) -> np.ndarray:
+    """Blocks take the motion that prevails around them, unless their own fits far better."""
+    moving, side = np.float32(trajectories.any(2)), (_AGREEING_BLOCKS, _AGREEING_BLOCKS)
+    weights, speeds = moving, trajectories[..., :2]
+    for _ in range(4):  # a mean shift
+        sums = cv2.blur(np.dstack([weights, weights[..., None] * trajectories]), side)
+        common = sums[..., 1:] / (sums[..., :1] + 1e-9)
+        apart = ((speeds - common[..., :2]) ** 2).sum(2) / ((common[..., :2] ** 2).sum(2) + 1e-9)
+        weights = moving / (1 + apart / _AGREEING_SHARE**2) ** 2
+    common = np.ascontiguousarray(common)
+    explained = np.linalg.qr(_parallax_waves(codes))[0].astype(np.float32)
+
+    def misfit(tried: np.ndarray) -> np.ndarray:
+        tracks = matching.tracks_along(greys, times, tried)
+        left = tracks - np.tensordot(explained @ explained.T, tracks, 1)
+        return cv2.blur(np.einsum("tyx,tyx->yx", left, left), (5, 5))
+
+    near = cv2.morphologyEx(moving, cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)) > 0
+    taken = near & (misfit(common) < _OWN_ADVANTAGE * misfit(trajectories))
+    return np.where(taken[..., None], common, trajectories)
+
+
+def _parallax_waves(codes: np.ndarray) -> np.ndarray:
+    """(frame, wave): how much each code passes of the slowest waves across the aperture."""
+    basis, _ = waves((codes.shape[1], codes.shape[2]))
+    return (codes.reshape(len(codes), -1) @ basis)[:, :_PARALLAX_WAVES]
 
 
 def _travel(trajectories: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -236,11 +276,10 @@ def _refine(
     trajectories: np.ndarray, tracks: np.ndarray, times: np.ndarray, codes: np.ndarray, floor: float
 ) -> np.ndarray:
     """A Gauss-Newton step on the trajectories, from how the brightness along each drifts."""
-    basis, _ = waves((codes.shape[1], codes.shape[2]))
-    parallax = (codes.reshape(len(codes), -1) @ basis)[:, :_PARALLAX_WAVES]
+    parallax = _parallax_waves(codes)
     span = abs(times).max()
     causes = np.column_stack([times / span, (times / span) ** 2, parallax])
-    restraint = np.diag([1e-3, 0.02, 0, *[0.2 / len(times)] * (_PARALLAX_WAVES - 1)])
+    restraint = np.diag([1e-3, 0.02, 0, *[0.2 / len(times)] * (parallax.shape[1] - 1)])
     fit = np.linalg.solve(causes.T @ causes + restraint, causes.T).astype(np.float32)
     amounts = np.tensordot(fit, tracks, 1)
     left = tracks - np.tensordot(causes.astype(np.float32), amounts, 1)

@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from station_reconstruction.lightfield.angular import waves
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.flow.compensation import sample
 from station_reconstruction.lightfield.motion.flow.trajectories import velocity
-from station_reconstruction.lightfield.motion.simd import LANES, aligned
+from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.wiener.spectra import slope_products
 

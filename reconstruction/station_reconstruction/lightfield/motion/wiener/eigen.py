@@ -5,11 +5,11 @@ Each frame needs thousands of small ones, which LAPACK solves one by one and sev
 
 import numpy as np
 
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
     Vector,
-    aligned,
     filled,
     if_positive,
     inner,

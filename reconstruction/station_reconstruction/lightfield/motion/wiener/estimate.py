@@ -9,12 +9,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.flow.compensation import sample
 from station_reconstruction.lightfield.motion.flow.occlusion import suppress_occluders
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.key_frames import is_key
-from station_reconstruction.lightfield.motion.memory import buffer
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.covariance import frames_counted

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
     Vector,
-    aligned,
     filled,
     inner,
     larger,

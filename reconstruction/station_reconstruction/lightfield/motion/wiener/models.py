@@ -12,10 +12,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
-    aligned,
     as_vectors,
     inner,
     load,

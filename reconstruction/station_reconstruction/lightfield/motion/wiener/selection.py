@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
-    aligned,
     filled,
     inner,
     load,

@@ -6,9 +6,15 @@ import weakref
 
 import numpy as np
 
-from station_reconstruction.lightfield.motion.simd import aligned
-
+_LINE = 16
+"""The floats in a cache line."""
 _buffers = threading.local()
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Unfilled float32 that starts on a cache line. Vectors that straddle two load half as fast."""
+    spare = np.empty(math.prod(shape) + _LINE, np.float32)
+    return spare[-spare.ctypes.data // 4 % _LINE :][: spare.size - _LINE].reshape(shape)
 
 
 def buffer(name: str, *shape: int) -> np.ndarray:
