@@ -127,7 +127,7 @@ def train(photos: Path, out: Path, steps: int, count: int, seed: int) -> None:
     inner = [each for each in network.body.block.parameters() if each.ndim == 4]
     fit(network, inner, loss, validate, steps)
     torch.save(network.state_dict(), out.with_suffix(".pt"))
-    examples = (_batch(random, pictures, 1)[:1] for _ in range(200))
+    examples = (_batch(random, pictures, 1)[:1] for _ in range(min(200, 20 + steps)))
     export(network, ["cells"], examples, mosaic.INPUTS_VERSION, out)
 
 
