@@ -1,4 +1,4 @@
-"""Quality, speed and scaling of the light-field methods, on rendered scenes with known views."""
+"""Quality and speed of the light-field methods, on rendered scenes with known views."""
 
 import argparse
 import os
@@ -6,13 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from distributed import Client
 
 from capture_station.config.codes import DEFAULT_CODES
 from capture_station.config.tables import format_code_table, read_code_table
@@ -113,41 +111,8 @@ def speed(scratch: Path, methods: list[str]) -> None:
         print(f"{method:14}{seconds:10.2f}{memory:10.2f}", flush=True)
 
 
-def scaling(scratch: Path, methods: list[str]) -> None:
-    """On workers of one thread each, started as docs/clusters.md shows."""
-    source, address_file = scratch / "film", scratch / "scheduler.json"
-    film(source, Case(frames=72, speed=1), 101, (320, 240))
-    environment = {**os.environ, "NUMBA_NUM_THREADS": "1", "DASK_TEMPORARY_DIRECTORY": str(scratch)}
-    with ExitStack() as running:
-
-        def start(*words: str) -> None:
-            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *words,
-                *local,
-                "--scheduler-file",
-                address_file,
-            ]
-            process = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL)
-            running.enter_context(process)
-            running.callback(process.kill)
-
-        start("scheduler", "--port", "0")
-        client = running.enter_context(Client(scheduler_file=str(address_file), timeout=60))
-        for workers in (1, 2):
-            start("worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0")
-            client.wait_for_workers(workers)
-            for method in methods:
-                options = "--method", method, "--scheduler", client.scheduler.address
-                seconds, _ = run_command(source, scratch / f"{method} {workers}", 48, *options)
-                print(f"{method}, 320x240, {workers} worker(s): {seconds:.3f} s/frame", flush=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, speed, scaling)}
+    parts = {part.__name__: part for part in (quality, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))

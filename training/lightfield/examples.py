@@ -26,7 +26,7 @@ def example(filmed: Filmed) -> dict[str, np.ndarray]:
     if filmed.wide:
         window, noise = halved_window(window, np.s_[:, :]), noise.scaled(HALVED_NOISE)
         views = np.array([halved(view) for view in views])
-    estimate = LinearEstimate(window, follow(window, noise), noise)
+    estimate = LinearEstimate(window, follow(window, noise, wide=filmed.wide), noise)
     list(estimate.fill())
     (*given, codes), colour = network_inputs(estimate, (0, 0), window.shape[1:])
     errors = np.einsum("vcyx,cyx->vyx", views - estimate.views, colour)

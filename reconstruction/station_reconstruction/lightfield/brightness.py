@@ -22,7 +22,9 @@ _CLEAR_EVIDENCE = 10
 """A log likelihood ratio."""
 _CELL_SPREAD, _LEAKAGE_SPREAD = 0.12, 0.04
 """To be expected of a real rig's cells, open and closed."""
-_DRIFT_FRAMES, _MOVING_FRAMES = 20, 9
+_DRIFT_FRAMES, _HUM_FRAMES, _MOVING_FRAMES = 20, 100, 9
+_AGAINST_UNEVEN = 2
+"""A negative log prior, so that a tie leaves the codes as they are."""
 _LIGHTS = (
     (0.001, 0, 0, 0),
     (0.1, 0, 0, 2),
@@ -106,7 +108,8 @@ def fit_transmission(numbers: np.ndarray, levels: np.ndarray, codes: np.ndarray)
     apart, both = numbers[:, None] - numbers, np.outer(light, light)
     drift = both * np.exp(-0.5 * (apart / _DRIFT_FRAMES) ** 2)
     phases = 2 * np.pi * _strongest_frequency(numbers, excess) * apart
-    hum = both * (np.cos(phases) + 0.1 * np.cos(2 * phases))
+    hum = (np.cos(phases) + 0.1 * np.cos(2 * phases)) * np.exp(-0.5 * (apart / _HUM_FRAMES) ** 2)
+    hum = both * (hum + 0.002 * np.eye(len(hum)))  # it multiplies the cells' unevenness too
     leaked = (1 - codes).sum(1) / codes.sum(1).mean()
     causes = np.column_stack([_CELL_SPREAD * mixing, _LEAKAGE_SPREAD * leaked])
     fits = []
@@ -115,7 +118,8 @@ def fit_transmission(numbers: np.ndarray, levels: np.ndarray, codes: np.ndarray)
         covariance += np.diag(noise**2 + (random * light) ** 2)
         covariance += uneven * causes @ causes.T
         inverse = np.linalg.inv(covariance)
-        cost = prior + (excess @ inverse @ excess + np.linalg.slogdet(covariance)[1]) / 2
+        cost = prior + uneven * _AGAINST_UNEVEN
+        cost += (excess @ inverse @ excess + np.linalg.slogdet(covariance)[1]) / 2
         fits.append((cost, uneven, inverse))
     _, uneven, inverse = min(fits, key=lambda fit: fit[0])
     if not uneven:

@@ -35,7 +35,9 @@ def test_frames_with_the_lamp_off_are_gaps_and_are_named(tmp_path):
     result = reconstruct(folder, tmp_path / "out", method="demultiplex", frames=slice(9, 16))
     assert [n for n in result.numbers if not result.was_filmed(n)] == list(range(10, 15))
     assert psnr(result.views(9), GREY) > 50
-    assert [each.file for each in open_footage(folder).left_out] == [f"{n}.png" for n in range(10, 15)]
+    assert [each.file for each in open_footage(folder).left_out] == [
+        f"{n}.png" for n in range(10, 15)
+    ]
 
 
 def test_only_the_first_frames_and_those_near_the_wanted_are_examined(tmp_path):
@@ -95,8 +97,12 @@ def test_a_folder_of_sensor_counts_comes_out_in_colour(tmp_path):
     ("balance", "colour"), [(None, [1, 0.8, 0.6]), ("auto", [1, 1, 1]), ("1.1,2", [1.1, 0.8, 1.2])]
 )
 def test_plain_frames_are_balanced_only_if_asked(balance, colour):
-    footage = footage_from_arrays(frames_of(COLOUR), CODES, None, FrameOptions(white_balance=balance))
-    np.testing.assert_allclose(views_of(footage).mean((0, 1, 2, 3)) / GREY.mean(), colour, rtol=0.01)
+    footage = footage_from_arrays(
+        frames_of(COLOUR), CODES, None, FrameOptions(white_balance=balance)
+    )
+    np.testing.assert_allclose(
+        views_of(footage).mean((0, 1, 2, 3)) / GREY.mean(), colour, rtol=0.01
+    )
 
 
 def test_a_take_knows_its_exposure_and_its_sensor(tmp_path):

@@ -57,7 +57,7 @@ def test_measured_codes_and_vignetting_are_used(tmp_path):
     rig = calibration.Rig(
         camera="",
         region=(0, 0, 48, 32),
-        layout={},
+        layout=dict.fromkeys(calibration.LAYOUT, 0),
         made="",
         simulated=True,
         pupil=calibration.Pupil(centre_px=(640, 512), diameter_px=735, columns=[], rows=[]),

@@ -11,6 +11,8 @@ from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstim
 from station_reconstruction.lightfield.motion.window import MARGIN
 
 _BAND_ROWS = 8
+_CAUTION = 10
+"""Grain is measured on the plainest patches, and the estimate's own errors come on top."""
 
 
 def restore_grain(views: np.ndarray, estimate: LinearEstimate) -> None:
@@ -22,8 +24,10 @@ def restore_grain(views: np.ndarray, estimate: LinearEstimate) -> None:
     if seen < motion.noise / 2:
         return
     sensor = estimate.noise.sensor_share * motion.noise
-    back = np.linalg.solve(among + sensor / grain * np.eye(len(codes)), codes).T.astype(np.float32)
-    still = 1 - estimate.maps.changing
+    back = np.linalg.solve(
+        among + sensor / (_CAUTION * grain) * np.eye(len(codes)), codes
+    ).T.astype(np.float32)
+    still = (1 - estimate.maps.changing) * estimate.maps.fresh
     still *= (motion.clearance > 0).repeat(2, 0).repeat(2, 1)[: len(still), : still.shape[1]]
     frames = [frame[:, MARGIN:-MARGIN, MARGIN:-MARGIN] for frame in window.frames]
     for top in range(0, len(still), _BAND_ROWS):

@@ -1,7 +1,7 @@
 """Which frames build on which. That goes by their numbers alone, so runs can start anywhere.
 
 A key frame's trajectories are found from nothing, and the frames after it start from them. All
-frames but the first of a chain take what stands still from the key before them.
+frames but the first of a chain take what has not changed from the key before them.
 """
 
 from collections.abc import Iterable, Iterator

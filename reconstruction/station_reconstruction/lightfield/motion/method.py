@@ -24,13 +24,13 @@ from station_reconstruction.lightfield.motion.key_frames import (
 )
 from station_reconstruction.lightfield.motion.leakage import leaking, measure_leakage
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
-from station_reconstruction.lightfield.motion.refine.network import refine, refinements
+from station_reconstruction.lightfield.motion.refine.network import Refinement, refine, refinements
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, windows
 
 TRAITS = LightFieldTraits(
-    chain=CHAIN, keeps_frames=True, mosaic=True, margin_px=64, bytes_per_value=40, ns_per_value=25
+    chain=CHAIN, keeps_frames=True, mosaic=True, margin_px=64, bytes_per_value=45, ns_per_value=35
 )
 _MOST_THREADS = 3
 """More would bring 800x600 in colour close to 2 GB."""
@@ -52,14 +52,16 @@ def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> It
         jobs = _jobs(pool, windows(film, with_keys(wanted)), noise)
         earlier, job = None, next(jobs, None)
         while job:  # three frames at three stages, so that no core waits
-            estimating = job.start_estimate(rooms())
             later = next(jobs, None)
-            if earlier:
-                yield earlier.finish(rooms)
+            if earlier and is_key(earlier.window.number):
+                earlier.complete()
+            estimating = job.start_estimate(rooms())
+            if earlier and earlier.window.number in wanted:
+                yield earlier.light_field(rooms)
             list(estimating)
-            earlier, job = job.start_refining() if job.window.number in wanted else None, later
+            earlier, job = job.start_refining(), later
         if earlier:
-            yield earlier.finish(rooms)
+            yield earlier.light_field(rooms)
 
 
 def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["_Job"]:
@@ -73,7 +75,7 @@ def _jobs(pool: Executor, windows: Iterable[Window], noise: Noise) -> Iterator["
 
 
 class _Job:
-    """One frame's tasks. Its key's estimate has to be whole before its own is started."""
+    """One frame's tasks. Its key has to be complete before its own estimate is started."""
 
     def __init__(self, pool: Executor, window: Window, noise: Noise, key: "_Job | None") -> None:
         self._pool, self.window, self._noise, self._key = pool, window, noise, key
@@ -87,20 +89,25 @@ class _Job:
         return self._estimate.fill(self._pool.map, key._estimate if key else None)
 
     def start_refining(self) -> "_Job":
-        self._refinements = refinements(self._estimate, self._pool.map)
+        self._refinements: Iterable[Refinement] | None = refinements(self._estimate, self._pool.map)
         self._coarse = self._pool.submit(coarse_views, self._estimate)
         return self
 
-    def finish(self, rooms: Recycler) -> LightField:
-        estimate, window = self._estimate, self.window
-        views = estimate.views
-        if is_key(window.number):  # later frames build on it as it is
+    def complete(self) -> None:
+        """Turns the estimate's views into the finished ones, the first time that it is called."""
+        if self._refinements is not None:
+            coarse, views = self._coarse.result(), self._estimate.views
+            refine(views, self._refinements)
+            if coarse:
+                merge(views, coarse)
+            restore_grain(views, self._estimate)
+            self._refinements = None
+
+    def light_field(self, rooms: Recycler) -> LightField:
+        self.complete()
+        estimate, window, views = self._estimate, self.window, self._estimate.views
+        if is_key(window.number):  # later frames build on it, whatever the caller does
             np.copyto(views := rooms(), estimate.views)
-        coarse = self._coarse.result()  # before the estimate changes
-        refine(views, self._refinements)
-        if coarse:
-            merge(views, coarse)
-        restore_grain(views, estimate)
         views = views.reshape(*window.codes.shape[1:], *window.shape)
         views = np.moveaxis(views, 2, -1)
         disparity, _ = measure_disparity(

@@ -37,7 +37,7 @@ class Patches:
     def costs(self):
         count, frames = len(self.frames), self.frames.shape[2]
         judged, costs = aligned(2, count, 2, frames, 2 * LANES), np.empty(count, np.float32)
-        selection._gather(self.values, JUDGED, *judged)
+        selection._gather(self.values, np.arange(count), JUDGED, *judged)
         evidence = (
             judged[int(self.sign < 0)],
             self.signal.take(JUDGED, 1),

@@ -11,6 +11,7 @@ from station_reconstruction.lightfield.motion.simd import (
     if_positive,
     larger,
     load,
+    prefetch,
     scratch,
     smaller,
     store,
@@ -106,8 +107,12 @@ def _sample(
     for y, row in enumerate(rows):
         lines, start, stop = out[2 * y : 2 * y + 2, :, slot], spans[y, 0], spans[y, 1]
         own = columns[start // 2 : stop // 2]
+        coming = row + _BEFORE + 6 + int(travel[0] * trajectories[y, len(columns) // 2, 1])
         for c in range(channels):
             for line in range(2):
+                for x in range(start, stop + LANES, LANES):  # memory is slower than the arithmetic
+                    prefetch(frame[c, 0], (coming + line) * width + columns[0] + x)
+                    prefetch(out[2 * y + line, c, slot], 4 * out[0].size + x)
                 _copy_line(frame[c, row + line], own, out[2 * y + line, c, slot, start:])
         for first in range(start // 2, stop // 2, _RUN):
             for k in range(_RUN):

@@ -25,7 +25,7 @@ from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.window import Window
 
-_WINDOWS, _WINDOWS_FROM_A_GUESS = [7, 13, 25], [25]
+_WINDOWS = [7, 13, 25]
 """The frames of each step."""
 _FEWEST_FRAMES = 7
 _SLOWEST_IN_FEW_FRAMES_PX = 1.0
@@ -78,6 +78,13 @@ class Motion(NamedTuple):
         step = hop // 2
         return cv2.blur(moments, (hop, hop))[step::step, step::step].reshape(-1, 5)
 
+    def speeds(self, corner: tuple[int, int], size: tuple[int, int], hop: int) -> np.ndarray:
+        """([fastest block, fastest sliding], row, column) in the same squares, in px per frame."""
+        blocks, step = np.ix_(*self.blocks(corner, size)), hop // 2
+        both = np.hypot(*velocity(self.trajectories[blocks])), self.sliding[blocks]
+        square = np.ones((hop, hop), np.uint8)
+        return np.array([cv2.dilate(each, square)[step::step, step::step] for each in both])
+
     def calm(
         self, corner: tuple[int, int], size: tuple[int, int], hop: int, frames: int
     ) -> np.ndarray:
@@ -102,7 +109,7 @@ def follow(
     if guess is None:
         trajectories, steps = _first_guess(greys[:5] * gains[:5, None, None], times[:5]), _WINDOWS
     else:
-        trajectories, steps = guess, _WINDOWS_FROM_A_GUESS
+        trajectories, steps = guess, _WINDOWS[-1:]
     for count in np.minimum(steps, len(times)) if len(times) >= _FEWEST_FRAMES else [len(times)]:
         near = slice(count)
         fast = _travel(trajectories, times[near]) > matching.DISTINCT
@@ -175,14 +182,19 @@ def _only_parallax(
     greys: np.ndarray, tracks: np.ndarray, gains: np.ndarray, times: np.ndarray
 ) -> np.ndarray:
     """Where the trajectories explain little, and the scene jumps from code to code."""
-    order = np.argsort(times)
-    still, followed = (x[order] * gains[order, None, None] for x in (greys, tracks))
-    jumps = np.diff(still, axis=0)
-    changes = still - still.mean(0), followed - followed.mean(0), jumps
-    varying, left, jumping = (
-        cv2.blur(np.einsum("tyx,tyx->yx", change, change), (_REGION_BLOCKS, _REGION_BLOCKS))
-        for change in changes
-    )
+    still, followed = (np.tensordot(gains / len(gains), x, 1) for x in (greys, tracks))
+    sums, before = np.zeros((3, *still.shape), np.float32), None
+    for n in np.argsort(times):
+        grey = greys[n] * gains[n]
+        changes = (
+            grey - still,
+            tracks[n] * gains[n] - followed,
+            grey - (grey if before is None else before),
+        )
+        for change, total in zip(changes, sums, strict=True):
+            cv2.accumulateSquare(change, total)
+        before = grey
+    varying, left, jumping = (cv2.blur(total, (_REGION_BLOCKS, _REGION_BLOCKS)) for total in sums)
     return (left > varying / 2) & (jumping > 1.3 * varying)
 
 

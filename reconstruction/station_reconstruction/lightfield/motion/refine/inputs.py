@@ -74,7 +74,7 @@ def network_inputs(
     speeds = np.array(
         [cv2.resize(each, size[::-1]) for each in velocity(motion.trajectories[blocks])]
     )
-    changing, counted, error, sliding = (_cut(each, corner, size) for each in estimate.maps)
+    changing, counted, error, sliding = (_cut(each, corner, size) for each in estimate.maps[:4])
     brightness = mean.mean(0)
     noise = np.sqrt(estimate.noise.variance(brightness))
     exposure = np.full(size, window.exposure_share)

@@ -30,12 +30,13 @@ from station_reconstruction.lightfield.motion.wiener.hypotheses import (
     CHANGES,
     HYPOTHESES,
     IN_A_SCAN,
+    IS_STEADY,
     IS_STILL,
     PARALLAX,
     STILL,
 )
 from station_reconstruction.lightfield.motion.wiener.models import Models
-from station_reconstruction.lightfield.motion.wiener.selection import select_hypotheses
+from station_reconstruction.lightfield.motion.wiener.selection import Guesses, select_hypotheses
 from station_reconstruction.lightfield.motion.wiener.spectra import (
     HOP,
     PATCH,
@@ -53,6 +54,7 @@ _TILE_PX = 208
 """Each thread holds one tile's spectra, so this bounds the memory."""
 _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 """A place changes in full once it lacks a few frames of a cycle, or surfaces slide past it."""
+_NOTICEABLE_PX = 0.3
 _LEAST_BRIGHTENING = 0.001
 """Below it, what stands still stays the same to the bit, and so takes no room in a result."""
 
@@ -68,6 +70,8 @@ class Maps(NamedTuple):
     """The root mean square to be expected."""
     sliding: np.ndarray
     """As in `Motion`."""
+    fresh: np.ndarray
+    """0 where the views are a key frame's, which are finished already, and 1 far from there."""
 
 
 class _Patches(NamedTuple):
@@ -75,6 +79,8 @@ class _Patches(NamedTuple):
 
     hypotheses: np.ndarray
     errors: np.ndarray
+    fresh: np.ndarray
+    """False for those that are taken from a key frame."""
 
 
 class _Judgement(NamedTuple):
@@ -112,8 +118,10 @@ class LinearEstimate:
     def fill(self, mapping: Callable = map, key: "LinearEstimate | None" = None) -> Iterator[None]:
         """Steps through the tiles, perhaps by a pool's `map`. After the last, it is whole.
 
-        What stands still in the whole estimate of an earlier `key` frame is taken from there.
+        What has not changed since an earlier `key` frame is taken from its finished views.
         """
+        if key:
+            np.multiply(key.views, self._brightening(key), self.views)
         return mapping(partial(self._fill, key), tiles(0, 0, *self.window.shape[1:]))
 
     def still_costs(self) -> np.ndarray:
@@ -129,21 +137,9 @@ class LinearEstimate:
         out = self.views[..., tile[0], tile[1]]
         views, channels, height, width = out.shape
         (grid, area), corner = _patches_over(tile), (tile[0].start, tile[1].start)
-        hypotheses, errors, fresh = (
-            np.zeros(grid, int),
-            np.zeros(grid, np.float32),
-            np.ones(grid, bool),
-        )
-        self._patches[corner] = _Patches(hypotheses, errors)
-        guesses = None
-        if key:
-            np.multiply(key.views[..., tile[0], tile[1]], self._brightening(key), out)
-            hypotheses[:], errors[:] = key._patches[corner]
-            frames = self.window.number - key.window.number
-            fresh = ~(IS_STILL[hypotheses] & key.motion.calm(*area, HOP, frames))
-            slid = frames * key.motion.sliding[np.ix_(*key.motion.blocks(*area))].max()
-            if slid < HOP and not is_key(self.window.number):
-                guesses = hypotheses[fresh]  # outlines are still in the same patches
+        patches = _Patches(np.zeros(grid, int), np.zeros(grid, np.float32), np.ones(grid, bool))
+        hypotheses, errors, fresh = self._patches[corner] = patches
+        guesses = self._inherit(key, tile) if key else None
         if not fresh.any():
             return
         spectra = self._spectra(area, fresh)
@@ -158,7 +154,20 @@ class LinearEstimate:
         else:
             out[:] = made[HOP : HOP + height, :, :, HOP : HOP + width].transpose(2, 1, 0, 3)
 
-    def _judged(self, spectra: Spectra, area: Area, guesses: np.ndarray | None) -> _Judgement:
+    def _inherit(self, key: "LinearEstimate", tile: Tile) -> Guesses | None:
+        """Takes over a tile's patches from a key frame, and leaves fresh those that change."""
+        (_, area), corner = _patches_over(tile), (tile[0].start, tile[1].start)
+        hypotheses, errors, fresh = self._patches[corner]
+        hypotheses[:], errors[:], _ = key._patches[corner]
+        frames = self.window.number - key.window.number
+        fresh[:] = ~(IS_STILL[hypotheses] & key.motion.calm(*area, HOP, frames))
+        travel, slide = frames * key.motion.speeds(*area, HOP)
+        if is_key(self.window.number) or slide.max() >= HOP:
+            return None  # outlines have left their patches
+        settled = IS_STEADY[hypotheses] & (slide < _NOTICEABLE_PX) & (travel < HOP / 2)
+        return Guesses(hypotheses[fresh], settled[fresh])
+
+    def _judged(self, spectra: Spectra, area: Area, guesses: Guesses | None) -> _Judgement:
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         motion = self.motion.averaged(*area, HOP)[spectra.places]
         levels = levels_of(spectra, noise, motion[:, 0])
@@ -194,7 +203,7 @@ class LinearEstimate:
     @cached_property
     def _all_patches(self) -> _Patches:
         grid = [patch_count(side) for side in self.window.shape[1:]]
-        whole = _Patches(np.empty(grid, int), np.empty(grid, np.float32))
+        whole = _Patches(np.empty(grid, int), np.empty(grid, np.float32), np.empty(grid, bool))
         for (top, left), parts in sorted(self._patches.items()):
             for target, part in zip(whole, parts, strict=True):
                 own = target[top // HOP :, left // HOP :][: len(part), : part.shape[1]]
@@ -217,12 +226,12 @@ class LinearEstimate:
         size, window = self.window.shape[:0:-1], self.window
         counts = {change: frames_counted(change, window.times) for change in [STILL, *CHANGES]}
         by_hypothesis = np.array([counts[each.change] for each in HYPOTHESES], np.float32)
-        hypotheses, errors = self._all_patches
+        hypotheses, errors, fresh = self._all_patches
         counted, error = self.by_pixel(by_hypothesis[hypotheses]), self.by_pixel(errors)
         sliding = cv2.resize(self.motion.sliding, size)
         lacking = (len(window.times) if window.whole else _USUAL_CYCLE) - counted
         changing = (lacking / _FEW_FRAMES + sliding / _SLOW_SLIDE).clip(0, 1)
-        return Maps(changing, counted, error, sliding)
+        return Maps(changing, counted, error, sliding, self.by_pixel(fresh.astype(np.float32)))
 
 
 def _patches_over(tile: Tile) -> tuple[tuple[int, int], Area]:

@@ -63,6 +63,8 @@ _FAMILIES = [
 
 HYPOTHESES = [hypothesis for family in _FAMILIES for hypothesis in family]
 IS_STILL = np.array([hypothesis.change == STILL for hypothesis in HYPOTHESES])
+IS_STEADY = np.array([each.change.speed < 0.1 for each in HYPOTHESES])
+"""Still, or changing so slowly that a few frames make no difference."""
 FIRST_GUESSES = np.array(
     [hypothesis in _SLOPING and hypothesis.disparity in (-1, 0, 1) for hypothesis in HYPOTHESES]
 )

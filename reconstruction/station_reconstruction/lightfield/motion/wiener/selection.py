@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.memory import aligned
+from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
@@ -24,31 +24,41 @@ _CLIMBS = 7
 _UNKNOWN = np.float32(1e30)
 
 
+class Guesses(NamedTuple):
+    """(patch,), from a nearby frame. What changed there still does."""
+
+    hypotheses: np.ndarray
+    settled: np.ndarray
+    """Those that need no second look."""
+
+
 def select_hypotheses(
     spectra: Spectra,
     signal: np.ndarray,
     noise: np.ndarray,
     situations: np.ndarray,
-    guesses: np.ndarray | None,
+    guesses: Guesses | None,
     models: Models,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each patch's likeliest, as an index into `HYPOTHESES`, and the least cost of a still one.
+    """Each patch's likeliest, as an index into `HYPOTHESES`, and the least costs of still ones.
 
     `signal` (patch, frequency) is its blurred energy, and `noise` the variance of each value.
-    `situations` (patch,) choose the prior. `guesses` are a nearby frame's hypotheses: what changed
-    there still does.
+    `situations` (patch,) choose the prior.
     """
-    frames = aligned(2, len(signal), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
-    _gather(spectra.values, JUDGED, *frames)
-    levels = signal.take(JUDGED, 1), noise.take(JUDGED, 1)
-    search = _Search.begun(guesses, situations)
+    judged = np.flatnonzero(~guesses.settled) if guesses else np.arange(len(signal))
+    chosen = guesses.hypotheses.copy() if guesses else np.empty(len(signal), int)
+    frames = buffer("judged", 2, len(judged), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
+    _gather(spectra.values, judged, JUDGED, *frames)
+    levels = signal[judged].take(JUDGED, 1), noise[judged].take(JUDGED, 1)
+    search = _Search.begun(chosen[judged] if guesses else None, situations[judged])
     for _ in range(_CLIMBS):
         for hypothesis in in_any_order(np.flatnonzero(search.untried.any(1))):
             model, sign = models.of(known.HYPOTHESES[hypothesis])
             evidence = frames[int(sign < 0)], *levels
             _judge(*evidence, *model.judged, search.untried[hypothesis], search.costs[hypothesis])
         _climb(search, known.NEGATIVE_LOG_PRIOR, known.NEIGHBOURS, known.IS_STILL)
-    return search.best[0], search.costs[known.IS_STILL].min(0)
+    chosen[judged] = search.best[0]
+    return chosen, search.costs[known.IS_STILL].min(0)
 
 
 class _Search(NamedTuple):
@@ -102,12 +112,16 @@ def _climb(
 
 @kernel
 def _gather(
-    values: np.ndarray, frequencies: np.ndarray, frames: np.ndarray, conjugates: np.ndarray
+    values: np.ndarray,
+    patches: np.ndarray,
+    frequencies: np.ndarray,
+    frames: np.ndarray,
+    conjugates: np.ndarray,
 ) -> None:
     """Fills (patch, group, frame, Complex) at these frequencies, as they are and conjugated."""
     for patch in range(len(frames)):
         for at, frequency in enumerate(frequencies):
-            source, lane = values[patch, 0, frequency // LANES], frequency % LANES
+            source, lane = values[patches[patch], 0, frequency // LANES], frequency % LANES
             target = frames[patch, at // LANES]
             for n in range(len(target)):
                 for part in (0, LANES):
