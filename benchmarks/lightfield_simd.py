@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from station_reconstruction.lightfield.motion.simd import as_vectors
 from station_reconstruction.lightfield.motion.wiener.eigen import components
-from station_reconstruction.lightfield.motion.wiener.hypotheses import STILL, Hypothesis
+from station_reconstruction.lightfield.motion.wiener.hypotheses import STILL, PatchHypothesis
 from station_reconstruction.lightfield.motion.wiener.models import JUDGED
 from tests.reconstruction.lightfield.motion.problems import Patches
 
@@ -47,7 +47,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    patches = Patches(Hypothesis(0.5, 0.35, STILL), PATCHES)
+    patches = Patches(PatchHypothesis(0.5, 0.35, STILL), PATCHES)
     among = patches.among.astype(np.complex64)
     variances, vectors = np.linalg.eigh(among[JUDGED])
     judged = [x.take(JUDGED, 1) for x in (patches.frames, patches.contrast, patches.noise)]

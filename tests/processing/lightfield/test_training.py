@@ -6,11 +6,11 @@ import pytest
 
 from capture_station.errors import InputError
 from capture_station.processing.lightfield import reconstruct, training
-from capture_station.processing.lightfield.training import Training, train_dictionary
+from capture_station.processing.lightfield.training import DictionaryTraining, train_dictionary
 from station_reconstruction.lightfield.dictionary.file import DEFAULT_DICTIONARY, load_dictionary
 from tests.fakes.light_fields import plane, psnr, some_codes, write_folder
 
-SMALL = Training(atoms=32, patches=400, rounds=3, grid=(2, 3))
+SMALL = DictionaryTraining(atoms=32, patches=400, rounds=3, grid=(2, 3))
 
 
 @pytest.mark.slow
@@ -45,7 +45,7 @@ def test_interrupted_training_carries_on_to_the_same_usable_dictionary(tmp_path,
 
 
 def test_the_papers_size_is_the_limit():
-    Training(atoms=10_000, patches=500_000, rounds=1, grid=(5, 5))
+    DictionaryTraining(atoms=10_000, patches=500_000, rounds=1, grid=(5, 5))
     for sizes in ({"atoms": 10_001}, {"patches": 500_001}, {"patches": 31}):
         with pytest.raises(InputError, match=f"--{next(iter(sizes))} is"):
             replace(SMALL, **sizes)

@@ -36,11 +36,20 @@ class _KernelCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Without first loading all that numba needs to compile, which takes half a second."""
-        with self._guard_against_spurious_io_errors():
+        try:
             return self._load_overload(signature, context)
+        except Exception:  # damaged, or it names a class that an update has renamed
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the next start's time
+            super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        parts = *map(Path.read_bytes, _SHARED_SOURCES), *_baked_in(self._py_func)
+        fields = repr([getattr(argument, "fields", ()) for argument in signature]).encode()
+        parts = fields, *map(Path.read_bytes, _SHARED_SOURCES), *_baked_in(self._py_func)
         return *super()._index_key(signature, codegen), hashlib.sha256(b"".join(parts)).hexdigest()
 
 

@@ -11,7 +11,7 @@ from station_reconstruction.lightfield.motion import disparity, smoothing
 from station_reconstruction.lightfield.motion.flow import compensation, matching, occlusion
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.simd import LANES
-from station_reconstruction.lightfield.motion.wiener.hypotheses import STILL, Change, Hypothesis
+from station_reconstruction.lightfield.motion.wiener.hypotheses import STILL, Change, PatchHypothesis
 from station_reconstruction.lightfield.motion.window import MARGIN
 from tests.reconstruction.lightfield.motion import twins
 from tests.reconstruction.lightfield.motion.problems import Patches
@@ -22,7 +22,7 @@ def noise(*shape):
 
 
 @pytest.mark.parametrize(
-    "hypothesis", [Hypothesis(0.5, 0.1, STILL), Hypothesis(-1, 0.3, Change(0.4, 0.2))]
+    "hypothesis", [PatchHypothesis(0.5, 0.1, STILL), PatchHypothesis(-1, 0.3, Change(0.4, 0.2))]
 )
 def test_judging_and_filtering_match_their_twins(hypothesis):
     patches = Patches(hypothesis, 3)
@@ -75,7 +75,7 @@ def test_matching_and_pooling_match_their_twins():
         np.float32([-2, 3]),
         np.float32([0.4, -0.7, 0.1, 0]),
     )
-    evidence = matching.Evidence(greys[0], greys[1:], times, 0.01)
+    evidence = matching.TriedFrames(greys[0], greys[1:], times, 0.01)
     expected = twins.mismatch(trajectory, 9, 8, *evidence)
     assert matching._mismatch(trajectory, 9, 8, evidence) == pytest.approx(expected, rel=1e-4)
     patches, sums = noise(6, 7, LANES), np.empty(LANES, np.float32)
@@ -149,6 +149,9 @@ def run_kernel(folder, step, factor, **environment):
 def test_a_kept_kernel_notices_changes_to_other_files(tmp_path):
     runs = [run_kernel(tmp_path, *each) for each in ((2, 3), (2, 3), (5, 3), (5, 4))]
     assert runs == [[b"6", b"0"], [b"6", b"1"], [b"15", b"0"], [b"20", b"0"]]
+    for index in tmp_path.glob("__pycache__/*.nbi"):
+        index.write_bytes(index.read_bytes()[:-20])
+    assert run_kernel(tmp_path, 5, 4) == [b"20", b"0"]
 
 
 @pytest.mark.slow

@@ -95,7 +95,7 @@ def advance(trajectories: np.ndarray, time: float, out: np.ndarray) -> None:
                     )
 
 
-class Evidence(NamedTuple):
+class TriedFrames(NamedTuple):
     """The reference, and the frames to try trajectories on. All have the same brightness.
 
     Their rows end in `LANES` spare zeros.
@@ -108,7 +108,7 @@ class Evidence(NamedTuple):
 
 
 def best_trajectories(
-    trajectories: np.ndarray, doubted: np.ndarray, evidence: Evidence
+    trajectories: np.ndarray, doubted: np.ndarray, evidence: TriedFrames
 ) -> np.ndarray:
     """For each block, the best of its own trajectory, its neighbours' and, if `doubted`, none.
 
@@ -128,7 +128,7 @@ def best_trajectories(
 def _choose(
     trajectories: np.ndarray,
     doubted: np.ndarray,
-    evidence: Evidence,
+    evidence: TriedFrames,
     distinct: float,
     options: np.ndarray,
     chosen: np.ndarray,
@@ -170,7 +170,7 @@ def _add_neighbours(
 
 
 @inlined
-def _mismatch(trajectory: np.ndarray, y: int, x: int, evidence: Evidence) -> float:
+def _mismatch(trajectory: np.ndarray, y: int, x: int, evidence: TriedFrames) -> float:
     reference, greys, times, noise = evidence
     height, width = len(reference), reference.shape[1] - LANES
     y, x = min(max(y, 2), height - 3), min(max(x, 2), width - 3)

@@ -280,7 +280,7 @@ def _choose(
     evened = np.zeros((1 + len(tried), greys.shape[1], greys.shape[2] + LANES), np.float32)
     for n, out in zip([0, *tried], evened, strict=True):
         np.multiply(greys[n], gains[n] / gains[0], out=out[:, :-LANES])
-    evidence = matching.Evidence(evened[0], evened[1:], times[tried], floor)
+    evidence = matching.TriedFrames(evened[0], evened[1:], times[tried], floor)
     return cv2.medianBlur(matching.best_trajectories(trajectories, doubted, evidence), 3)
 
 

@@ -19,7 +19,7 @@ from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.covariance import frames_counted
 from station_reconstruction.lightfield.motion.wiener.filtering import (
-    Levels,
+    Variances,
     deblurring,
     levels_of,
     unmix,
@@ -88,7 +88,7 @@ class _Judgement(NamedTuple):
 
     motion: np.ndarray
     noise: np.ndarray
-    levels: Levels
+    levels: Variances
     hypotheses: np.ndarray
     still_costs: np.ndarray
 

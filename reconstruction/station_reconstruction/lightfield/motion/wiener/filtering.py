@@ -40,23 +40,23 @@ _DEBLUR_FLOOR = 0.04
 """What is left of a patch's energy however it moves, since its outlines are no pure streaks."""
 
 
-class Levels(NamedTuple):
+class Variances(NamedTuple):
     """Variances, as (patch, colour axis, frequency)."""
 
     signal: np.ndarray
     noise: np.ndarray
 
 
-def levels_of(spectra: Spectra, noise: np.ndarray, moving: np.ndarray) -> Levels:
+def levels_of(spectra: Spectra, noise: np.ndarray, moving: np.ndarray) -> Variances:
     """`noise` (patch,) is the sensor's variance, and `moving` the share that was resampled."""
     count, noise = spectra.pictures, noise[:, None, None]
     signal = np.maximum(blurred(spectra.energy - count * noise), _LEAST_SIGNAL * noise)
-    return Levels(signal, noise + signal * (moving[:, None, None] * _ALIASED / count))
+    return Variances(signal, noise + signal * (moving[:, None, None] * _ALIASED / count))
 
 
 def unmix(
     spectra: Spectra,
-    levels: Levels,
+    levels: Variances,
     hypotheses: np.ndarray,
     gains: np.ndarray,
     models: Models,

@@ -21,7 +21,7 @@ class Change(NamedTuple):
         return abs(moments[:, None] - moments)
 
 
-class Hypothesis(NamedTuple):
+class PatchHypothesis(NamedTuple):
     disparity: float
     spread: float
     """Of the disparities within the patch, in px per view."""
@@ -43,9 +43,9 @@ CHANGES = [
 ]
 
 
-def _family(change: Change, spread: float, *disparities: float) -> list[Hypothesis]:
+def _family(change: Change, spread: float, *disparities: float) -> list[PatchHypothesis]:
     both_ways = sorted({0.0, *disparities, *(-d for d in disparities)})
-    return [Hypothesis(disparity, spread, change) for disparity in both_ways]
+    return [PatchHypothesis(disparity, spread, change) for disparity in both_ways]
 
 
 _CHANGING_SPREAD = 0.3
@@ -85,9 +85,9 @@ cells scan the aperture, and wide parallax to mimic the change at a moving outli
 """
 
 
-def _neighbours(hypothesis: Hypothesis) -> list[Hypothesis]:
+def _neighbours(hypothesis: PatchHypothesis) -> list[PatchHypothesis]:
     """Its family's next disparities and others' closest. Most still ones try few changes."""
-    found = [Hypothesis(0.0, _CHANGING_SPREAD, change) for change in CHANGES if hypothesis in _WIDE]
+    found = [PatchHypothesis(0.0, _CHANGING_SPREAD, change) for change in CHANGES if hypothesis in _WIDE]
     for family in _FAMILIES:
         closest = min(family, key=lambda other: abs(other.disparity - hypothesis.disparity))
         if closest == hypothesis:

@@ -28,7 +28,7 @@ from station_reconstruction.lightfield.motion.wiener.hypotheses import (
     HYPOTHESES,
     STILL,
     Change,
-    Hypothesis,
+    PatchHypothesis,
 )
 from station_reconstruction.lightfield.motion.wiener.spectra import RADII, USUAL_ENERGY, blurred
 
@@ -79,7 +79,7 @@ class Filter(NamedTuple):
     """(group, component, lane): their mean square over the views."""
 
 
-class Model:
+class PatchModel:
     """Of one hypothesis. That of the opposite disparity is its complex conjugate."""
 
     def __init__(self, own: Covariances, passing: Passing | None = None) -> None:
@@ -137,7 +137,7 @@ class _StillModels:
         self._grid = grid
         self._mixing = np.frombuffer(codes, np.complex64).reshape(-1, grid[0] * grid[1])
         self.covariances = cache(self._covariances)
-        self.model = cache(lambda *depth: Model(self.covariances(*depth)))
+        self.model = cache(lambda *depth: PatchModel(self.covariances(*depth)))
 
     def _covariances(self, disparity: float, spread: float) -> Covariances:
         with_views = view_covariance(self._grid, disparity, spread) @ self._mixing.T
@@ -155,10 +155,10 @@ class Models:
     def __init__(self, codes: np.ndarray, times: np.ndarray) -> None:
         self._still = _StillModels(codes.astype(np.complex64).tobytes(), codes.shape[1:])
         self._times = np.append(0, times)
-        self._made: dict[tuple[float, float, Change], Model] = {}
+        self._made: dict[tuple[float, float, Change], PatchModel] = {}
         self._alike: dict[Change, np.ndarray] = {}
 
-    def of(self, hypothesis: Hypothesis) -> tuple[Model, np.float32]:
+    def of(self, hypothesis: PatchHypothesis) -> tuple[PatchModel, np.float32]:
         """With the factor for imaginary parts: -1 if the model is to be conjugated."""
         depth, sign = (
             (abs(hypothesis.disparity), hypothesis.spread),
@@ -169,7 +169,7 @@ class Models:
         if (key := (*depth, hypothesis.change)) not in self._made:
             own, change = self._still.covariances(*depth), hypothesis.change
             still = self._still.covariances(0, _PASSING_SPREAD) if change.share < 1 else own
-            self._made[key] = Model(own, Passing(change.share, still, self._likeness(change)))
+            self._made[key] = PatchModel(own, Passing(change.share, still, self._likeness(change)))
         return self._made[key], sign
 
     def _likeness(self, change: Change) -> np.ndarray:
