@@ -177,9 +177,11 @@ def frames_of_arrays(
 
 def _check_take(take: Take, options: FrameOptions) -> None:
     if take.manifest.kind != "lightfield":
+        advice = (
+            "export frames" if take.manifest.kind in ("video", "patterns") else "reconstruct stack"
+        )
         raise InputError(
-            f"{take.path} is a {take.manifest.kind} take, not coded video. "
-            "Try `station reconstruct stack`."
+            f"{take.path} is a {take.manifest.kind} take, not coded video. Try `station {advice}`."
         )
     if not (take.labels >= 0).any():
         raise InputError(

@@ -18,7 +18,7 @@ _SURVEYED_FRAMES = 50
 """The first so many stand for all, so that findings do not depend on which frames are wanted."""
 _FARTHEST_USED = 2 * brightness.NEIGHBOURS
 """No method looks farther from a wanted frame, unless most of those between are lost."""
-_BLACK = 0.001
+_BLACK, _BURNT, _FAINT_RESPONSE = 0.001, 0.99, 0.3
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Findings:
     """Small, so that workers can be handed it and need not look again."""
 
     misfits: list[int] = field(default_factory=list)
-    """The frames whose brightness does not fit their code."""
+    """The frames whose brightness does not fit their code, or whose picture is foreign."""
     cells: CellFit | None = None
     gains: tuple[float, ...] | None = None
     """The white balance."""
@@ -38,21 +38,14 @@ def examine(frames: CodedFrames, options: FrameOptions, wanted: slice) -> Findin
     codes = frames.codes.reshape(len(frames.codes), -1)
     _require_parallax(codes, frames.labels, frames.table or "the take's index")
     check = _BrightnessCheck(frames.read, frames.labels, codes)
-    if frames.table and (shift := check.better_shift()):
-        raise InputError(
-            f"The frames' brightness does not fit their codes in {frames.table}, but it does with "
-            f"each code number changed by {shift:+d}. Codes count from 0: correct {frames.table}."
-        )
     found = Findings(check.misfits(range(len(frames.labels))[wanted]))
-    if check.brightest() < _BLACK:
-        raise InputError(
-            f"{frames.source} has only black frames. Check the lamp and the lens cap, or the "
-            "levels given as --black and --white."
-        )
+    check.require_light(frames.source)
+    if frames.table:
+        check.require_fitting_codes(frames.table, frames.name)
     if found.misfits:
         found.remarks.append(
-            f"Frames whose brightness does not fit their code, and not used: {len(found.misfits)}, "
-            f"from {frames.name(found.misfits[0])} on."
+            "Frames that do not fit their code or their neighbours, and are not used: "
+            f"{len(found.misfits)}, from {frames.name(found.misfits[0])} on."
         )
     if not frames.calibrated:
         found.cells = check.cells()
@@ -121,18 +114,70 @@ class _BrightnessCheck:
         )
         if not len(seen):
             return []
-        found = brightness.misfits(seen, self._means(seen), self._codes[self._labels[seen]])
-        return np.intersect1d(seen[found], judged).tolist()
+        return np.intersect1d(self._unfit(seen), judged).tolist()
 
-    def brightest(self) -> float:
-        """Of the regions of all frames that have been read."""
-        return max(each[0].max() for each in self._levels.values())
+    def require_light(self, source: str) -> None:
+        self.surveyed()
+        levels = np.array(list(self._levels.values()))
+        if levels[:, 0].max() < _BLACK:
+            raise InputError(
+                f"{source} has only black frames. Check the lamp and the lens cap, or the levels "
+                "given as --black and --white."
+            )
+        if levels[:, 1].mean(1).min() > _BURNT:
+            raise InputError(
+                f"{source} has only white frames. Shorten the exposure, or check the level given "
+                "as --white."
+            )
 
-    def better_shift(self) -> int:
-        numbers = self._labelled[:_SURVEYED_FRAMES]
+    def require_fitting_codes(self, table: str, name: Callable[[int], str]) -> None:
+        """Among the frames that have been read."""
+        numbers, lights = np.array(sorted(self._levels)), self._codes.sum(1)
         means = self._means(numbers)
-        lit = means > np.median(means) / 20  # a lamp that went out would drown the evidence
-        return brightness.better_shift(means[lit], self._labels[numbers[lit]], self._codes.sum(1))
+        # A lamp that went out would drown the evidence.
+        usable = (means > np.median(means) / 20) & ~brightness.strangers(
+            self._measured(numbers)[:, 0]
+        )
+        numbers, means = numbers[usable], means[usable]
+        labels = self._labels[numbers]
+        whole = brightness.better_shift(means, labels, lights)
+        at, shift = brightness.first_slip(means, labels, lights) or (0, whole)
+        if shift and at > 1:
+            raise InputError(
+                f"From about {name(numbers[at])} on, the frames' brightness fits their codes in "
+                f"{table} only with each code number changed by {shift:+d}. A frame was dropped or "
+                "doubled there: give each frame its code in frames.csv."
+            )
+        if shift := whole or shift:
+            raise InputError(
+                f"The frames' brightness does not fit their codes in {table}, but it does with "
+                f"each code number changed by {shift:+d}. Codes count from 0: correct {table}."
+            )
+        clear = self._measured(numbers)[:, 1].max(0) < 0.5
+        light = self._measured(numbers)[:, 0, clear].sum(1)
+        if (
+            light.any()
+            and (response := brightness.response(light, lights[labels])) < _FAINT_RESPONSE
+        ):
+            raise InputError(
+                "The frames are darker where more cells are open. In codes.csv, write 1 for open."
+                if response < -_FAINT_RESPONSE
+                else "The frames are no brighter where more cells are open, so the panel did not "
+                "show these codes. If the frames were evened out, scale the lines of codes.csv to "
+                "the same sum."
+            )
+        if cut := brightness.first_cut(numbers, self._measured(numbers)[:, 0]):
+            raise InputError(
+                f"{name(cut)} shows another scene than the frames before it. Give each scene a "
+                "folder of its own."
+            )
+
+    def _unfit(self, numbers: np.ndarray) -> np.ndarray:
+        dark = brightness.misfits(numbers, self._means(numbers), self._codes[self._labels[numbers]])
+        strange = (
+            brightness.strangers(self._measured(numbers[~dark])[:, 0]) if not dark.all() else []
+        )
+        return np.union1d(numbers[dark], numbers[~dark][strange]).astype(int)
 
     def cells(self) -> CellFit | None:
         numbers = self.surveyed(self._labelled)
@@ -142,8 +187,7 @@ class _BrightnessCheck:
     def surveyed(self, among: np.ndarray | None = None) -> np.ndarray:
         """The first frames that fit their codes. By default only those through an open cell."""
         lit = self._lit[:_SURVEYED_FRAMES]
-        unfit = lit[brightness.misfits(lit, self._means(lit), self._codes[self._labels[lit]])]
-        return np.setdiff1d(lit if among is None else among[among <= lit[-1]], unfit)
+        return np.setdiff1d(lit if among is None else among[among <= lit[-1]], self._unfit(lit))
 
     def _means(self, numbers: np.ndarray) -> np.ndarray:
         return self._measured(numbers)[:, 0].mean(1)

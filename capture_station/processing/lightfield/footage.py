@@ -153,7 +153,7 @@ def _footage(
             run.vignetting and cache(run.vignetting),
         )
         segments.append(segment)
-    reason = "its brightness does not fit its code, as when a lamp is off"
+    reason = "it does not fit its code and its neighbours, as when a lamp is off"
     left_out = [LeftOut(file=frames.name(number), reason=reason) for number in findings.misfits]
     about = frames.rate_hz, frames.simulated, frames.calibrated
     return Footage(

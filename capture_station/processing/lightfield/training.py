@@ -58,7 +58,10 @@ Training = DictionaryTraining
 
 
 def train_dictionary(
-    training: DictionaryTraining, out: Path, codes: np.ndarray | None = None, progress: Progress = silent
+    training: DictionaryTraining,
+    out: Path,
+    codes: np.ndarray | None = None,
+    progress: Progress = silent,
 ) -> tuple[Dictionary, float]:
     """Write a dictionary, and give it with the share of the patches' energy that it leaves out.
 
@@ -119,7 +122,9 @@ def _usual_codes(grid: tuple[int, int]) -> np.ndarray:
     return random_codes(grid, np.full(max(cells, 25), cells // 2), np.random.default_rng(0))
 
 
-def _read_checkpoint(path: Path, training: DictionaryTraining) -> tuple[np.ndarray, int, float] | None:
+def _read_checkpoint(
+    path: Path, training: DictionaryTraining
+) -> tuple[np.ndarray, int, float] | None:
     if not path.exists():
         return None
     with np.load(path) as stored:

@@ -13,11 +13,15 @@ from station_reconstruction.lightfield.film import CLIPPED
 
 NEIGHBOURS = 30
 """A frame's light is compared with that of so many frames before and after it."""
-_REGIONS = (6, 5)
+_REGIONS, _POOLED = (18, 15), 3
+"""Across and down. Cells are fitted to squares of so many regions a side."""
+_STRANGE, _LEAST_CHANGE = 4, 0.03
+"""How many times the usual change from frame to frame a foreign picture is off, and at least."""
 _BRIGHT_RANK = 5
 """The light to expect is the neighbours' fifth highest, so that a flash does not set it."""
 _TOLERANCE = 3.6
 """Times a code's `spread`, as a natural logarithm. With 12 cells open, a factor of 2.8."""
+_SLIP_FRAMES = 16
 _CLEAR_EVIDENCE = 10
 """A log likelihood ratio."""
 _CELL_SPREAD, _LEAKAGE_SPREAD = 0.12, 0.04
@@ -68,10 +72,62 @@ def misfits(numbers: np.ndarray, means: np.ndarray, codes: np.ndarray) -> np.nda
     return abs(np.log(light / expected)) > _TOLERANCE * spread(codes)
 
 
-def better_shift(means: np.ndarray, labels: np.ndarray, lights: np.ndarray) -> int:
+def strangers(means: np.ndarray) -> np.ndarray:
+    """Which frames of (frame, region) differ from both neighbours far more than those do."""
+    patterns, found = _patterns(means), np.zeros(len(means), bool)
+    if len(means) > 4:
+        steps, across = (_apart(patterns[n:], patterns[:-n]) for n in (1, 2))
+        limit = np.maximum(_STRANGE * np.maximum(across, np.median(steps)), _LEAST_CHANGE)
+        found[1:-1] = np.minimum(steps[1:], steps[:-1]) > limit
+    return found
+
+
+def first_cut(numbers: np.ndarray, means: np.ndarray) -> int | None:
+    """The frame of (frame, region) with which a steady scene gives way to an unrelated one."""
+    patterns = _patterns(means)
+    steps, spreads = _apart(patterns[1:], patterns[:-1]), _apart(patterns, 0)
+    for at in np.flatnonzero(steps > 0.8 * np.hypot(spreads[1:], spreads[:-1])).tolist():
+        around = np.delete(steps[max(at - 3, 0) : at + 4], min(at, 3))
+        sudden = len(around) > 3 and steps[at] > max(_STRANGE * around.max(), _LEAST_CHANGE)
+        if sudden and numbers[at + 1] - numbers[at] <= 2:
+            return int(numbers[at + 1])
+    return None
+
+
+def _patterns(means: np.ndarray) -> np.ndarray:
+    return means / means.mean(1, keepdims=True).clip(1e-6) - 1
+
+
+def _apart(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
+    return np.sqrt(((first - second) ** 2).mean(1))
+
+
+def response(means: np.ndarray, lights: np.ndarray) -> float:
+    """The most that the frames' brightness can be following their codes' `lights`: 1 is in full."""
+    steps, expected = (np.diff(each) / each.mean() for each in (means, lights))
+    if len(steps) < 8 or expected.std() < 0.05:
+        return np.inf
+    slope = steps @ expected / (expected @ expected)
+    return float(slope + 4 * (steps - slope * expected).std() / np.linalg.norm(expected))
+
+
+def first_slip(means: np.ndarray, labels: np.ndarray, lights: np.ndarray) -> tuple[int, int] | None:
+    """From which of these frames on the labels need a `better_shift`, and which one."""
+    starts = [*range(0, len(means) - _SLIP_FRAMES, 4), max(len(means) - _SLIP_FRAMES, 0)]
+    for start in starts:
+        part = slice(start, start + _SLIP_FRAMES)
+        if shift := better_shift(means[part], labels[part], lights, len(starts)):
+            ratios = (means / lights[(labels + n) % len(lights)].clip(1e-3) for n in (0, shift))
+            given, shifted = (abs(np.diff(np.log(x[: part.stop].clip(1e-9)))) for x in ratios)
+            return int(np.argmin(np.append(0, np.cumsum(given - shifted)))), shift
+    return None
+
+
+def better_shift(means: np.ndarray, labels: np.ndarray, lights: np.ndarray, tries: int = 1) -> int:
     """What to add to every label for the means to fit clearly better, or 0.
 
     `lights` is each code's sum. Only steps from frame to frame count, so the scene may drift.
+    The more `tries` are made on one film, the clearer it has to be.
     """
     if len(means) < 8:
         return 0
@@ -82,7 +138,9 @@ def better_shift(means: np.ndarray, labels: np.ndarray, lights: np.ndarray) -> i
         slope = np.clip(steps @ expected / (expected @ expected + 1e-12), 0.5, 1)  # cells leak
         misfit.append(np.mean((steps - slope * expected) ** 2) + 0.005**2)
     best = int(np.argmin(misfit))
-    clear = misfit[0] > misfit[best] * max(3, np.exp(2 * _CLEAR_EVIDENCE / len(steps)))
+    clear = misfit[0] > misfit[best] * max(
+        3, np.exp(2 * (_CLEAR_EVIDENCE + np.log(tries)) / len(steps))
+    )
     return (best + len(lights) // 2) % len(lights) - len(lights) // 2 if clear else 0
 
 
@@ -91,9 +149,13 @@ def fit_transmission(numbers: np.ndarray, levels: np.ndarray, codes: np.ndarray)
 
     A Gaussian process: each frame's light is its cells' sum, plus drift, flicker and noise.
     """
+    squares = levels.reshape(
+        -1, 2, _REGIONS[1] // _POOLED, _POOLED, _REGIONS[0] // _POOLED, _POOLED
+    )
+    levels = squares.mean((3, 5)).reshape(len(levels), 2, -1)
     means, clipped = levels[:, 0], levels[:, 1].max(0)
     lit = means[:, (clipped < 0.02) & (means.mean(0) > means.mean() / 4)]
-    if len(numbers) < codes.shape[1] / 2 or lit.shape[1] < 3:
+    if len(numbers) < max(codes.shape[1] / 2, 8) or lit.shape[1] < 3:
         return None
     mixing = codes / codes.sum(1).mean()
     light = mixing.sum(1)

@@ -52,6 +52,9 @@ def test_only_the_first_frames_and_those_near_the_wanted_are_examined(tmp_path):
         (CODES, [4] * 25, 1, "all alike"),
         (0 * CODES, None, 1, "every cell is closed"),
         (CODES, (np.arange(25) + 1) % 25, 1, "changed by -1"),
+        (1 - CODES, None, 1, "write 1 for open"),
+        (CODES, (np.arange(25) - (np.arange(25) > 7)) % 25, 1, "From about frame [6-9] on"),
+        (CODES, None, 5, "only white frames"),
         (CODES, None, 0, "only black frames"),
         (CODES, [0, 1], 1, "one label for each"),
         (2 * CODES, None, 1, "values from 0 for closed"),
@@ -59,7 +62,23 @@ def test_only_the_first_frames_and_those_near_the_wanted_are_examined(tmp_path):
 )
 def test_what_holds_no_light_field_is_refused(codes, labels, light, cause):
     with pytest.raises(InputError, match=cause):
-        footage_from_arrays(light * frames_of(GREY), codes, labels)
+        footage_from_arrays(light * frames_of(GREY), codes, labels, FrameOptions(white=1))
+
+
+def test_a_stuck_panel_and_a_second_scene_are_refused():
+    with pytest.raises(InputError, match="did not show these codes"):
+        footage_from_arrays(frames_of(GREY, CODES[:1]), CODES)
+    frames = frames_of(GREY * np.linspace(0.5, 1.5, 96)[:, None], count=50)
+    frames[28:] = frames[28:, ::-1, ::-1]
+    with pytest.raises(InputError, match="frame 28 shows another scene"):
+        footage_from_arrays(frames, CODES)
+
+
+@pytest.mark.parametrize("spoil", [np.flip, lambda x: x * (np.arange(64) < 32)[:, None, None]])
+def test_a_foreign_or_torn_frame_is_a_gap(spoil):
+    frames = frames_of(GREY, count=50)
+    frames[20] = spoil(frames[20].copy())
+    assert footage_from_arrays(frames, CODES).findings.misfits == [20]
 
 
 def test_a_plain_scene_and_a_closed_code_are_no_fault():

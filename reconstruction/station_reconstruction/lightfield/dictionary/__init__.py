@@ -4,7 +4,8 @@ Each patch of a light field is a sparse sum of learned atoms, found from a windo
 is the shorter the faster the patch moves.
 """
 
-from station_reconstruction.lightfield.dictionary.method import Dictionary, reconstruct, survey
+from station_reconstruction.lightfield.dictionary.file import Dictionary
+from station_reconstruction.lightfield.dictionary.method import reconstruct, survey
 from station_reconstruction.lightfield.dictionary.options import OPTIONS
 from station_reconstruction.lightfield.methods import LightFieldTraits
 

@@ -1,13 +1,11 @@
 """Whole frames by the paper's method: four grids of patches, each patch with its own window."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from station_reconstruction.errors import ReconstructionError
-from station_reconstruction.lightfield.dictionary.file import load_dictionary
+from station_reconstruction.lightfield.dictionary.file import Dictionary, load_dictionary
 from station_reconstruction.lightfield.dictionary.ksvd import PATCH_PX
 from station_reconstruction.lightfield.dictionary.motion import measure_speed
 from station_reconstruction.lightfield.dictionary.solver import PatchSolver
@@ -19,34 +17,6 @@ _LEAST_NOISE = 1e-3
 # Brightness and two colour differences. Those are nearly flat, so they need few atoms.
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]], np.float32)
 _OPPONENT /= np.linalg.norm(_OPPONENT, axis=1, keepdims=True)
-
-
-@dataclass(frozen=True)
-class Dictionary:
-    """What training learns: the atoms, and the best window at each of some speeds."""
-
-    atoms: np.ndarray
-    """float32 (atom, row, column, y, x)"""
-    speeds: np.ndarray
-    """Rising, in px per frame."""
-    windows: np.ndarray
-    """Frames to use at each of `speeds`."""
-
-    def window_at(self, speed: np.ndarray) -> np.ndarray:
-        borders = (self.speeds[:-1] + self.speeds[1:]) / 2
-        return self.windows[np.searchsorted(borders, speed)]
-
-    def atoms_for(self, grid: tuple[int, ...]) -> np.ndarray:
-        """The atoms cut down to that many views, since part of a light field is a light field."""
-        rows, columns = self.atoms.shape[1:3]
-        if grid[0] > rows or grid[1] > columns:
-            raise ReconstructionError(
-                f"The dictionary has {rows}x{columns} views and the codes have "
-                f"{grid[0]}x{grid[1]}. Make one with `station train dictionary --grid "
-                f"{grid[0]}x{grid[1]}` and name it with --dictionary."
-            )
-        top, left = (rows - grid[0]) // 2, (columns - grid[1]) // 2
-        return np.ascontiguousarray(self.atoms[:, top : top + grid[0], left : left + grid[1]])
 
 
 def survey(film: Film) -> dict[str, Any]:

@@ -35,6 +35,8 @@ _NEARBY = np.ones((9, 9), np.uint8)
 _FAR_ADVANTAGE = 0.05
 """In log cost. Plain background beside an outline fits the outline's disparity as well."""
 _LARGEST_STEP = 0.4
+_DIMMEST = 0.1
+"""Views that are nowhere brighter are scaled up to white: 12 bits within 16, for example."""
 _USUAL_NOISE = 255.0**-2
 _F = np.float32
 _OTHER_ARMS = _F(0.05)
@@ -58,8 +60,8 @@ def measure_disparity(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Disparity (px per view) and confidence (0..1) at the middle view, each float32 (y, x).
 
-    `view(row, column)` gives float32 (y, x, channel) with white near 1, and `noise` is the variance
-    in a frame. Confidence is low where the views are plain or repeat.
+    `view(row, column)` gives float32 (y, x, channel), and `noise` is the variance in a frame
+    with white near 1. Confidence is low where the views are plain or repeat.
     """
     row, column = grid[0] // 2, grid[1] // 2
     arms = {(row, c) for c in range(grid[1])} ^ {(r, column) for r in range(grid[0])}
@@ -68,6 +70,8 @@ def measure_disparity(
     greys = buffer("greys", len(cells), *guide.shape[1:])
     for grey, cell in zip(greys, cells, strict=True):
         np.divide(sum(np.moveaxis(view(*cell), 2, 0)), len(guide), grey)
+    if 0 < (peak := guide.max()) < _DIMMEST:
+        greys, guide = greys / peak, guide / peak
     full = _Level(greys, np.array([(c - column, r - row) for r, c in cells], np.float32), guide)
     half, floor = full.halved(), _F(noise / 8)
     disparity, confidence = _sweep(half.halved(), floor)

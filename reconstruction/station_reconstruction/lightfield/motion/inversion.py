@@ -27,7 +27,8 @@ def restore_grain(views: np.ndarray, estimate: LinearEstimate) -> None:
     back = np.linalg.solve(
         among + sensor / (_CAUTION * grain) * np.eye(len(codes)), codes
     ).T.astype(np.float32)
-    still = (1 - estimate.maps.changing) * estimate.maps.fresh
+    # In a scan, what the patches take for change is mostly that grain.
+    still = (1 - estimate.maps.changing * (not motion.scan)) * estimate.maps.fresh
     still *= (motion.clearance > 0).repeat(2, 0).repeat(2, 1)[: len(still), : still.shape[1]]
     frames = [frame[:, MARGIN:-MARGIN, MARGIN:-MARGIN] for frame in window.frames]
     for top in range(0, len(still), _BAND_ROWS):

@@ -11,7 +11,11 @@ from station_reconstruction.lightfield.motion import disparity, smoothing
 from station_reconstruction.lightfield.motion.flow import compensation, matching, occlusion
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.simd import LANES
-from station_reconstruction.lightfield.motion.wiener.hypotheses import STILL, Change, PatchHypothesis
+from station_reconstruction.lightfield.motion.wiener.hypotheses import (
+    STILL,
+    Change,
+    PatchHypothesis,
+)
 from station_reconstruction.lightfield.motion.window import MARGIN
 from tests.reconstruction.lightfield.motion import twins
 from tests.reconstruction.lightfield.motion.problems import Patches

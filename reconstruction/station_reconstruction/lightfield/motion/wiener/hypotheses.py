@@ -87,7 +87,9 @@ cells scan the aperture, and wide parallax to mimic the change at a moving outli
 
 def _neighbours(hypothesis: PatchHypothesis) -> list[PatchHypothesis]:
     """Its family's next disparities and others' closest. Most still ones try few changes."""
-    found = [PatchHypothesis(0.0, _CHANGING_SPREAD, change) for change in CHANGES if hypothesis in _WIDE]
+    found = [
+        PatchHypothesis(0.0, _CHANGING_SPREAD, change) for change in CHANGES if hypothesis in _WIDE
+    ]
     for family in _FAMILIES:
         closest = min(family, key=lambda other: abs(other.disparity - hypothesis.disparity))
         if closest == hypothesis:
