@@ -27,6 +27,7 @@ from capture_station.config.plan.video import AS_IS, VideoPlan
 from capture_station.config.validation import nearest, validate
 from capture_station.errors import Aborted, BenchError, InputError
 from capture_station.storage.records import End, Settings
+from capture_station.storage.writer import file_mark
 from station_drivers.interfaces import Exposure, FileFormat, StillCamera
 
 _PATIENCE_CYCLES = 6
@@ -219,7 +220,7 @@ class Manual:
         if last is None or not (found or code is None):
             raise BenchError("No frame could be proven to have that code. Light the scene.")
         file = io.BytesIO()
-        tifffile.imwrite(file, np.asarray(last.content))
+        tifffile.imwrite(file, np.asarray(last.content), metadata=file_mark(self._bench.simulated))
         return last, [(".tif", file.getvalue())]
 
     def _writer(self, folder: Path, identities: Identities) -> SnapWriter:

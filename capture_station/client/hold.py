@@ -69,6 +69,13 @@ class Hold:
             raise InputError(
                 f"A panel shows a grey picture (y, x), not an array of {picture.shape}."
             )
+        if picture.dtype in (np.uint8, np.uint16) and 0 < picture.max() <= 255 ** (
+            picture.itemsize - 1
+        ):
+            raise InputError(
+                f"As {picture.dtype}, a picture whose brightest value is {picture.max()} would be "
+                "black. Give a mask as bool, and faint levels as floats from 0 to 1."
+            )
         self._step("show", grey_levels(picture).tobytes(), shape=picture.shape)
 
     def snap(

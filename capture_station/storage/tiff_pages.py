@@ -12,21 +12,23 @@ from pathlib import Path
 import numpy as np
 
 MAX_BYTES = 2**31 - 1  # some readers take offsets as signed
-_SHORT, _LONG = 3, 4
+_ASCII, _SHORT, _LONG = 2, 3, 4
 _PAGE_HEADER_BYTES = 144
-_LINK = 2 + 10 * 12
-"""Where a page, behind its ten tags, holds the offset of the next."""
+_LINK = 2 + 11 * 12
+"""Where a page, behind its eleven tags, holds the offset of the next."""
 _FLUSH_BYTES = 8_000_000
 
 
 class TiffPages:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, description: str) -> None:
+        """Every page has the description, which is ASCII of four characters or more."""
+        self._text = description.encode() + b"\0"
         self.name = path.name
         self._file = path.open("xb", buffering=0)
         self._link = 4  # where the offset of the first new page belongs
         self._new: tuple[int, int] | None = None  # that offset, and the last new page's link
-        self._end, self._flushing = 8, 0
-        self._write(0, b"II*\0\0\0\0\0")
+        self._end, self._flushing = 8 + len(self._text) + len(self._text) % 2, 0
+        self._write(0, b"II*\0\0\0\0\0", self._text)
 
     def has_room_for(self, pixels: np.ndarray) -> bool:
         return self._end + _PAGE_HEADER_BYTES + pixels.nbytes < MAX_BYTES
@@ -35,7 +37,9 @@ class TiffPages:
         """Add contiguous (y, x) or (y, x, RGB) pixels, and return their offset."""
         page, offset = self._end, self._end + _PAGE_HEADER_BYTES
         end = offset + pixels.nbytes + pixels.nbytes % 2
-        header = _directory(pixels, page, offset, end).ljust(_PAGE_HEADER_BYTES, b"\0")
+        header = _directory(pixels, page, offset, end, len(self._text)).ljust(
+            _PAGE_HEADER_BYTES, b"\0"
+        )
         self._write(page, header, pixels.data.cast("B"))
         self._new, self._end = (self._new[0] if self._new else page, page + _LINK), end
         if self._end - self._flushing > _FLUSH_BYTES and sys.platform == "linux":
@@ -69,7 +73,7 @@ class TiffPages:
         self._file.close()
 
 
-def _directory(pixels: np.ndarray, page: int, offset: int, following: int) -> bytes:
+def _directory(pixels: np.ndarray, page: int, offset: int, following: int, text: int) -> bytes:
     """A page's tags, and the three bit depths that a colour page keeps behind them."""
     height, width = pixels.shape[:2]
     samples, bits = (3 if pixels.ndim == 3 else 1), 8 * pixels.itemsize
@@ -80,6 +84,7 @@ def _directory(pixels: np.ndarray, page: int, offset: int, following: int) -> by
         (258, _SHORT, samples, bits if samples == 1 else behind_tags),
         (259, _SHORT, 1, 1),  # no compression
         (262, _SHORT, 1, 1 if samples == 1 else 2),  # grey or RGB
+        (270, _ASCII, text, 8),  # the description, behind the file's header
         (273, _LONG, 1, offset),
         (277, _SHORT, 1, samples),
         (278, _LONG, 1, height),

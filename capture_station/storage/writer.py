@@ -1,5 +1,6 @@
 """Writing a take. Pixels reach the disk before their index line, and no line ever changes."""
 
+import json
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ import filelock
 import numpy as np
 from imagecodecs import deflate_crc32 as crc32  # the same as zlib's, and several times as fast
 
+from capture_station import __version__
 from capture_station.errors import BenchError, Busy, InputError
 from capture_station.storage.files import (
     remove_own,
@@ -58,6 +60,11 @@ def create_take(
     sync_folder(folder.parent)
 
 
+def file_mark(simulated: bool) -> dict[str, object]:
+    """For a video file's description, which stays with it when it is copied out of its take."""
+    return {"software": f"station {__version__}", "simulated": simulated}
+
+
 class TakeWriter:
     """The one writer of a take, used from one thread at a time.
 
@@ -102,7 +109,8 @@ class TakeWriter:
         pixels = np.ascontiguousarray(pixels)
         if self._video is None or not self._video.has_room_for(pixels):
             self._close_video()
-            self._video = TiffPages(self._unused(f"video_{number:07d}", ".tif"))
+            description = json.dumps(file_mark(self.take.manifest.simulated))
+            self._video = TiffPages(self._unused(f"video_{number:07d}", ".tif"), description)
             sync_folder(self.take.path)
         offset = self._video.append(pixels)
         place = self._video.name, offset, pixels.shape, pixels.dtype.name

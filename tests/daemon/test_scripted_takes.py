@@ -1,6 +1,7 @@
 """What a script can do at the bench, and what its takes are good for afterwards."""
 
 import datetime
+import shutil
 from contextlib import closing
 
 import numpy as np
@@ -9,6 +10,7 @@ import tomlkit
 
 from capture_station import api
 from capture_station.errors import InputError
+from capture_station.images.header import read_header
 from capture_station.images.read import read_picture
 from capture_station.processing.labelled_arrays import open_array
 from capture_station.storage.records import Snap
@@ -50,6 +52,7 @@ def test_a_saved_video_snap_reads_back_as_the_light_that_was_seen(client, tmp_pa
     assert light.shape == (48, 64, 3) and light.max() > 0.2
     np.testing.assert_allclose(light, picture.light.clip(0, 1), atol=1e-6)
     assert len(repr(picture)) < 120 and picture._repr_jpeg_().startswith(b"\xff\xd8")
+    assert read_header(take.path / "snap_0000.tif").simulated
     assert "<img" in take._repr_html_()
 
 
@@ -57,6 +60,8 @@ def test_a_script_shows_arrays_and_snaps_through_them(client, tmp_path):
     with client.hold() as hold:
         with pytest.raises(InputError, match="64x48"):
             hold.show(np.ones((2, 2)))
+        with pytest.raises(InputError, match="would be black"):
+            hold.show(np.ones((48, 64), np.uint8))
         for grey in GREYS:
             hold.show(grey)
             for _ in range(2):
@@ -119,6 +124,8 @@ def test_snaps_along_a_rail_are_a_stack(client, tmp_path, camera):
     client.simulate(away_m=0)
     result = api.reconstruct(tmp_path / "take", tmp_path / "result", method="spline")
     assert result.depth().shape == picture.light.shape[:2]
+    shutil.copytree(tmp_path / "take", tmp_path / "plain", ignore=shutil.ignore_patterns("*.json*"))
+    assert api.reconstruct(tmp_path / "plain", tmp_path / "other", method="spline").simulated
 
 
 def test_a_bad_change_to_the_simulation_is_refused(client):

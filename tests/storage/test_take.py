@@ -12,6 +12,7 @@ import tifffile
 from PIL import Image
 
 from capture_station.errors import BenchError, Busy, DamageError, Denied, InputError
+from capture_station.images.header import read_header
 from capture_station.storage import tiff_pages
 from capture_station.storage.data_folder import inside
 from capture_station.storage.files import staging
@@ -86,8 +87,13 @@ def test_a_tiff_holds_just_the_committed_pages_at_any_instant(folder, monkeypatc
     np.testing.assert_array_equal(found, [pixels(number) for number in range(4)])
 
 
+def test_simulated_video_says_so_outside_its_take_too(folder):
+    take = film(folder, range(1))
+    assert read_header(folder / take.frames[0].file).simulated
+
+
 def test_a_full_tiff_is_followed_by_another(folder, monkeypatch):
-    monkeypatch.setattr(tiff_pages, "MAX_BYTES", 550)
+    monkeypatch.setattr(tiff_pages, "MAX_BYTES", 600)
     take = film(folder, range(6), Phase(0, 6, 0), End("finished"))
     assert len({frame.file for frame in take.frames.values()}) == 3
     assert take.complete and not list(take.damage())
