@@ -279,4 +279,4 @@ def _tiff_header(opened: "TiffFile", source: PictureSource) -> Header:
         pages=len(planes),
     )
     profile = page.tags.valueof("InterColorProfile")
-    return described(header, profile, tiff.dots_per_inch(page), page.description)
+    return described(header, profile, tiff.dots_per_inch(page), tiff.description(opened))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from capture_station.errors import InputError
-from capture_station.images.header import Header, read_header, within_limits
+from capture_station.images.header import Header, described, read_header, within_limits
 from capture_station.images.read import DecodedPicture, as_picture
 from capture_station.images.source import TIFF_SUFFIXES, VIDEO_SUFFIXES, damaged, open_source
 
@@ -98,12 +98,28 @@ class _Video:
         if not packets:
             raise damaged(path, "a video with no frames")
         self._times = sorted(time for time, _ in packets)
+        if self._is_cut_short():
+            raise damaged(path, "cut short")
         # Only these containers are sure to give each frame its own time, and to seek exactly.
         exact = self._container.format.name.startswith(("mov", "matroska"))
         keys = [time for time, key in packets if key and exact]
         self._keys = sorted(bisect_left(self._times, key) for key in keys) or [0]
         self._recent: deque[tuple[int, VideoFrame]] = deque(maxlen=_RECENT_FRAMES)
         self._frames = self._from(0)
+
+    def _is_cut_short(self) -> bool:
+        """Whether the frames end well before the length that the file's header states."""
+        stream, kind = self._stream, self._container.format.name
+        if not (stream.average_rate and stream.time_base):
+            return False
+        if kind == "avi":
+            stated = float(stream.frames / stream.average_rate)
+        elif kind.startswith("matroska") and len(self._container.streams) == 1:
+            stated = (self._container.duration or 0) / 1e6
+        else:
+            stated = float((stream.duration or 0) * stream.time_base) * kind.startswith("mov")
+        found = float(self._times[-1] * stream.time_base + 1 / stream.average_rate)
+        return found < 0.95 * stated - 0.5 / stream.average_rate
 
     def pages(self) -> Pages:
         context = self._stream.codec_context
@@ -115,6 +131,7 @@ class _Video:
         self._format = formats[channels, bits]
         header = Header("video", frame.height, frame.width, channels, bits, pages=len(self._times))
         header = header.assuming(_CURVES.get(getattr(context, "color_trc", 0)))
+        header = described(header, None, 0, self._container.metadata.get("comment"))
         rate = self._stream.average_rate
         orientation = _ORIENTATIONS.get(round(getattr(frame, "rotation", 0)) % 360, 1)
         self._size = frame.width, frame.height

@@ -1,7 +1,10 @@
 """TIFF files: their kinds of pixel, and the pictures in multi-page, ImageJ and OME files."""
 
+import html
 import logging
 import math
+import re
+import struct
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
@@ -65,10 +68,22 @@ def dots_per_inch(page: TiffPage) -> float:
     return over / under * _UNITS_PER_INCH.get(page.resolutionunit, 0) if under else 0
 
 
+def description(tiff: TiffFile) -> str:
+    """An OME file has the picture's own description within its XML."""
+    text = tiff.pages.first.description
+    inner = re.search(r"<Description>([^<]*)", text) if tiff.is_ome else None
+    return html.unescape(inner[1]) if inner else text
+
+
 def planes_of(tiff: TiffFile, source: PictureSource) -> list[list[int]]:
     """For each picture its page's number, or the numbers of the pages that are its channels."""
     first = tiff.pages.first
     stated = (tiff.imagej_metadata or {}).get("images", 1)
+    # tifffile stops without a word where the chain of pages leads out of the file.
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
+    if struct.unpack(tiff.tiff.offsetformat, link)[0] >= tiff.filehandle.size:
+        raise damaged(source, "cut short")
     if stated == 1 == len(tiff.pages):
         return [[0]]
     if not (tiff.is_imagej or tiff.is_ome):

@@ -31,7 +31,7 @@ class FrameSeries:
     ) -> None:
         folder = path.parent if path.is_file() else path
         frames_table, codes_table = find_table(folder, "frames"), find_table(folder, "codes")
-        self._files, self.notes = PictureFiles(transfer or "linear"), list[str]()
+        self._files, self.notes = PictureFiles(transfer or "linear", bool(transfer)), list[str]()
         film = path if path.is_file() else self._only_film(folder)
         if not (frames_table or film):
             raise InputError(
@@ -63,12 +63,19 @@ class FrameSeries:
         first = self._places[0][0]
         pages = self._files.pages(first)
         self.shape, self.rate_hz = self._header.shape, pages.rate_hz if pages else None
-        self.simulated = self._header.simulated or (not pages and read_exif(first).simulated)
+        self.simulated = self._header.simulated or (
+            self._header.format != "video" and read_exif(first).simulated
+        )
         self._colour = read_colour(first) if self._header.format == "raw" else None
         self._levels = self._sensor_levels(black, white)
         self.scale = self._range.scale
         """What `read` multiplied the files' light by, and exports should undo."""
         self.notes += filter(None, [self._range.note])
+        if not (transfer or self._levels) and self._header.transfer != "linear":
+            self.notes.append(
+                "The frames declare a tone curve, which has been undone. "
+                "If they hold linear light all the same, give --transfer linear."
+            )
         self._stuck = self._stuck_pixels()
         if len(self._stuck):
             self.notes.append(f"Stuck pixels, made from their neighbours: {len(self._stuck)}.")
@@ -95,7 +102,7 @@ class FrameSeries:
         """Changes with the frames' contents, their codes and how they are read."""
         files = checksums(dict.fromkeys(file for file, _ in self._places))
         pages = [page for _, page in self._places]
-        reading = self._files.curve, self._levels
+        reading = self._files.curve, self._files.overrule, self._levels
         return digest(files, pages, self.labels.tolist(), self.codes.tolist(), reading)
 
     def _only_film(self, folder: Path) -> Path | None:
@@ -150,5 +157,5 @@ class FrameSeries:
 def open_frames(
     path: Path, transfer: str | None = None, black: float | None = None, white: float | None = None
 ) -> FrameSeries:
-    """`transfer` is the curve of files that declare none; `black` and `white` are in counts."""
+    """`transfer` overrules any curve that the files declare. `black` and `white` are counts."""
     return FrameSeries(path, transfer, black, white)

@@ -1,7 +1,7 @@
 """The picture files of a plain folder, for stacks and light fields alike."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from capture_station.errors import InputError
@@ -25,6 +25,8 @@ class PictureFiles:
     """Opens each file's header once. `curve` is for files that declare none."""
 
     curve: str | None = None
+    overrule: bool = False
+    """Whether `curve` is for the files that do declare one, too."""
     _pages: dict[Path, Pages | None] = field(default_factory=dict)
     _headers: dict[Path, Header] = field(default_factory=dict)
 
@@ -36,6 +38,8 @@ class PictureFiles:
     def header(self, path: Path) -> Header:
         if path not in self._headers:
             header = pages.header if (pages := self.pages(path)) else read_header(path)
+            if self.overrule and header.format != "raw":
+                header = replace(header, declared=None)
             self._headers[path] = header.assuming(self.curve)
         return self._headers[path]
 

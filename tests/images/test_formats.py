@@ -179,3 +179,16 @@ def test_what_is_no_whole_video_is_refused_by_name(tmp_path):
         (tmp_path / "a.mp4").write_bytes(contents)
         with pytest.raises(InputError, match=r"a\.mp4 is"):
             open_pages(tmp_path / "a.mp4")
+
+
+@pytest.mark.parametrize("suffix", ["avi", "mkv", "tif"])
+def test_a_series_that_is_cut_short_is_refused(tmp_path, suffix):
+    path, frames = tmp_path / f"a.{suffix}", [np.roll(np.tile(GREY, (4, 4)), n) for n in range(20)]
+    if suffix == "tif":
+        tifffile.imwrite(path, np.array(frames), ome=True)
+    else:
+        write_video(path, frames, "ffv1", "gray")
+    assert open_pages(path).header.pages == 20
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    with pytest.raises(InputError, match="cut short"):
+        open_pages(path)

@@ -68,7 +68,9 @@ def test_a_declared_curve_is_honoured_and_simulated_frames_are_known(folder):
     def write(path, frame):
         write_picture(path, to_srgb(frame), "srgb", bits=16, provenance={"simulated": True})
 
-    series = open_frames(listed(folder, write, "png"), transfer="2.0")
+    series = open_frames(listed(folder, write, "png"))
+    assert "declare a tone curve" in series.notes[0]
+    np.testing.assert_allclose(all_of(open_frames(folder, "linear")), to_srgb(FRAMES), atol=1e-4)
     np.testing.assert_allclose(all_of(series), FRAMES, atol=1e-4)
     assert series.simulated
 

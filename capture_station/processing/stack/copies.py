@@ -4,6 +4,7 @@ import pickle
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
@@ -20,6 +21,7 @@ from station_reconstruction.common import Progress, to_srgb
 from station_reconstruction.cores import in_threads
 from station_reconstruction.holes import filled
 from station_reconstruction.stack.prepare.likeness import thumbnail
+from station_reconstruction.stack.prepare.padding import border_depths, inside_borders
 
 PIXELS_IN_HAND = 50_000_000
 """Whole photos being decoded or warped at once add up to this, whatever the number of cores."""
@@ -68,7 +70,14 @@ class Copies:
         self.range = NumberRange()
         shots = source.details.shots
         self._of_any_range = header.bits > 8 and header.format != "raw" and not source.corrections
+        self._borders: dict[str, np.ndarray] = {}
+        self._padded: set[str] = set()
         for_each_shot(source, self._take_in, shots, "Reading", progress)
+        # A border that is the same in every shot is a frame, which alignment deals with.
+        if not source.verified and np.ptp(list(self._borders.values()), axis=0).max() > 2:
+            padded = [shot for shot in shots if self._borders[shot.name].any()]
+            self._padded = {shot.name for shot in padded}
+            for_each_shot(source, self._take_in, padded, "Reading", progress)
         if self._of_any_range:
             self.measure_range(shots)
             list(in_threads(lambda shot: self._finish(shot, *self._small.get(shot.name)), shots))
@@ -79,7 +88,11 @@ class Copies:
             self.range = number_range(peaks.max(), np.median(brights), self._source.header.bits)
 
     def decoded(self, shot: ShotDetails) -> DecodedPicture:
-        return self._decoded.get(shot.name) or self._source.decode(shot)
+        picture = self._decoded.get(shot.name) or self._source.decode(shot)
+        if shot.name not in self._padded:
+            return picture
+        inside = inside_borders(self._borders[shot.name], picture.native.shape)
+        return replace(picture, valid=inside if picture.valid is None else inside & picture.valid)
 
     def small(self, shot: ShotDetails) -> SmallCopy:
         return self._small.get(shot.name)
@@ -92,8 +105,11 @@ class Copies:
         self._small.close()
 
     def _take_in(self, shot: ShotDetails) -> None:
-        picture = self._source.decode(shot)
-        self._decoded.put(shot.name, picture, picture.native.nbytes)
+        picture = self.decoded(shot)
+        if shot.name not in self._borders:
+            self._decoded.put(shot.name, picture, picture.native.nbytes)
+            opaque = picture.valid is None
+            self._borders[shot.name] = border_depths(picture.native) * opaque
         whole = tuple(slice(side // self.shrink * self.shrink) for side in picture.native.shape[:2])
         pixels, valid = picture.native[whole], None
         if picture.valid is not None:

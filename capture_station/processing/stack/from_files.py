@@ -17,6 +17,7 @@ from capture_station.processing.picture_files import PictureFiles, list_pictures
 from capture_station.processing.result import LeftOut
 from capture_station.processing.stack.details import ShotDetails
 from capture_station.processing.stack.shots import (
+    LEAST_BRACKET_STOPS,
     UNKNOWN_F_NUMBER,
     Guess,
     Source,
@@ -65,6 +66,11 @@ def source_from_files(path: Path, focus_steps: int | None, transfer: str | None)
     guess = None
     if not table:
         listed, guess = _in_guessed_order(listed, focus_steps, exif_of)
+        if count := _bracket_length([guess.light.get(printable(s.path.name)) for s in listed]):
+            notes.append(f"By their EXIF, the photos are brackets of {count} at each focus step.")
+            spacing = (focus_steps - 1) / (len(listed) / count - 1) if focus_steps else 1
+            listed = [replace(s, focus=n // count * spacing) for n, s in enumerate(listed)]
+            guess = None
     listed = _completed(listed, exif_of, notes)
     _refuse_repeats(listed, table or path)
 
@@ -190,6 +196,18 @@ def _in_guessed_order(
         }
     numbered = [replace(shot, focus=number) for number, shot in enumerate(shots)]
     return numbered, Guess(basis, focus_steps, light)
+
+
+def _bracket_length(light: list[float | None]) -> int | None:
+    """How many clearly different exposures repeat in turn, if any do."""
+    stops = np.log2([value or 1 for value in light])
+    for count in range(2, min(len(stops) // 2, 9) + 1):
+        if len(stops) % count == 0:
+            rounds = stops.reshape(-1, count)
+            distinct = np.diff(np.sort(rounds[0])).min() > LEAST_BRACKET_STOPS
+            if distinct and np.ptp(rounds, axis=0).max() < LEAST_BRACKET_STOPS / 2:
+                return count
+    return None
 
 
 def _completed(shots: list[FolderShot], exif_of: ExifOf, notes: list[str]) -> list[FolderShot]:

@@ -95,7 +95,11 @@ def _from_snaps(take: Take, focus_steps: int | None) -> Source:
     shots = ordered(str(take.path), list(latest.values()))
     records = {_name(snap): snap for snap in snaps}
     used = {shot.file for shot in shots}
-    notes += skipped("as shot again later", [name for name in records if name not in used])
+    repeats = [name for name in records if name not in used]
+    keys = {key for snap in snaps for key in snap.metadata if key != "position"}
+    varied = sorted(key for key in keys if len({repr(s.metadata.get(key)) for s in snaps}) > 1)
+    whatever = f", whatever their {' and '.join(varied)}" if varied else ""
+    notes += skipped(f"for the last snap at the same focus and exposure{whatever}", repeats)
     steps, positions = _as_steps(shots, focus_steps)
     if stated is None:
         steps = spread_evenly(shots, focus_steps)

@@ -46,6 +46,7 @@ class Screening:
         return ComparedShots(self._copies, self._details.shots, self._align, self._progress)
 
     def checked(self) -> ComparedShots:
+        self._drop_copies()
         self._drop_blanks()
         self._drop_other_scenes()
         for _ in range(_MOST_ROUNDS):
@@ -90,7 +91,27 @@ class Screening:
         if strays.is_black(thumbnails):
             self._refuse("all photos are black. Check the lamp, the lens cap and the exposure.")
         blank = strays.without_signal(thumbnails, self._gains())
+        # It may be the dark shot of a bracket whose exposures nobody stated.
+        lit = not any(strays.is_black([thumbnails[shot]]) for shot in blank)
+        if blank and lit and self.guess:
+            by_light = np.argsort([picture.mean() for picture in thumbnails]).tolist()
+            shots = [self._details.shots[shot].model_copy() for shot in by_light]
+            spread_evenly(shots, None)
+            if self._find_bracket(ComparedShots(self._copies, shots, self._align, self._progress)):
+                return
         self._leave_out(blank, "it has no signal where its neighbours have")
+
+    def _drop_copies(self) -> None:
+        shots, first = self._details.shots, dict[bytes, int]()
+        if not self.guess or shots[0].page is not None:
+            return
+        contents = [picture.tobytes() for picture in self._thumbnails()]
+        for shot in sorted(range(len(shots)), key=lambda n: len(shots[n].name)):
+            first.setdefault(contents[shot], shot)
+        varied = (n for n, picture in enumerate(self._thumbnails()) if np.ptp(picture))
+        copies = [shot for shot in varied if first[contents[shot]] != shot]
+        if len(first) > 1:
+            self._leave_out(copies, "it is a copy of another photo", was_a_step=False)
 
     def _drop_other_scenes(self) -> None:
         shots = self._details.shots
@@ -115,10 +136,11 @@ class Screening:
 
     def _drop_partly_odd(self, compared: ComparedShots) -> bool:
         # Brackets clip and lamps swell with the aperture, so only like is compared with like.
-        kinds = {(shot.f_number, shot.gain) for shot in compared.shots}
+        stops = np.log2(self._gains()).round()
+        kinds = [(shot.f_number, at) for shot, at in zip(compared.shots, stops, strict=True)]
         odd = []
-        for kind in kinds:
-            alike = [n for n, s in enumerate(compared.shots) if (s.f_number, s.gain) == kind]
+        for kind in set(kinds):
+            alike = [n for n, each in enumerate(kinds) if each == kind]
             means = [
                 (compared.blocks[n].mean / np.exp(compared.levels[n])).mean(axis=2) for n in alike
             ]
@@ -144,7 +166,7 @@ class Screening:
                 np.diff(levels[by_light]).min() > LEAST_BRACKET_STOPS * np.log(2) / 2
                 and np.ptp(levels) > LEAST_BRACKET_STOPS * np.log(2)
                 and sharpness.only_exposure_differs(
-                    [compared.grey(n) for n in by_light], compared.usable
+                    [compared.grey(n) for n in by_light], levels[by_light], compared.usable
                 )
             )
         if found:
@@ -169,6 +191,11 @@ class Screening:
             return self._leave_out(finding.shots, reason, was_a_step=False)
         if finding.kind == "blurred":
             return self._leave_out(finding.shots, "it is blurred throughout, unlike its neighbours")
+        if second := self._second_sweep(compared, finding.shots):
+            self._refuse(
+                f"a second sweep, framed otherwise, starts at {shots[second].name}. "
+                "Put each sweep's photos in a folder of their own."
+            )
         if not self.guess:
             if not finding.glaring:
                 return False
@@ -181,6 +208,17 @@ class Screening:
         self._details.focus_steps = spread_evenly(self._details.shots, self.guess.focus_steps)
         self.guess = replace(self.guess, basis="the order that their sharpness shows")
         return True
+
+    def _second_sweep(self, compared: ComparedShots, order: list[int]) -> int | None:
+        """Where it starts, if `order` interleaves two sweeps that lie apart."""
+        height, width, _ = self._source.header.shape
+        centre = np.array([width / 2, height / 2, 1])
+        places = [centre[:2] if w is None else w @ centre for w in compared.alignment.warps]
+        jumps = np.linalg.norm(np.diff(places, axis=0), axis=1)
+        second = int(jumps.argmax()) + 1
+        apart = jumps.max() > max(0.02 * width, 4 * np.sort(jumps)[-2])
+        interleaved = np.count_nonzero(np.diff(np.less(order, second))) >= 4
+        return second if apart and interleaved else None
 
     def _check_exposures(self, compared: ComparedShots) -> None:
         stated = np.log2([shot.gain for shot in compared.shots])

@@ -168,3 +168,26 @@ def test_a_failed_alignment_is_reported():
     notes = prepare(source_from_arrays(shots(sweep)), True).notes
     assert "Alignment failed in part" in " ".join(notes)
     assert not prepare(source_from_arrays([shot(to_srgb(p) ** 2) for p in lights()]), True).notes
+
+
+@pytest.mark.parametrize("step", [4, 8])
+def test_the_dark_shot_of_an_unstated_bracket_is_kept(step):
+    details = screened(shots([light(3) * gain for gain in (1, 1 / step, step)]), align=True)
+    assert (numbers(details), details.focus_steps) == ([1, 0, 2], 1)
+
+
+def test_exif_shows_a_bracket_at_each_focus(tmp_path):
+    settings = [(focus, gain) for focus in range(3) for gain in (1, 0.25, 4)]
+    pictures = shots([light(3 * focus) * gain for focus, gain in settings])
+    write(tmp_path, pictures, exposures=[gain / 8 for _, gain in settings])
+    details = prepare(open_source(tmp_path), False).source.details
+    assert [(each.focus, each.gain) for each in details.shots] == sorted(settings)
+
+
+def test_a_copy_is_no_focus_step():
+    assert numbers(screened([*shots(), shots()[1]])) == ALL
+
+
+def test_two_sweeps_of_one_subject_are_refused():
+    with pytest.raises(InputError, match=r"second sweep.*photos\[7\]"):
+        screened(shots(lights() + [moved(each, dx=12) for each in lights()]), align=True)

@@ -250,3 +250,20 @@ def test_exposures_at_one_focus_merge_into_true_light(tmp_path, contrast):
 def test_wrong_arrays_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         source_from_arrays(**{"photos": np.zeros((2, 20, 20)), **arguments})
+
+
+def test_black_borders_from_another_programs_alignment_are_not_scene(staged):
+    pictures = shots()
+    for number, picture in enumerate(pictures):
+        picture[:, :number] = picture[len(picture) - (COUNT - 1 - number) :] = 0
+    _, photos, valid = staged(pictures)
+    assert photos.max(axis=3).min() > 0.1
+    assert not valid[6, :, :6].any()
+    assert valid[:, :-9, 9:].all()
+
+
+def test_a_subject_on_black_has_no_borders(staged):
+    y, x = np.indices(SIZE[::-1])
+    disc = np.float32(np.hypot(x - 96, y - 64) < 58)
+    sweep = [p * cv2.GaussianBlur(disc, (0, 0), 0.3 + n)[..., None] for n, p in enumerate(lights())]
+    assert staged([as_integers(to_srgb(each), 8) for each in sweep])[2] is None

@@ -44,20 +44,24 @@ def never_refocused(lights: Sequence[np.ndarray], usable: np.ndarray) -> bool:
     return bool(textured.sum() >= max(4, 0.03 * len(most)) and changed.mean() < 0.1)
 
 
-def only_exposure_differs(lights: Sequence[np.ndarray], usable: np.ndarray) -> bool:
-    """Whether shots, darkest first, are equally sharp wherever two neighbours are well exposed.
+def only_exposure_differs(
+    lights: Sequence[np.ndarray], levels: np.ndarray, usable: np.ndarray
+) -> bool:
+    """Whether shots, darkest first and at these log `levels`, are equally sharp where lit.
 
     Tone curves change contrast with exposure, so fine detail is measured against coarse.
     """
-    changes = []
-    for pair in pairwise(lights):
-        fine, coarse = ([tile_energy(detail(p, s)) + _FAINTEST for p in pair] for s in (0.7, 2))
-        unclipped = block_means((pair[1] > 0.8) * np.float32(1), TILE).ravel() < 0.02
-        lit = block_means(pair[0], TILE).ravel() > 0.004
-        if (tiles := np.flatnonzero(usable & unclipped & lit)).size >= 4:
-            tiles = tiles[fine[1][tiles] >= np.percentile(fine[1][tiles], 60)]
-            changes.append(np.log(fine[0] / coarse[0] / (fine[1] / coarse[1]))[tiles])
-    return bool(changes) and all(np.percentile(abs(change), 70) < 0.25 for change in changes)
+    for (dark, bright), step in zip(pairwise(lights), np.diff(levels), strict=True):
+        pair = np.minimum(dark * np.float32(np.exp(step)), 0.5), np.minimum(bright, 0.5)
+        fine, coarse = ([tile_energy(detail(p, s)) + _FAINTEST for p in pair] for s in (0.8, 2))
+        lit = block_means(dark, TILE).ravel() > 0.004
+        unclipped = block_means((bright > 0.5) * np.float32(1), TILE).ravel() < 0.3
+        if (tiles := np.flatnonzero(usable & lit & unclipped)).size < 4:
+            continue
+        tiles = tiles[coarse[1][tiles] >= np.median(coarse[1][tiles])]
+        if np.percentile(abs(np.log(fine[0] / coarse[0] / fine[1] * coarse[1]))[tiles], 70) > 0.25:
+            return False
+    return True
 
 
 def log_sharpness(energies: np.ndarray) -> np.ndarray:

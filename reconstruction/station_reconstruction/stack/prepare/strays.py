@@ -54,6 +54,8 @@ def scenes(thumbnails: Sequence[np.ndarray], gains: Sequence[float]) -> list[lis
         # Where one of a bracket's shots clips, the other must not count either.
         most = max(gains[one], gains[other])
         clipped = [np.minimum(thumbnails[n] * np.float32(most / gains[n]), 1) for n in (one, other)]
+        if gains[one] != gains[other] and (np.maximum(*clipped) > 0.7).mean() > 0.4:
+            return 1  # Too little is left to compare.
         return max(likeness_despite_blur(*pair), likeness(*clipped).score)
 
     usual = float(np.median([1 - score(n - 1, n) for n in range(1, len(thumbnails))]))
@@ -75,7 +77,7 @@ def partly_odd(means: np.ndarray) -> list[int]:
     """
     if (count := len(means)) < 3:
         return []
-    logs = np.log(np.maximum(means, 0) + 0.05 * np.nanmean(means) + 1e-9)
+    logs = np.log(means.clip(0) + 0.05 * np.nanmean(means.clip(0)) + 1e-9)
     odd = []
     for shot in range(count):
         near = {0: [1, 2], count - 1: [-2, -3]}.get(shot, [shot - 1, shot + 1])
