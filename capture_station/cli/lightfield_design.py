@@ -83,7 +83,7 @@ def train_dictionary(
     from capture_station.processing.lightfield import training
 
     require_new(out)
-    sizes = training.Training(atoms, patches, rounds, _grid(grid), seed)
+    sizes = training.DictionaryTraining(atoms, patches, rounds, _grid(grid), seed)
     table = read_code_table(codes, sizes.grid) if codes else None
     with progress_bar() as progress:
         dictionary, unexplained = training.train_dictionary(sizes, out, table, progress)
