@@ -45,6 +45,8 @@ class OutputTransform:
         cls, details: StoredColours, linear: bool, bits: int, colours: Colours = "srgb"
     ) -> "OutputTransform":
         plain = cls(details.transfer, "linear" if linear else "srgb", bits, details.colour)
+        if colours == "source" and details.profile:  # the profile has its own curve
+            plain = replace(plain, transfer=details.transfer)
         return replace(
             plain,
             profile=None if colours == "source" else profile_of(details),

@@ -116,8 +116,11 @@ class Output:
         details = result.details
         bits = self._bits(name, 32 if details.high_range else details.bits)
         linear = bits == 32 if self.linear is None else self.linear
-        own = self.linear is None and not linear
-        return OutputEncoding(bits, linear, profile_of(details) if own else None, self.tags(result))
+        stored_linear = details.transfer == "linear"
+        bands = stored_linear and bits == 8
+        if details.profile and self.linear is None and not (linear or bands):
+            return OutputEncoding(bits, stored_linear, profile_of(details), self.tags(result))
+        return OutputEncoding(bits, linear, None, self.tags(result))
 
     def tags(self, result: StackResult) -> ExifTags:
         """The shots' own, with a resolution that keeps a shrunk picture's size on paper."""

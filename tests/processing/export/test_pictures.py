@@ -169,3 +169,23 @@ def test_apertures_at_one_focus_are_exported_at_that_focus_alone(tmp_path):
     assert export("page", result, tmp_path / "a.html", shrink=4).contents.startswith("4 photos")
     pull = export("video", result, tmp_path / "a.mp4", shrink=4).contents
     assert pull == "a pull from focus 4, f/2 to focus 4, f/16"
+
+
+@pytest.mark.parametrize("name", ["sharp.tif", "sharp.jpg"])
+def test_a_linear_profile_gets_no_second_curve(tmp_path, name):
+    primaries = [0.708, 0.292, 0.170, 0.797, 0.131, 0.046]
+    profile = imagecodecs.cms_profile(
+        "rgb", whitepoint=[0.3127, 0.329], primaries=primaries, gamma=1
+    )
+    (tmp_path / "shots").mkdir()
+    for index, setting in enumerate(stacks.FOCUS_ONLY):
+        light = np.uint16(65535 * (0.2 + 0.3 * stacks.photo(*setting).clip(0, 1)))
+        tifffile.imwrite(tmp_path / "shots" / f"{index}.tif", light, iccprofile=profile)
+    result = reconstruct(tmp_path / "shots", tmp_path / "result", method="spline", align=False)
+    path = export("sharp", result, tmp_path / name).path
+    if name.endswith(".tif"):
+        assert tifffile.imread(path).mean() == pytest.approx(light.mean(), rel=0.01)
+    else:
+        with Image.open(path) as picture:
+            assert "icc_profile" not in picture.info
+        assert read(path).mean() == pytest.approx((light.mean() / 65535) ** (1 / 2.2), abs=0.02)
