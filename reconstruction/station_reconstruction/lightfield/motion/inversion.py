@@ -10,7 +10,7 @@ import numpy as np
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.window import MARGIN
 
-_BAND_ROWS = 8
+_BAND_ROWS, _FEW_CELLS = 8, 4.5
 _CAUTION = 10
 """Grain is measured on the plainest patches, and the estimate's own errors come on top."""
 
@@ -20,8 +20,8 @@ def restore_grain(views: np.ndarray, estimate: LinearEstimate) -> None:
     window, motion, grain = estimate.window, estimate.motion, estimate.noise.grain
     codes = window.codes.reshape(len(window.codes), -1)
     among = codes @ codes.T
-    seen = grain * among.diagonal().mean()
-    if seen < motion.noise / 2:
+    seen = among.diagonal().mean()  # of a view's grain in a frame: 1 over the open cells
+    if seen < 1 / _FEW_CELLS or grain * seen < motion.noise / 2:
         return
     sensor = estimate.noise.sensor_share * motion.noise
     back = np.linalg.solve(
