@@ -44,7 +44,8 @@ class PhaseTracker(Prover):
         self._frames: list[Observation] = []
         self._judged = 0
         """So many of `_frames` have had their verdict, and stay to fill the others' windows."""
-        self._unseen = self._since_proof = self._postponed = 0
+        self._unseen = self._since_proof = 0
+        self._outliers: list[float] = []
         self._locks: list[int] = []
         self._misfits: deque[float] = deque(maxlen=self.patience)
 
@@ -95,9 +96,7 @@ class PhaseTracker(Prover):
             return
         self._levels = CodeLevels(lifted(self._nominal, self._nominal) ** lock.contrast)
         fits = self._fit()
-        # A fault would be learned as a code's level. What outlasts these frames is no fault.
-        if fits.has_outlier() and self._postponed < len(self._frames):
-            self._postponed += 1
+        if fits.has_outlier() and self._may_be_a_fault(float(abs(fits.residuals).max())):
             return
         self._levels.learn(fits, CONFIRMATIONS, noise=_FIRST_NOISE)
         self._levels.learn(self._fit(), CONFIRMATIONS)
@@ -106,6 +105,12 @@ class PhaseTracker(Prover):
         self.established, self.phase, self._since_proof = True, lock.phase, 0
         # The lock says little about a window's newest frames, so the model starts before them.
         self._forget_judged(len(self._frames) - self._span // 2)
+
+    def _may_be_a_fault(self, outlier: float) -> bool:
+        """A fault would be learned as a code's level. One that outlasts the frames is a level."""
+        self._outliers.append(outlier)
+        waited, usual = len(self._outliers), outlier < 1.3 * min(self._outliers)
+        return waited <= (len(self._frames) if usual else self.patience - len(self._frames) - 2)
 
     def _fit(self) -> WindowFits:
         numbers, ticks, brightness, _ = zip(*self._frames, strict=True)
