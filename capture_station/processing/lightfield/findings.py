@@ -140,6 +140,13 @@ class _BrightnessCheck:
         )
         numbers, means = numbers[usable], means[usable]
         labels = self._labels[numbers]
+        clear = self._measured(numbers)[:, 1].max(0) < 0.5
+        light = self._measured(numbers)[:, 0, clear].sum(1)
+        response = brightness.response(light, lights[labels]) if light.any() else 1
+        if response < -_FAINT_RESPONSE and brightness.fits_inverted(means, labels, self._codes):
+            raise InputError(
+                "The frames are darker where more cells are open. In codes.csv, write 1 for open."
+            )
         whole = brightness.better_shift(means, labels, lights)
         at, shift = brightness.first_slip(means, labels, lights) or (0, whole)
         if shift and at > 1:
@@ -153,18 +160,11 @@ class _BrightnessCheck:
                 f"The frames' brightness does not fit their codes in {table}, but it does with "
                 f"each code number changed by {shift:+d}. Codes count from 0: correct {table}."
             )
-        clear = self._measured(numbers)[:, 1].max(0) < 0.5
-        light = self._measured(numbers)[:, 0, clear].sum(1)
-        if (
-            light.any()
-            and (response := brightness.response(light, lights[labels])) < _FAINT_RESPONSE
-        ):
+        if response < _FAINT_RESPONSE:
             raise InputError(
-                "The frames are darker where more cells are open. In codes.csv, write 1 for open."
-                if response < -_FAINT_RESPONSE
-                else "The frames are no brighter where more cells are open, so the panel did not "
-                "show these codes. If the frames were evened out, scale the lines of codes.csv to "
-                "the same sum."
+                "The frames are no brighter where more cells are open, so the panel did not show "
+                "these codes. If the frames were evened out, scale the lines of codes.csv to the "
+                "same sum."
             )
         if cut := brightness.first_cut(numbers, self._measured(numbers)[:, 0]):
             raise InputError(

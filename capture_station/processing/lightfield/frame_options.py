@@ -19,7 +19,7 @@ class FrameOptions:
     white_balance: str | None = None
     """`auto`, `none`, or the gains of red and blue as `R,B`. By default only takes get `auto`."""
     transfer: str | None = None
-    """The curve of files that declare none: `linear`, `srgb` or a gamma."""
+    """The frames' curve, whatever they declare: `linear`, `srgb` or a gamma."""
 
     def __post_init__(self) -> None:
         if self.bayer is not None:

@@ -54,9 +54,6 @@ class DictionaryTraining:
         )
 
 
-Training = DictionaryTraining
-
-
 def train_dictionary(
     training: DictionaryTraining,
     out: Path,

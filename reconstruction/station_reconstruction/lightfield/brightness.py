@@ -131,17 +131,24 @@ def better_shift(means: np.ndarray, labels: np.ndarray, lights: np.ndarray, trie
     """
     if len(means) < 8:
         return 0
-    steps = np.diff(means) / means.mean()
-    misfit = []
-    for shift in range(len(lights)):
-        expected = np.diff(lights[(labels + shift) % len(lights)]) / lights.mean()
-        slope = np.clip(steps @ expected / (expected @ expected + 1e-12), 0.5, 1)  # cells leak
-        misfit.append(np.mean((steps - slope * expected) ** 2) + 0.005**2)
+    misfit = [_misfit(means, np.roll(lights, -shift)[labels]) for shift in range(len(lights))]
     best = int(np.argmin(misfit))
     clear = misfit[0] > misfit[best] * max(
-        3, np.exp(2 * (_CLEAR_EVIDENCE + np.log(tries)) / len(steps))
+        3, np.exp(2 * (_CLEAR_EVIDENCE + np.log(tries)) / (len(means) - 1))
     )
     return (best + len(lights) // 2) % len(lights) - len(lights) // 2 if clear else 0
+
+
+def fits_inverted(means: np.ndarray, labels: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the closed cells of `codes` (code, cell) fit the means better than any shift does."""
+    shifted = (np.roll(codes.sum(1), shift)[labels] for shift in range(len(codes)))
+    return _misfit(means, (1 - codes).sum(1)[labels]) < min(_misfit(means, x) for x in shifted)
+
+
+def _misfit(means: np.ndarray, lights: np.ndarray) -> float:
+    steps, expected = (np.diff(each) / max(each.mean(), 1e-9) for each in (means, lights))
+    slope = np.clip(steps @ expected / (expected @ expected + 1e-12), 0.5, 1)  # cells leak
+    return float(np.mean((steps - slope * expected) ** 2) + 0.005**2)
 
 
 def fit_transmission(numbers: np.ndarray, levels: np.ndarray, codes: np.ndarray) -> CellFit | None:
