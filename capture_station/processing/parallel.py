@@ -31,8 +31,8 @@ MOST_SUBMITTED = 512
 """Jobs handed to the scheduler at once, so that finished outcomes cannot pile up on workers."""
 LEAST_WORK_S = 15
 """A process takes a second or two to start. With less work than this each, threads are quicker."""
-PROCESS_BYTES = 300e6
-"""What a process takes before it has any work."""
+PROCESS_BYTES = 500e6
+"""What a process takes however small its pictures are."""
 
 log = logging.getLogger(__name__)
 

@@ -82,7 +82,7 @@ def test_losing_a_worker_changes_nothing(two_workers, tmp_path):
 
 @pytest.mark.parametrize(
     ("jobs", "work_s", "free_gb", "expected"),
-    [(99, 9999, 99, 32), (3, 9999, 99, 3), (99, 20, 99, 1), (99, 9999, 8, 4), (99, 9999, 0, 1)],
+    [(99, 9999, 99, 32), (3, 9999, 99, 3), (99, 20, 99, 1), (99, 9999, 9, 4), (99, 9999, 0, 1)],
 )
 def test_cores_memory_and_work_bound_the_processes(monkeypatch, jobs, work_s, free_gb, expected):
     monkeypatch.setattr(parallel, "cores", lambda: 32)
