@@ -131,7 +131,11 @@ def train(
 
     ends = network.body.dials.weight, network.body.decide.weight
     inner = [p for p in network.parameters() if p.ndim == 4 and all(p is not end for end in ends)]
+    before = [values.clone() for values in network.state_dict().values()]
     fit(network, inner, loss, validate, steps, rate)
+    if start:  # halfway between the two does better on real scenes than either
+        for values, earlier in zip(network.state_dict().values(), before, strict=True):
+            values.lerp_(earlier, 0.5)
     torch.save(network.state_dict(), out.with_suffix(".pt"))
     crops = (examples.batch(1)[:-1] for _ in range(min(CALIBRATION_CROPS, 20 + steps)))
     export(network, [*NetworkInputs._fields, "corrections"], crops, INPUTS_VERSION, out)
