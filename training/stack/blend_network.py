@@ -5,13 +5,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from station_reconstruction.stack.defocus.estimates import ESTIMATES
+from station_reconstruction.stack.defocus.estimates import ESTIMATES, INTERPOLATION
 from station_reconstruction.stack.defocus.network import OPPONENT
 from training.layers import UNet, quiet
 
 FEATURES = 16
 CHANGES = ESTIMATES - 1
-INTERPOLATION = 10
 ERROR_FLOOR = 2e-5
 """Errors count relative to interpolation's, as in PSNR, until they fall to about 47 dB."""
 

@@ -25,6 +25,9 @@ MEAN_POWER = 1e3
 """A mean that is unknown and very large makes the weights keep brightness."""
 
 ESTIMATES = 13
+INTERPOLATION = 10
+"""Its place among the estimates."""
+
 RESIDUALS = 4
 
 

@@ -33,6 +33,18 @@ def opponent(picture: np.ndarray) -> np.ndarray:
     return cv2.transform(picture, OPPONENT)
 
 
+def rgb(picture: np.ndarray) -> np.ndarray:
+    """The inverse of `opponent`."""
+    return cv2.transform(picture, np.linalg.inv(OPPONENT))
+
+
+def shuffled(blocks: np.ndarray) -> np.ndarray:
+    """(pixel of the block, channel, row, column) as (y, x, channel)."""
+    _, channels, rows, columns = blocks.shape
+    pixels = blocks.reshape(2, 2, channels, rows, columns).transpose(3, 0, 4, 1, 2)
+    return pixels.reshape(2 * rows, 2 * columns, channels)
+
+
 def unshuffled(picture: np.ndarray) -> np.ndarray:
     """(y, x, channel) as (channel x 2 x 2, y / 2, x / 2)."""
     height, width, channels = picture.shape
@@ -46,7 +58,7 @@ def route_votes(features: np.ndarray) -> list[np.ndarray]:
 
 
 def blend(estimates: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """One photo, RGB (y, x, 3) on the working curve, from `Overview.network_inputs`."""
+    """One photo (y, x, 3) in `OPPONENT` colours, from `Overview.network_inputs`."""
     given = {"estimates": estimates[None], "features": features[None]}
     [[photo]] = session("blend.onnx").run(None, given)
-    return cv2.transform(cv2.merge(list(photo)), np.linalg.inv(OPPONENT))
+    return cv2.merge(list(photo))

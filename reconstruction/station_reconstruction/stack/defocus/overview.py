@@ -9,14 +9,27 @@ from station_reconstruction.cores import in_threads
 from station_reconstruction.stack.defocus import bands, estimates, network
 from station_reconstruction.stack.defocus.estimates import LinearEstimator
 from station_reconstruction.stack.defocus.lens import to_steps
+from station_reconstruction.stack.defocus.restraint import restrained
 from station_reconstruction.stack.interpolation import distances
 
 MOST_SHOTS = 16
+NARROW = 1.8
+"""Times the widest f-number."""
+
 SURROUND = 7
 """The side in blocks of the window whose nearest and farthest depths may blur into a block."""
 
+_LEFT_OUT = slice(8, 12)
+"""The features that hold the model's and interpolation's errors in brightness, for each anchor."""
+
+_LOG_SCALE, _LOG_OFFSET = 2.5, 3.3
 _PIXEL_PAIR = np.dtype((np.void, 24))
 """Two float32 colour pixels, which numpy copies much faster as one value."""
+
+
+def has_narrow_shots(settings: np.ndarray) -> bool:
+    """Such shots show detail at every depth, and see past near edges, which wide ones cannot."""
+    return bool(settings[:, 1].max() >= NARROW * settings[:, 1].min())
 
 
 def spread_shots(settings: np.ndarray, focus_steps: int) -> list[int]:
@@ -60,8 +73,13 @@ class Overview:
 
     def photo(self, position: np.ndarray, target: np.ndarray) -> np.ndarray:
         """(y, x, 3) on the working curve, for a scene whose depth is `position` (y, x) in 0..1."""
-        [inputs] = self.network_inputs(position, target)
-        return network.blend(*inputs)
+        [(found, features)] = self.network_inputs(position, target)
+        photo = network.blend(found, features)
+        if not has_narrow_shots(self.estimator.settings):  # so detail is inferred, and not seen
+            first, plain = (network.shuffled(found[k]) for k in (0, estimates.INTERPOLATION))
+            errors = np.exp((features[_LEFT_OUT] - _LOG_OFFSET) * _LOG_SCALE)
+            photo = restrained(photo, first, first + plain, errors[:2] + errors[2:])
+        return network.rgb(photo)
 
     def network_inputs(
         self, position: np.ndarray, targets: np.ndarray
@@ -89,7 +107,10 @@ class Overview:
                 *blur(target, depths),
                 *(blur(anchor, depths[0]) for anchor in known.settings[tables.anchors]),
                 *(np.full_like(own, each) for each in told),
-                *(np.log(cv2.blur(each, (3, 3)) + 1e-6) / 2.5 + 3.3 for each in errors),
+                *(
+                    np.log(cv2.blur(each, (3, 3)) + 1e-6) / _LOG_SCALE + _LOG_OFFSET
+                    for each in errors
+                ),
             ]
             yield found[: estimates.ESTIMATES], np.array(features, np.float32)
 

@@ -21,9 +21,6 @@ from station_reconstruction.stack.defocus.widening import widened
 ALL_IN_FOCUS = Setting(0, np.inf)
 REMEMBERED_PHOTOS = 64
 
-NARROW = 1.8
-"""Shots at so many times the widest f-number see past near edges, which wide ones cannot."""
-
 
 @dataclass(frozen=True)
 class _SharedByTiles:
@@ -117,8 +114,8 @@ class DefocusStack:
         return widened(photo, radii, widest / target[0, 1])
 
     def _sharp(self) -> np.ndarray:
-        shots, f_numbers = self._shots, self._shots.settings[:, 1]
-        if shots.count <= overview.MOST_SHOTS and f_numbers.max() >= NARROW * f_numbers.min():
+        shots = self._shots
+        if shots.count <= overview.MOST_SHOTS and overview.has_narrow_shots(shots.settings):
             view = self._overview(tuple(range(shots.count)))
             return view.photo(self._depth.position, np.array([ALL_IN_FOCUS]))
         fused = scene.fused(shots, scene.contrasts(shots)) if self._fused is None else self._fused
