@@ -29,7 +29,10 @@ OwnOptions = Annotated[
 ]
 TransferCurve = Annotated[
     str | None,
-    typer.Option(help="The files' curve, whatever they declare: srgb, linear, bt709 or a gamma."),
+    typer.Option(
+        help="The curve of files that declare none: srgb, linear, bt709 or a gamma. "
+        "For a light field it also overrules a declared one."
+    ),
 ]
 Frames = Annotated[
     str,

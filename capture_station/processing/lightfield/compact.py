@@ -22,7 +22,7 @@ FAILURES = (KeyError, IndexError, ValueError, TypeError, RuntimeError)
 BLOCK = 8
 FINEST_STEP = 1 / 16384
 """As fine as an exact frame."""
-STEP_PER_NOISE = 1.4
+STEP_PER_NOISE = 1.55
 """Chosen on real light fields, so that the loss stays under 0.1 dB."""
 _LOW_NOISE = 1.1 / 255
 """Above this, methods filter more, and the error in the views grows only as the root."""
