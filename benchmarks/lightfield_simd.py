@@ -37,13 +37,14 @@ def plain_costs(
     return costs
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(5):
+def cpu_seconds(*works: Callable[[], object]) -> np.ndarray:
+    """The least of each, taken in turn."""
+    times = np.empty((15, len(works)))
+    for turn, which in np.ndindex(times.shape):
         start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+        works[which]()
+        times[turn, which] = time.process_time() - start
+    return times.min(0)
 
 
 def main() -> None:
@@ -63,7 +64,7 @@ def main() -> None:
     }
     with threadpool_limits(1):
         for name, pair in pairs.items():
-            ours, other = map(cpu_seconds, pair)
+            ours, other = cpu_seconds(*pair)
             print(f"{name:40}{1000 * ours:7.2f} ms{other / ours:7.1f} times as fast")
 
 
