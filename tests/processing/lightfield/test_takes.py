@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from capture_station.config.panel import Panel
 from capture_station.errors import InputError
 from capture_station.processing.calibration.apply import view_vignetting
 from capture_station.processing.lightfield import reconstruct
@@ -57,7 +58,7 @@ def test_measured_codes_and_vignetting_are_used(tmp_path):
     rig = calibration.Rig(
         camera="",
         region=(0, 0, 48, 32),
-        layout=dict.fromkeys(calibration.LAYOUT, 0),
+        layout=Panel().model_dump(mode="json", include=set(calibration.LAYOUT)),
         made="",
         simulated=True,
         pupil=calibration.Pupil(centre_px=(640, 512), diameter_px=735, columns=[], rows=[]),

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
+from capture_station.config.codes import FORMER_DEFAULT_CODES
+from capture_station.config.tables import read_code_table
 from station_reconstruction.lightfield.film import normalised
 from station_reconstruction.lightfield.motion.flow.trajectories import follow, velocity
 from station_reconstruction.lightfield.motion.noise import measure_noise
 from station_reconstruction.lightfield.motion.window import windows
 from tests.fakes.films import film_of, moving_scene
-from tests.fakes.light_fields import CODES
 
 
 def followed(film):
@@ -44,7 +45,8 @@ def test_noise_is_measured_despite_parallax(sigma):
 
 
 def test_noise_that_grows_with_light_is_told_from_the_floor():
-    film = film_of(moving_scene((160, 128)), 4, normalised(CODES), noise=0)
+    codes = normalised(read_code_table(FORMER_DEFAULT_CODES))
+    film = film_of(moving_scene((160, 128)), 4, codes, noise=0)
     rng = np.random.default_rng(0)
     frames = [rng.poisson(film.read(n).clip(0) * 200).astype(np.float32) / 200 for n in range(4)]
     noise = measure_noise(replace(film, read=frames.__getitem__))
