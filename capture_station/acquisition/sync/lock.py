@@ -15,7 +15,11 @@ from station_reconstruction.lightfield.signature import (
 
 _CHANCE = 1e-5
 """A bound on how often unrelated brightness fits one shift well enough."""
-_MOST_UNEXPLAINED = 0.35
+_MOST_UNEXPLAINED = 0.2, 0.35
+"""Of a strong signature, and of a weak one."""
+_MOST_LEVEL_ERROR = 0.08
+"""RMS, which is twice what uneven cells cause. Strong signatures alternate alike, and so resemble
+each other more than chance would have it."""
 _RIVAL_MARGIN = 2.0
 _LEAST_CONTRAST = 0.15
 
@@ -39,6 +43,7 @@ def find_lock(window: Sequence[Observation], levels: np.ndarray, rate_hz: float)
     seen = np.log(lifted(np.array([frame.brightness for frame in window]), levels))
     codes = np.add.outer(np.arange(len(levels)), numbers) % len(levels)
     expected = np.log(lifted(levels, levels))[codes]
+    most = np.clip(_MOST_LEVEL_ERROR**2 / (expected.var() + 1e-12), *_MOST_UNEXPLAINED)
     for lamp_hz in LAMP_FLICKERS_HZ:
         keep = beyond_lighting(ticks, rate_hz, lamp_hz)
         shifts, rest = expected @ keep.T, keep @ seen
@@ -47,7 +52,7 @@ def find_lock(window: Sequence[Observation], levels: np.ndarray, rate_hz: float)
         unexplained = 1 - fits[best] ** 2
         contrast = shifts[best] @ rest / (shifts[best] @ shifts[best] + 1e-12)
         if (
-            unexplained < min(_CHANCE ** (2 / (len(keep) - 1)), _MOST_UNEXPLAINED)
+            unexplained < min(_CHANCE ** (2 / (len(keep) - 1)), most)
             and contrast > _LEAST_CONTRAST
             and 1 - max(fits[rival], 0) ** 2 > _RIVAL_MARGIN * unexplained + 1e-6
         ):
