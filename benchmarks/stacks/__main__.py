@@ -28,7 +28,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}")
 parser.add_argument("--method", nargs="+", default=METHODS, help="for quality and shots")
 parser.add_argument("--repeats", type=int, default=3, help="short runs count at their best")
-parser.add_argument("--everything", action="store_true", help="slow operations at 10 MP too")
+parser.add_argument("--everything", action="store_true", help="the slow operations too")
 parser.add_argument("--work", type=Path)
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

@@ -36,8 +36,8 @@ SLOW_COMMANDS = {
     "export video": ["result", "--out", "pull.mp4"],
     "export page": ["result", "--out", "page.html"],
     "design shots": ["--count", 16, "--out", "chosen.csv"],
-    "train prior": ["../shots", "--out", "prior.npz"],
-    "evaluate": ["../shots", "--count", 4, "--out", "scores"],
+    "train prior": ["../full", "--out", "prior.npz"],
+    "evaluate": ["../full", "--count", 4, "--out", "scores"],
 }
 Times = Iterator[tuple[str, float]]
 
@@ -104,15 +104,16 @@ def measured(options: argparse.Namespace, size: tuple[int, int]) -> dict[str, fl
     folder = options.work / f"operations {size[0]}"
     shutil.rmtree(folder, ignore_errors=True)
     write_shots(folder / "shots", make_scene(1, SMALL), SHOTS)
+    if options.everything:
+        write_shots(folder / "full", make_scene(1, SMALL), evenly(12, 2.2, 12), 12)
     if size != SMALL:
-        for file in map(str, (folder / "shots").glob("*.jpg")):
+        for file in map(str, folder.glob("*/*.jpg")):
             large = cv2.resize(np.asarray(cv2.imread(file)), size, interpolation=cv2.INTER_CUBIC)
             cv2.imwrite(
                 file, cv2.add(large, np.random.default_rng(0).integers(0, 4, large.shape, "u1"))
             )
     (out := folder / "out").mkdir()
-    slow = size == SMALL or options.everything
-    return dict([*commands(out, slow), *calls(out), *viewer(out, size)])
+    return dict([*commands(out, options.everything), *calls(out), *viewer(out, size)])
 
 
 def run(options: argparse.Namespace) -> None:
