@@ -17,7 +17,7 @@ def test_from_a_folder_to_exports(station, tmp_path):
     write_folder(tmp_path / "shots")
     report = json.loads(run("reconstruct stack shots --out r --method spline --json").stdout)
     assert (report["focus_steps"], report["shots"], report["simulated"]) == (STEPS, 5, False)
-    assert "13 photos to all, in 8-bit sRGB" in run("export stack r --out all").stdout
+    assert "Wrote all: 13 photos in 8-bit sRGB" in run("export stack r --out all").stdout
     run("export photo r --focus 2.5 --region 0 0 40 20 --shrink 2 --out photo.png")
     assert read_picture(tmp_path / "photo.png").native.shape == (10, 20, 3)
     assert "32-bit linear" in run("export sharp r --bits 32 --out sharp.tif").stdout

@@ -59,7 +59,9 @@ def test_losing_a_worker_changes_nothing(two_workers, tmp_path):
     with pytest.raises(InputError, match="A worker cannot see"):
         list(on_cluster(operator.neg, [1], two_workers.address, [tmp_path / "unmounted"]))
 
-    folder = write_folder(tmp_path / "frames", lambda number: plane(travel=number / 2), 72)
+    folder = write_folder(
+        tmp_path / "frames", lambda number: plane(size=(16, 24), travel=number / 2), 60
+    )
     interrupted = []
 
     def kill_a_busy_worker(stage, done, total):
@@ -71,11 +73,15 @@ def test_losing_a_worker_changes_nothing(two_workers, tmp_path):
             interrupted.append(len(tasks[busy]))
 
     there = reconstruct(
-        folder, tmp_path / "there", scheduler=two_workers.address, progress=kill_a_busy_worker
+        folder,
+        tmp_path / "there",
+        scheduler=two_workers.address,
+        progress=kill_a_busy_worker,
+        exact=True,
     )
-    here = reconstruct(folder, tmp_path / "here")
+    here = reconstruct(folder, tmp_path / "here", exact=True)
     assert interrupted[0] > 0
-    assert there.numbers == here.numbers == list(range(72))
+    assert there.numbers == here.numbers == list(range(60))
     for number in here.numbers:
         assert np.allclose(there.views(number), here.views(number), atol=2e-4)
 

@@ -188,7 +188,9 @@ def test_a_newer_result_is_refused(folder, out):
 
 
 @pytest.mark.slow
-def test_memory_stays_flat_from_100_to_1000_frames(tmp_path):
+def test_memory_stays_flat_from_100_to_1000_frames(tmp_path, monkeypatch):
+    # Frames that were examined are kept up to a fixed size, which these small ones must reach.
+    monkeypatch.setattr("capture_station.processing.lightfield.footage._MOST_HELD_BYTES", 1_000_000)
     views, codes = plane(size=(96, 128), grid=(2, 2)), some_codes((2, 2))
 
     def held_at_the_last_frame(count):
