@@ -7,6 +7,7 @@ import pytest
 from capture_station.errors import InputError
 from capture_station.processing.lightfield import reconstruct, training
 from capture_station.processing.lightfield.training import DictionaryTraining, train_dictionary
+from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.lightfield.dictionary.file import DEFAULT_DICTIONARY, load_dictionary
 from tests.fakes.light_fields import plane, psnr, some_codes, write_folder
 
@@ -66,5 +67,5 @@ def test_other_files_and_newer_formats_are_refused(tmp_path):
         "other": "no dictionary",
         "newer": "Upgrade",
     }.items():
-        with pytest.raises(InputError, match=message):
+        with pytest.raises(ReconstructionError, match=message):
             load_dictionary(tmp_path / f"{name}.npz")

@@ -12,7 +12,7 @@ from station_reconstruction.lightfield.brightness import with_leakage
 from station_reconstruction.lightfield.film import Film, normalised
 from station_reconstruction.lightfield.motion.flow.trajectories import follow
 from station_reconstruction.lightfield.motion.noise import Noise
-from station_reconstruction.lightfield.motion.wiener.estimate import TRUE_NOISE, LinearEstimate
+from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.window import windows
 
 _TRIED = np.array([-0.02, 0.02, 0.06, 0.1])
@@ -40,12 +40,11 @@ def measure_leakage(film: Film, noise: Noise) -> float:
     number = int(film.nearest(len(film.codes) // 2, 1)[0])
     [window] = windows(replace(film, read=lambda n: film.read(n)[box]), [number])
     motion, labels, costs = follow(window, noise), film.labels[number + window.times], []
-    whole = noise.scaled(1 / TRUE_NOISE)  # fine detail that no hypothesis explains is no evidence
     for leakage in _TRIED:
         codes = leaking(film, leakage).codes[labels]
         light = codes.sum((1, 2))
         tried = replace(window, codes=codes / light[:, None, None])
-        costs.append(LinearEstimate(tried, motion, whole).still_costs())
+        costs.append(LinearEstimate(tried, motion, noise).still_costs())
     changes = (costs - np.mean(costs, 0)).clip(-_MOST_SAY, _MOST_SAY).mean(1)
     bend, slope, _ = np.polyfit(_TRIED, changes, 2)
     likeliest = -slope / (2 * bend) if bend > 0 else _TRIED[changes.argmin()]

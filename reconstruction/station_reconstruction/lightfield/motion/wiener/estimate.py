@@ -54,7 +54,7 @@ _TILE_PX = 208
 """Each thread holds one tile's spectra, so this bounds the memory."""
 _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 """A place changes in full once it lacks a few frames of a cycle, or surfaces slide past it."""
-TRUE_NOISE = 0.8
+_TRUE_NOISE = 0.8
 """Of what is measured as noise. The rest is fine detail, which the filter had better keep."""
 _NOTICEABLE_PX = 0.3
 _LEAST_BRIGHTENING = 0.001
@@ -147,6 +147,7 @@ class LinearEstimate:
         spectra = self._spectra(area, fresh)
         motion, noise, levels, chosen, _ = self._judged(spectra, area, guesses)
         gains = deblurring(motion, self.window.exposure_share)
+        levels = levels._replace(noise=np.float32(_TRUE_NOISE) * levels.noise)
         left = unmix(spectra, levels, chosen, gains, self._models)
         hypotheses[fresh], errors[fresh] = chosen, np.sqrt(2 * noise + left)
         made = buffer("pictures", area[1][0], channels, views, area[1][1])
@@ -170,7 +171,7 @@ class LinearEstimate:
         return Guesses(hypotheses[fresh], settled[fresh])
 
     def _judged(self, spectra: Spectra, area: Area, guesses: Guesses | None) -> _Judgement:
-        noise = TRUE_NOISE * self.noise.variance(spectra.means.mean(1)).astype(np.float32)
+        noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         motion = self.motion.averaged(*area, HOP)[spectra.places]
         levels = levels_of(spectra, noise, motion[:, 0])
         situations = np.where(
