@@ -193,22 +193,25 @@ def test_memory_stays_flat_from_100_to_1000_frames(tmp_path, monkeypatch):
     monkeypatch.setattr("capture_station.processing.lightfield.footage._MOST_HELD_BYTES", 1_000_000)
     views, codes = plane(size=(96, 128), grid=(2, 2)), some_codes((2, 2))
 
-    def held_at_the_last_frame(count):
+    def peaks(count):
+        """While the source is examined, and while its frames are reconstructed."""
         folder, held = write_folder(tmp_path / f"frames{count}", views, count, codes), []
 
         def progress(stage, done, total):
-            if done == total:
+            if done in (0, total):
                 held.append(tracemalloc.get_traced_memory()[1])
+                tracemalloc.reset_peak()
 
         tracemalloc.start()
         try:
             demultiplex(folder, tmp_path / f"result{count}", progress=progress)
         finally:
             tracemalloc.stop()
-        return held[0]
+        return np.array(held)
 
-    growth = -held_at_the_last_frame(100) + held_at_the_last_frame(1000)
-    assert growth / 900 < views[0, 0].nbytes / 20
+    examining, reconstructing = (-peaks(100) + peaks(1000)) / 900
+    assert reconstructing < views[0, 0].nbytes / 20
+    assert examining < 8000  # Each frame's brightness by regions, whatever its size.
 
 
 def test_a_stride_makes_every_nth_frame(folder, out):
