@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from capture_station.client import connect
-from tests.benches import FEW_SHOTS, until, write_bench
+from tests.benches import until, write_bench
 from tests.pages import press, serving
 
 pytestmark = pytest.mark.slow
@@ -52,7 +52,7 @@ def test_the_rig_and_then_the_lens(page, browser, address, file):
     other.close()
 
     with connect(file, start=False) as client:
-        job = client.submit({**FEW_SHOTS, "wait_s": 3000})
+        job = client.submit({"kind": "stack", "shots": 2, "wait_s": 3000})
         press(page, "Shoot")
         expect(page.get_by_text("Waiting for the bench")).to_be_visible()
         press(page, "Cancel")

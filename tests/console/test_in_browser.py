@@ -132,6 +132,7 @@ def test_live_view_follows_the_controls_and_the_bench_is_let_go(page, address, b
     press(page, "Test shot")
     expect(page.get_by_text("Test shot: f/2.2, 0.5 s")).to_be_visible()
     assert share_of((255, 32, 64)) > 0.3
+    page.get_by_label("Shutter").select_option(label="1/250 s")
     page.get_by_role("slider", name="Focus").fill("400")
     until(lambda: share_of((255, 32, 64)) < 0.05 and share_of((64, 255, 96)) > 0.01)
 

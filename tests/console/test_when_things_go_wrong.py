@@ -213,6 +213,7 @@ def test_a_hung_camera_a_changed_bench_file_and_a_dead_daemon(page, console, cli
         press(page, "Restart the daemon")
     assert client.status()["instance"] != before
     press(page, "Test shot")
+    until(lambda: client.status()["hold"] and (client.status()["step_s"] or 0) > 2)
     press(page, "Stop")
     expect(page.locator(".device", has_text="Still camera")).to_contain_text("hung")
     write_bench(console.file.parent, {"lens": {"travel_counts": 900}}, **SIMULATION)

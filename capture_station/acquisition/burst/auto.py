@@ -23,6 +23,8 @@ _LEAST_BLUR = 0.004
 """In picture widths. Even a flat scene gets a range across which blur grows by this much."""
 _DARKER_STOPS = 3, 6
 _MOST_CLIPPED = 0.0002
+_SAFE_LEVEL = 0.5
+"""Below it a highlight has room to grow, as it does when it comes fully into focus."""
 _LONGEST_TRIAL_S = 2.0
 
 
@@ -101,15 +103,15 @@ def find_highlights(
     trials = (exposure.ideal(PlannedShot(0, 0, f), base) for f in bench.lens.f_numbers)
     trial = [base, *(t for t in trials if t.exposure_s <= _LONGEST_TRIAL_S)][-1]
 
-    def clipped(stops: int) -> np.ndarray:
+    def brighter(level: float, stops: int) -> np.ndarray:
         time_s = exposure.closest(trial.exposure_s / 2**stops, choices.exposures_s)
         photo = shoot(exposure.offered(replace(trial, exposure_s=time_s), choices))
-        return exposure.light_of(photo, working_shrink(photo)) > exposure.CLIPPED
+        return exposure.light_of(photo, working_shrink(photo)) > level
 
-    mask = clipped(0)
+    mask = brighter(exposure.CLIPPED, 0)
     if mask.mean() <= _MOST_CLIPPED:
         return [], mask
-    still_clipped = clipped(_DARKER_STOPS[0]).mean() > _MOST_CLIPPED
+    still_clipped = brighter(_SAFE_LEVEL, _DARKER_STOPS[0]).mean() > _MOST_CLIPPED
     return list(_DARKER_STOPS[: 1 + still_clipped]), mask
 
 

@@ -216,9 +216,14 @@ def test_puts_back_the_settings_after_ctrl_c(canon, eos):
         return preview()
 
     eos.camera.preview = interrupt
-    with pytest.raises(KeyboardInterrupt):
-        canon.preview()
-    interrupted.set()
+    # A job in a shell's background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            canon.preview()
+    finally:
+        signal.signal(signal.SIGINT, before)
+        interrupted.set()
     canon.close()
     assert eos.exposure == found
 
