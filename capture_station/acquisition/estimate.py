@@ -12,7 +12,7 @@ from capture_station.client.address import Home
 from capture_station.config.bench import Bench
 from capture_station.config.plan import Plan
 from capture_station.storage.files import size_on_disk, write_durably
-from capture_station.storage.records import End, Metering
+from capture_station.storage.records import Metering
 from capture_station.storage.take import Take
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def estimate(bench: Bench, plan: Plan) -> dict[str, Any]:
     }
 
 
-def learn(kind: Kind[Any], take: Take) -> None:
+def learn(kind: Kind[Any], take: Take, ended: float) -> None:
     """Take note of a take that has just run from start to end without a break."""
     manifest = take.manifest
     expansion = Expansion(
@@ -73,7 +73,7 @@ def learn(kind: Kind[Any], take: Take) -> None:
     )
     metered = next((metering.base.brightness for metering in take.all(Metering)), None)
     cost = kind.estimate(expansion, Experience(metered_brightness=metered))
-    overhead_s = max(take.all(End)[-1].time - manifest.created - sum(cost.fixed_s.values()), 0)
+    overhead_s = max(ended - manifest.created - sum(cost.fixed_s.values()), 0)
     ratio = overhead_s / (sum(cost.overheads_s.values()) or 1)
     history, key = _history(kind.bench), _key(kind, expansion)
     before = history.get(key, Experience(overhead_ratio=ratio))

@@ -170,7 +170,7 @@ class Runner:
                     f"frames{unusable}. `station resume` with that folder finishes it."
                 ) from None
         if not (begun or self.control.was_paused or self.job.plan.target):
-            estimate.learn(self._kind, take)
+            estimate.learn(self._kind, take, self._ended)
 
     def _record(self, writer: TakeWriter) -> Take:
         folder, devices = writer.take.path, self._instruments.devices
@@ -189,7 +189,8 @@ class Runner:
         take = self._count(Take(folder))
         if (first := take.unproven_tail) is not None:
             raise BenchError(f"The frames from {first} on have no proven label.")
-        writer.commit(End("finished"))
+        writer.commit(end := End("finished"))
+        self._ended = end.time
         self._room_unchecked = False
         run.report_saved()
         return take

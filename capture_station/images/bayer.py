@@ -24,6 +24,7 @@ _FROM_CORNERS = _mirrored([[0, 0, -1.5], [0, 2, 0], [-1.5, 0, 6]])
 
 _ONE_SIDE = [0.09, 0.35, 0.56, 0, 0]
 _CROSS = np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]], np.float32) / 4
+_LIGHT_BLOCK_PX = 8
 _TOE = 0.02
 """Added to the light before taking roots, so that noise around black is not blown up."""
 _BAND_ROWS, _MARGIN = 96, 8
@@ -63,7 +64,22 @@ def demosaic_along_edges(mosaic: np.ndarray, pattern: str) -> np.ndarray:
         band = _demosaiced_band(roots, *_red_site(pattern))[top - start : stop - start]
         np.multiply(band, abs(band), out=light[top:stop])
         light[top:stop] -= np.float32(_TOE)
+    _restore_light(light, mosaic)
     return light
+
+
+def _restore_light(light: np.ndarray, mosaic: np.ndarray) -> None:
+    """Interpolating roots loses a percent or so of the light where detail is fine.
+
+    The mosaic's own local mean has it all, and grey detail does not alias into that.
+    """
+    size = [max(side // _LIGHT_BLOCK_PX, 1) for side in mosaic.shape[::-1]]
+    whole = np.s_[: size[1] * _LIGHT_BLOCK_PX, : size[0] * _LIGHT_BLOCK_PX]
+    seen, made = (cv2.resize(p[whole], size, interpolation=cv2.INTER_AREA) for p in (mosaic, light))
+    means = seen, made @ np.array([0.25, 0.5, 0.25], np.float32)
+    seen, made = (cv2.GaussianBlur(np.maximum(mean, 0) + _TOE, (0, 0), 1) for mean in means)
+    gain = cv2.resize(seen / made, mosaic.shape[::-1])
+    cv2.multiply(light, cv2.merge([gain] * 3), light)
 
 
 def _demosaiced_band(mosaic: np.ndarray, red_y: int, red_x: int) -> np.ndarray:
