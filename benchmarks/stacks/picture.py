@@ -11,7 +11,7 @@ from measuring import STEPS, cost, evenly, psnr_db, sharp_and_depth, table, writ
 from station_reconstruction.common import to_srgb
 from station_targets.scenes import make_scene
 
-FILE = Path(__file__).resolve().parents[2] / "docs" / "stack-comparison.jpg"
+FILE = Path(__file__).resolve().parents[2] / "docs" / "images" / "stack-comparison.jpg"
 SIZE = 600, 400
 PART = slice(120, 280), slice(200, 400)
 

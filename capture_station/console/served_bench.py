@@ -34,6 +34,7 @@ class ServedBench:
 
     def start_daemon(self) -> None:
         self._client.start_daemon(keeps_queue=True)
+        self.follow(self._client.status()["instance"])
 
     def restart_daemon(self) -> None:
         load_bench(self._file)  # a mistake in it must not cost the daemon that runs

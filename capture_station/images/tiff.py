@@ -6,7 +6,7 @@ import math
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import cv2
 import numpy as np
@@ -80,7 +80,7 @@ def planes_of(tiff: TiffFile, source: PictureSource) -> list[list[int]]:
     first = tiff.pages.first
     stated = (tiff.imagej_metadata or {}).get("images", 1)
     # tifffile stops without a word where the chain of pages leads out of the file.
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    tiff.filehandle.seek(cast(int, tiff.pages.next_page_offset))
     link = tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")
     if struct.unpack(tiff.tiff.offsetformat, link)[0] >= tiff.filehandle.size:
         raise damaged(source, "cut short")

@@ -27,7 +27,7 @@ class Filmed(NamedTuple):
 
 def code_set(random: np.random.Generator) -> np.ndarray:
     """The default codes or random ones, now and then through uneven cells that leak."""
-    codes = np.loadtxt(DEFAULT_CODES, delimiter=",")[:CYCLE]
+    codes: np.ndarray = np.loadtxt(DEFAULT_CODES, delimiter=",")[:CYCLE]
     if random.random() < 0.75:
         fewest = random.choice([13, 13, 11, 7])
         codes = random.random((CYCLE, 25)).argsort(1) < random.integers(fewest, 14, (CYCLE, 1))
@@ -64,15 +64,15 @@ def films(seed: int, photos: list[np.ndarray]) -> Iterator[Filmed]:
     wanted = count // 2 if random.random() < 0.92 else int(random.integers(count))
     labels = (np.arange(count) + random.integers(CYCLE)) % CYCLE
     frames = [
-        sum(level * code[v] * view_of(moving, v, n - wanted) for v in np.flatnonzero(code))
+        sum(level * code[v] * view_of(moving, int(v), n - wanted) for v in np.flatnonzero(code))
         for n, code in enumerate(codes[labels].reshape(count, -1))
     ]
     if random.random() < 0.1:
         labels[random.integers(count, size=2)] = -1
     film, seen = _recorded(random, np.array(frames), views, labels, codes, exposure)
     yield Filmed("long", film, wanted, seen, wide)
-    frames = np.tensordot(few.reshape(len(few), -1), views, 1)
-    film, seen = _recorded(random, np.array(frames), views, np.arange(len(few)), few, exposure)
+    sums = np.tensordot(few.reshape(len(few), -1), views, 1)
+    film, seen = _recorded(random, sums, views, np.arange(len(few)), few, exposure)
     yield Filmed("short", film, len(few) // 2, seen, wide)
 
 

@@ -74,7 +74,7 @@ class Body(nn.Module):
         self.verdict = nn.Conv2d(judge[0], width, 1)
         self.gates = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in "1234")
         for gate in self.gates:
-            nn.init.constant_(gate.bias, 0.5)
+            nn.init.constant_(gate.get_parameter("bias"), 0.5)
         self.dials = quiet(nn.Conv2d(width, 2 + len(RUNS), 1))
         self.decide = quiet(nn.Conv2d(width, VIEWS, 1, bias=False))
 

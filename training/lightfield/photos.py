@@ -25,7 +25,7 @@ def photo_texture(random: np.random.Generator, photos: list[np.ndarray], side: i
     photo = photos[random.integers(len(photos))]
     taken = min(int(side * log_uniform(random, 1, 4)), *photo.shape[:2])
     y, x = random.integers(np.array(photo.shape[:2]) - taken + 1)
-    part = np.rot90(photo[y : y + taken, x : x + taken], random.integers(4))
+    part = np.rot90(photo[y : y + taken, x : x + taken], int(random.integers(4)))
     part = cv2.resize(np.ascontiguousarray(part), (side, side), interpolation=cv2.INTER_AREA)
     grey = part.mean(2, keepdims=True)
     part = (grey + log_uniform(random, 0.7, 2) * (part - grey)).clip(0, 1)

@@ -223,7 +223,7 @@ def scene(random: Generator, photos: list[np.ndarray], wide: bool) -> list[Thing
         )
         cover = textures.outline(random) if random.random() < 0.25 else None
         views = _shape(random, style, own, side, cover)
-        views = _decorate(random, style, own, views, random.integers(3), random.random() < 0.6)
+        views = _decorate(random, style, own, views, int(random.integers(3)), random.random() < 0.6)
         corner = random.integers(-side // 4, SIDE - 3 * side // 4, 2)
         speed = 0 if still else log_uniform(random, 0.2, 5)
         path = _path(random, corner, speed)

@@ -13,7 +13,7 @@ from station_reconstruction.stack.defocus.estimates import ESTIMATES
 from training.stack import blend_network, depth_network
 from training.stack.train import TASKS
 
-INPUTS = {
+INPUTS: dict[str, dict[str, tuple[int, ...]]] = {
     "depth": {"features": (depth_network.FEATURES,)},
     "blend": {"estimates": (ESTIMATES, 4, 3), "features": (blend_network.FEATURES,)},
 }

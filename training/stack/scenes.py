@@ -35,7 +35,7 @@ def _paint(random: Generator, photos: Sequence[np.ndarray], blank: float) -> np.
         return (colour(random) * shading[..., None]).astype(np.float32)
     if not photos or random.random() < 0.35:
         return texture(random)
-    photo = photos[random.integers(len(photos))]
+    photo = photos[int(random.integers(len(photos)))]
     side = int(log_uniform(random, min(SIDE, *photo.shape[:2]), min(photo.shape[:2])))
     y, x = (random.integers(length - side + 1) for length in photo.shape[:2])
     part = cv2.resize(photo[y : y + side, x : x + side], (SIDE, SIDE), interpolation=cv2.INTER_AREA)

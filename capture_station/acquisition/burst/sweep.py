@@ -120,4 +120,4 @@ def _halving_samples(detail: np.ndarray, peak: int) -> float:
     kept = np.median(detail / detail[peak], axis=1)
     sides = [side for side in (kept[peak:], kept[peak::-1]) if side.min() < 0.5]
     reaches = [np.interp(-0.5, -np.minimum.accumulate(s), np.arange(len(s))) for s in sides]
-    return float(np.mean(reaches or [len(detail)]))
+    return float(np.mean(reaches)) if reaches else len(detail)

@@ -38,7 +38,8 @@ def _drive_to_stop(
 ) -> list[float]:
     """How much each stride changed the picture, up to the last that did."""
     drive = camera.overdrive_focus if fast else camera.drive_focus
-    noisy, before, changes, last_seen = _sample(camera), _sample(camera), [], 0
+    noisy, before, last_seen = _sample(camera), _sample(camera), 0
+    changes: list[float] = []
     noise = distance(noisy, before)
     while len(changes) < last_seen + patience or (not fast and len(changes) < _STRIDES // 2):
         if len(changes) == _MOST_STRIDES:

@@ -89,7 +89,7 @@ def differences(present: Calibration, fitted: Calibration) -> list[str]:
 
 
 def _figures(calibration: Calibration) -> dict[str, str]:
-    figures = {}
+    figures: dict[str, str] = {}
     if lens := calibration.lens:
         ends = (
             f"{_metres(p.dioptres)} at count {p.count:g}" for p in (lens.focus[0], lens.focus[-1])

@@ -1,6 +1,6 @@
 """What the frames themselves show, before any method sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -82,7 +82,8 @@ def _balance(
     if gains := options.gains():
         found.gains = gains
         return
-    white, origin = frames.white_card, "the rig's white card"
+    white: Sequence[float] | np.ndarray | None = frames.white_card
+    origin = "the rig's white card"
     if white is None and (asked or not frames.simulated):  # a simulated sensor is balanced
         pattern = frames.runs[0].bayer
         some = map(frames.read, surveyed[:: len(surveyed) // 3 + 1].tolist())
@@ -104,7 +105,7 @@ class _BrightnessCheck:
         self._read, self._labels, self._codes = read, labels, codes
         self._levels: dict[int, np.ndarray] = {}
         self._labelled = np.flatnonzero(labels >= 0)
-        self._lit = self._labelled[codes.any(1)[labels[self._labelled]]]
+        self._lit = self._labelled[codes[labels[self._labelled]].any(1)]
 
     def misfits(self, wanted: range) -> list[int]:
         """Among the frames that the wanted ones may be made from."""
@@ -174,7 +175,7 @@ class _BrightnessCheck:
 
     def _unfit(self, numbers: np.ndarray) -> np.ndarray:
         dark = brightness.misfits(numbers, self._means(numbers), self._codes[self._labels[numbers]])
-        strange = (
+        strange: Sequence[bool] | np.ndarray = (
             brightness.strangers(self._measured(numbers[~dark])[:, 0]) if not dark.all() else []
         )
         return np.union1d(numbers[dark], numbers[~dark][strange]).astype(int)

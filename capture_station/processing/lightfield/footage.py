@@ -134,10 +134,10 @@ def _footage(
         codes = with_leakage(
             codes * cells.transmission.reshape(codes.shape[1:]), cells.leakage or 0
         )
-    closed = ~frames.codes.any((1, 2))
+    closed = np.asarray(~frames.codes.any((1, 2)))
     codes = normalised(codes * ~closed[:, None, None])
     labels[closed[labels]] = labels[findings.misfits] = -1
-    gains = np.float32(np.divide(findings.gains or [1], frames.scale))
+    gains = np.divide(findings.gains or [1], frames.scale).astype(np.float32)
     leaky = cells is not None and cells.leakage is None
     segments = []
     for run in frames.runs:

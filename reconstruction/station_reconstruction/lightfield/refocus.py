@@ -61,7 +61,7 @@ def refocus(
     total, seen = central * _LAST_RESORT, np.full(central.shape[:2], _LAST_RESORT)
     for row in np.flatnonzero(weights.any(1)).tolist():
         # A row's views share their shift down, so they are added up before it.
-        line, line_seen = np.zeros_like(total), np.zeros(seen.shape[1], np.float32)
+        line, line_seen = np.zeros_like(total), np.zeros_like(seen[0], np.float32)
         for column in np.flatnonzero(weights[row]).tolist():
             dx, weight = disparity * right[column], weights[row, column]
             xs, from_xs = _overlap(len(line_seen), dx)

@@ -82,7 +82,7 @@ def measure_disparity(
     return disparity, cv2.resize(confidence, size)
 
 
-def _sweep(level: _Level, floor: float) -> tuple[np.ndarray, np.ndarray]:
+def _sweep(level: _Level, floor: np.float32) -> tuple[np.ndarray, np.ndarray]:
     (height, width), margin = level.greys.shape[1:], int(_SWEPT[-1] * abs(level.offsets).max()) + 2
     sides = (0, 0), (margin, margin), (margin, margin + LANES)
     padded = level._replace(greys=np.pad(_detail(level, 3, 0.7).greys, sides, "edge"))
@@ -105,7 +105,7 @@ def _detail(level: _Level, side: int, share: float) -> _Level:
 
 
 def _snapped(
-    disparity: np.ndarray, level: _Level, linked: tuple[np.ndarray, np.ndarray], floor: float
+    disparity: np.ndarray, level: _Level, linked: tuple[np.ndarray, np.ndarray], floor: np.float32
 ) -> np.ndarray:
     """Moves outlines onto the picture's: each pixel may take the nearest or farthest around it."""
     near, far = cv2.erode(disparity, _NEARBY), cv2.dilate(disparity, _NEARBY)
@@ -123,7 +123,7 @@ def _snapped(
 
 
 def _refined(
-    disparity: np.ndarray, level: _Level, linked: tuple[np.ndarray, np.ndarray], floor: float
+    disparity: np.ndarray, level: _Level, linked: tuple[np.ndarray, np.ndarray], floor: np.float32
 ) -> np.ndarray:
     """A Gauss-Newton step, from how the aligned views still change across the aperture."""
     moments = np.zeros((4, *disparity.shape), np.float32)

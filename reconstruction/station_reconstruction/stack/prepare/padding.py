@@ -42,7 +42,7 @@ def inside_borders(depths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     for side, ends in enumerate(depths):
         if ends.any():
             turned = np.rot90(inside, side)
-            reach = np.linspace(*ends, turned.shape[1]) + _FRINGE_PX
+            reach = np.linspace(ends[0], ends[1], turned.shape[1]) + _FRINGE_PX
             rows = np.arange(min(int(reach.max()) + 1, len(turned)))
             turned[: len(rows)] &= rows[:, None] >= reach
     return inside

@@ -202,7 +202,7 @@ def _agreed(
     trajectories: np.ndarray, greys: np.ndarray, times: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
     """Blocks take the motion that prevails around them, unless their own fits far better."""
-    moving, side = np.float32(trajectories.any(2)), (_AGREEING_BLOCKS, _AGREEING_BLOCKS)
+    moving, side = np.asarray(trajectories.any(2), np.float32), (_AGREEING_BLOCKS, _AGREEING_BLOCKS)
     weights, speeds = moving, trajectories[..., :2]
     for _ in range(4):  # a mean shift
         sums = cv2.blur(np.dstack([weights, weights[..., None] * trajectories]), side)

@@ -58,7 +58,7 @@ def _needy_tiles(need: np.ndarray) -> Iterator[tuple[Tile, Tile, np.ndarray]]:
     wanted = (np.bincount(regions[need == 1], minlength=count) > 0)[regions]
     spare = [(0, -side % _CELL_PX) for side in need.shape]
     cells = np.pad(wanted, spare).reshape(-1, _CELL_PX, -(-need.shape[1] // _CELL_PX), _CELL_PX)
-    for box in _cover(cells.any((1, 3)), 0, 0)[1]:
+    for box in _cover(cells.max((1, 3)), 0, 0)[1]:
         tile, seen = (
             tuple(
                 slice(max(_CELL_PX * span.start - rim, 0), min(_CELL_PX * span.stop + rim, side))

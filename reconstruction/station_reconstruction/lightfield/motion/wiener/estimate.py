@@ -177,8 +177,8 @@ class LinearEstimate:
         situations = np.where(
             motion[:, 4] > 0, AT_OUTLINE, IN_A_SCAN if self.motion.scan else ANYWHERE
         )
-        strongest = (each[:, 0] for each in levels)
-        found = select_hypotheses(spectra, *strongest, situations, guesses, self._models)
+        signal, floor = (each[:, 0] for each in levels)
+        found = select_hypotheses(spectra, signal, floor, situations, guesses, self._models)
         return _Judgement(motion, noise, levels, *found)
 
     def _spectra(self, area: Area, chosen: np.ndarray) -> Spectra:
