@@ -8,10 +8,12 @@ import pytest
 
 from capture_station.errors import BenchError, Busy
 from capture_station.images.read import read_picture
+from capture_station.processing.sources import open_result
 from capture_station.storage.take import Take, is_take
 from station_drivers.simulated.dslr import brightness
 from station_reconstruction.common import to_linear
 from tests.benches import served
+from tests.depth_ranges import true_ends
 from tests.fakes import eos as ptp
 from tests.fakes.bench import canon_bench, light_field_bench
 from tests.fakes.ptpip import BUSY, Hangup, Refusal
@@ -54,6 +56,20 @@ def test_a_stack_survives_a_rough_link_and_reconstructs(capture, inline, tmp_pat
         return -10 * np.log10(np.mean((light - truth * brightness(take.shots[0].asked)) ** 2))
 
     assert psnr(focus) > max(33, psnr(focus - 6), psnr(focus + 6))
+
+
+def test_the_scene_is_found_and_one_more_shot_is_added(capture, station, tmp_path):
+    with canon_bench(tmp_path, still=STILL) as bench:
+        plan = 'kind = "stack"\nshots = "auto"\nmost_shots = 5\nformat = "jpeg"\nreconstruct = true'
+        capture(bench, plan)
+        said = station("add-shot", "take-result", cwd=tmp_path, env=bench.env).stdout
+        true_counts = true_ends(bench.truth.still_camera, STILL["size"])
+    first, longer = Take(tmp_path / "take"), Take(tmp_path / "take-plus")
+    counts = first.manifest.focus_counts
+    assert [counts[0], counts[-1]] == pytest.approx(true_counts, abs=20)
+    assert longer.complete and longer.shots[:5] == first.shots and longer.saved == 6
+    assert "take-plus-result" in said
+    assert len(open_result(tmp_path / "take-plus-result").settings) == 6
 
 
 def test_a_disobedient_body_stops_each_run_early(inline, tmp_path):
