@@ -77,6 +77,8 @@ class Runner:
             try:
                 self._complete_patiently(folder, lapse)
                 lapse.finished.add(number)
+                if not begun:  # opening devices may have delayed its start
+                    due = max(due, self._begun_at + plan.interval_s)
             except BenchError as error:
                 if not self._has_saved(folder, lapse):
                     raise
@@ -151,6 +153,8 @@ class Runner:
                 self._store()
             takes.begin(folder, self._kind, self._instruments.devices, identities)
         with closing(TakeWriter(folder)) as writer:
+            age_s = max(time.time() - writer.take.manifest.created, 0)
+            self._begun_at = time.monotonic() - age_s
             try:
                 take = self._record(writer)
             except Exception as cause:

@@ -204,11 +204,12 @@ def test_memory_stays_flat_from_100_to_1000_frames(tmp_path, monkeypatch):
 
         tracemalloc.start()
         try:
-            demultiplex(folder, tmp_path / f"result{count}", progress=progress)
+            demultiplex(folder, tmp_path / f"result{count}", progress=progress, workers=1)
         finally:
             tracemalloc.stop()
         return np.array(held)
 
+    peaks(20)  # what is loaded once counts for neither
     examining, reconstructing = (-peaks(100) + peaks(1000)) / 900
     assert reconstructing < views[0, 0].nbytes / 20
     assert examining < 8000  # Each frame's brightness by regions, whatever its size.
