@@ -64,11 +64,11 @@ def demosaic_along_edges(mosaic: np.ndarray, pattern: str) -> np.ndarray:
         band = _demosaiced_band(roots, *_red_site(pattern))[top - start : stop - start]
         np.multiply(band, abs(band), out=light[top:stop])
         light[top:stop] -= np.float32(_TOE)
-    _restore_light(light, mosaic, *_red_site(pattern))
+    _restore_light(light, mosaic)
     return light
 
 
-def _restore_light(light: np.ndarray, mosaic: np.ndarray, red_y: int, red_x: int) -> None:
+def _restore_light(light: np.ndarray, mosaic: np.ndarray) -> None:
     """Interpolating roots loses a percent or so of the light where detail is fine.
 
     The mosaic's own local mean has it all, and grey detail does not alias into that.
@@ -77,13 +77,9 @@ def _restore_light(light: np.ndarray, mosaic: np.ndarray, red_y: int, red_x: int
     whole = np.s_[: size[1] * _LIGHT_BLOCK_PX, : size[0] * _LIGHT_BLOCK_PX]
     seen, made = (cv2.resize(p[whole], size, interpolation=cv2.INTER_AREA) for p in (mosaic, light))
     means = seen, made @ np.array([0.25, 0.5, 0.25], np.float32)
-    seen, made = (cv2.GaussianBlur(np.maximum(mean, 0) + _TOE, (0, 0), 1) for mean in means)
-    # What was measured stays, and it is 3/8 of that mean.
-    gain = cv2.resize(1 + (seen / made - 1) * np.float32(8 / 5), mosaic.shape[::-1])
+    seen, made = (cv2.GaussianBlur(np.maximum(mean, 0) + _TOE, (0, 0), 2) for mean in means)
+    gain = cv2.resize(seen / made, mosaic.shape[::-1])
     cv2.multiply(light, cv2.merge([gain] * 3), light)
-    for y, x in _CELL:
-        site = np.s_[red_y ^ y :: 2, red_x ^ x :: 2]
-        light[site][..., y + x] = mosaic[site]
 
 
 def _demosaiced_band(mosaic: np.ndarray, red_y: int, red_x: int) -> np.ndarray:
