@@ -52,7 +52,8 @@ def routes(
 
 
 def _describe(job: Job, library: Library) -> Json:
-    take = job.takes[-1] if job.takes and is_take(job.takes[-1]) else None
+    listed = job.takes and is_take(job.takes[-1]) and not job.plan.target
+    take = job.takes[-1] if listed else None
     result = job.results[-1] if job.results and is_result(job.results[-1]) else None
     return {
         **job.model_dump(include={"id", "state", "frames", "planned", "unusable"}),
