@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 import time
-import tracemalloc
 from types import SimpleNamespace
 
 import cv2
@@ -16,6 +15,7 @@ from capture_station.processing.lightfield import LightFieldResult, reconstruct
 from capture_station.processing.lightfield.frame_files import frame_path, numbers_in
 from station_reconstruction.errors import ReconstructionError
 from station_reconstruction.lightfield.methods import METHODS
+from tests import memory_growth
 from tests.fakes.light_fields import CODES, exposed, plane, psnr, some_codes, write_folder
 
 VIEWS = plane(channels=3)
@@ -188,30 +188,11 @@ def test_a_newer_result_is_refused(folder, out):
 
 
 @pytest.mark.slow
-def test_memory_stays_flat_from_100_to_1000_frames(tmp_path, monkeypatch):
-    # Frames that were examined are kept up to a fixed size, which these small ones must reach.
-    monkeypatch.setattr("capture_station.processing.lightfield.footage._MOST_HELD_BYTES", 1_000_000)
-    views, codes = plane(size=(96, 128), grid=(2, 2)), some_codes((2, 2))
-
-    def peaks(count):
-        """While the source is examined, and while its frames are reconstructed."""
-        folder, held = write_folder(tmp_path / f"frames{count}", views, count, codes), []
-
-        def progress(stage, done, total):
-            if done in (0, total):
-                held.append(tracemalloc.get_traced_memory()[1])
-                tracemalloc.reset_peak()
-
-        tracemalloc.start()
-        try:
-            demultiplex(folder, tmp_path / f"result{count}", progress=progress, workers=1)
-        finally:
-            tracemalloc.stop()
-        return np.array(held)
-
-    peaks(20)  # what is loaded once counts for neither
-    examining, reconstructing = (-peaks(100) + peaks(1000)) / 900
-    assert reconstructing < views[0, 0].nbytes / 20
+def test_memory_stays_flat_from_100_to_1000_frames(tmp_path, request):
+    words = [sys.executable, "-m", "tests.memory_growth", tmp_path]
+    said = subprocess.check_output(words, cwd=request.config.rootpath, text=True)
+    examining, reconstructing = map(float, said.split())
+    assert reconstructing < 4 * np.prod(memory_growth.SIZE) / 20
     assert examining < 8000  # Each frame's brightness by regions, whatever its size.
 
 
