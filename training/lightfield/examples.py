@@ -14,14 +14,14 @@ from station_reconstruction.lightfield.motion.flow.trajectories import follow
 from station_reconstruction.lightfield.motion.noise import measure_noise
 from station_reconstruction.lightfield.motion.refine.inputs import network_inputs
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
-from station_reconstruction.lightfield.motion.window import halved, halved_window, windows
+from station_reconstruction.lightfield.motion.window import Windows, halved, halved_window
 from training.lightfield.films import SCENES_PER_CODE_SET, Filmed, films
 from training.lightfield.photos import VALIDATION_EVERY, read_photos
 
 
 def example(filmed: Filmed) -> dict[str, np.ndarray]:
     """`pictures` is (y, x, picture): the network's inputs, then the error of each view."""
-    [window], noise = windows(filmed.film, [filmed.wanted]), measure_noise(filmed.film)
+    window, noise = Windows(filmed.film).around(filmed.wanted), measure_noise(filmed.film)
     views = np.moveaxis(filmed.views, 3, 1)
     if filmed.wide:
         window, noise = halved_window(window, np.s_[:, :]), noise.scaled(HALVED_NOISE)

@@ -186,15 +186,25 @@ def _softened(view: np.ndarray, softness: float) -> np.ndarray:
 
 
 def _blemished(random: Generator, views: list[np.ndarray]) -> list[np.ndarray]:
-    """As if each view had its own brightness and its own grain, as in measured light fields."""
+    """As if each view had its own brightness, aim and grain, as through a real lens."""
     uneven = log_uniform(random, 0.001, 0.03) * (random.random() < 0.5)
     gains = 1 + uneven * (_CELLS @ random.normal(size=2) / 2 + random.normal(size=len(_CELLS)) / 2)
-    grain = log_uniform(random, 0.002, 0.016) * (random.random() < 0.5)
+    if random.random() < 0.4:
+        aims = log_uniform(random, 0.02, 0.15) * random.normal(size=(len(views), 2))
+        views = [
+            cv2.sepFilter2D(view, -1, *map(_lanczos, aim))
+            for view, aim in zip(views, aims, strict=True)
+        ]
+    grain = log_uniform(random, 0.002, 0.016) * (random.random() < 0.7)
+    softness, by_light = random.uniform(0.3, 0.9), random.random() < 0.5
+    tints = np.float32(0.58 + random.uniform(0, 0.3) * random.normal(size=(3, 3)))
     for view, gain in zip(views, gains, strict=True):
         view[..., :3] *= gain
         if grain:
-            speckle = _softened(random.standard_normal(view.shape[:2], np.float32), 0.5)
-            view[..., :3] += grain * 1.5 * (speckle * view[..., 3])[..., None]
+            speckle = _softened(random.standard_normal(view[..., :3].shape, np.float32), softness)
+            speckle = cv2.transform(speckle, tints * (grain / speckle[::4, ::4].std()))
+            light = 2 * view[..., 1:2].clip(0) if by_light else view[..., 3:]
+            view[..., :3] += speckle * np.sqrt((light * view[..., 3:]).clip(0))
     return views
 
 

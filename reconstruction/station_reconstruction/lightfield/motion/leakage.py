@@ -13,7 +13,7 @@ from station_reconstruction.lightfield.film import Film, normalised
 from station_reconstruction.lightfield.motion.flow.trajectories import follow
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
-from station_reconstruction.lightfield.motion.window import windows
+from station_reconstruction.lightfield.motion.window import Windows
 
 _TRIED = np.array([-0.02, 0.02, 0.06, 0.1])
 _USUAL = 0.03
@@ -38,7 +38,7 @@ def measure_leakage(film: Film, noise: Noise) -> float:
     top, left = (max(side - _MEASURED_PX, 0) // 4 * 2 for side in film.shape[:2])
     box = np.s_[top : top + _MEASURED_PX, left : left + _MEASURED_PX]
     number = int(film.nearest(len(film.codes) // 2, 1)[0])
-    [window] = windows(replace(film, read=lambda n: film.read(n)[box]), [number])
+    window = Windows(replace(film, read=lambda n: film.read(n)[box])).around(number)
     motion, labels, costs = follow(window, noise), film.labels[number + window.times], []
     for leakage in _TRIED:
         codes = leaking(film, leakage).codes[labels]

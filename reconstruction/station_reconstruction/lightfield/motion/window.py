@@ -1,12 +1,12 @@
 """The frames around a wanted one."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
 
+from station_reconstruction.cores import in_threads
 from station_reconstruction.lightfield.film import Film
 from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import kernel
@@ -58,27 +58,35 @@ class Window:
         return channels, height - 2 * MARGIN, width - 2 * MARGIN
 
 
-def windows(film: Film, wanted: Iterable[int]) -> Iterator[Window]:
-    """Each holds whole cycles of codes, so that a still scene gives the same one at any phase."""
-    cycle = int(film.codes.any((1, 2)).sum())  # frames through a closed aperture count as lost
-    count = min(cycle * -(-_FEWEST_FRAMES // cycle), _MOST_FRAMES)
-    light = film.codes.sum((1, 2)).clip(1e-6)
-    codes = film.codes / light[:, None, None]
+class Windows:
+    """A film's. Each holds whole cycles of codes, so a still scene gives the same one at any phase.
 
-    @lru_cache(count + 2)
-    def load(number: int) -> tuple[np.ndarray, np.ndarray]:
-        frame = np.asarray(film.read(number), np.float32)
-        planes = demosaiced(frame[..., 0], film.bayer) if film.bayer else np.moveaxis(frame, 2, 0)
-        return _prepared(planes, light[film.labels[number]], light.max())
+    Those that are in use at the same time share their frames.
+    """
 
-    for number in wanted:
-        used = film.nearest(number, count)
-        loaded = {n: load(n) for n in sorted(used.tolist())}
-        frames, greys = ([loaded[n][part] for n in used] for part in (0, 1))
+    def __init__(self, film: Film) -> None:
+        cycle = int(film.codes.any((1, 2)).sum())  # frames through a closed aperture count as lost
+        self._film, self._count = film, min(cycle * -(-_FEWEST_FRAMES // cycle), _MOST_FRAMES)
+        self._light = film.codes.sum((1, 2)).clip(1e-6)
+        self._frames, self._greys = (WeakValueDictionary[int, np.ndarray]() for _ in range(2))
+
+    def around(self, number: int) -> Window:
+        film, used = self._film, self._film.nearest(number, self._count)
+        loaded = {n: (self._frames.get(n), self._greys.get(n)) for n in sorted(used.tolist())}
+        new = [n for n, (frame, grey) in loaded.items() if frame is None or grey is None]
+        for n, both in zip(new, in_threads(self._load, ((n, film.read(n)) for n in new)), strict=True):
+            self._frames[n], self._greys[n] = loaded[n] = both
+        frames, greys = ([kept[n] for n in used] for kept in (self._frames, self._greys))
         labels = film.labels[used]
-        order = np.argsort(labels, kind="stable")
-        timing = used - number, light[labels], codes[labels], order, len(used) == count
-        yield Window(number, frames, greys, *timing, film.exposure_share)
+        light, order = self._light[labels], np.argsort(labels, kind="stable")
+        codes, whole = film.codes[labels] / light[:, None, None], len(used) == self._count
+        timing = used - number, light, codes, order, whole
+        return Window(number, frames, greys, *timing, film.exposure_share)
+
+    def _load(self, read: tuple[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        film, frame = self._film, np.asarray(read[1], np.float32)
+        planes = demosaiced(frame[..., 0], film.bayer) if film.bayer else np.moveaxis(frame, 2, 0)
+        return _prepared(planes, self._light[film.labels[read[0]]], self._light.max())
 
 
 def halved_window(window: Window, box: tuple[slice, ...]) -> Window:

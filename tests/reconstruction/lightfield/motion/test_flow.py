@@ -9,12 +9,12 @@ from capture_station.config.tables import read_code_table
 from station_reconstruction.lightfield.film import normalised
 from station_reconstruction.lightfield.motion.flow.trajectories import follow, velocity
 from station_reconstruction.lightfield.motion.noise import measure_noise
-from station_reconstruction.lightfield.motion.window import windows
+from station_reconstruction.lightfield.motion.window import Windows
 from tests.fakes.films import film_of, moving_scene
 
 
 def followed(film):
-    [window] = windows(film, [12])
+    window = Windows(film).around(12)
     return window, follow(window, measure_noise(film))
 
 

@@ -14,7 +14,7 @@ from station_reconstruction.lightfield.motion import method, mosaic
 from station_reconstruction.lightfield.motion.flow.trajectories import follow
 from station_reconstruction.lightfield.motion.noise import measure_noise
 from station_reconstruction.lightfield.motion.refine import inputs, network
-from station_reconstruction.lightfield.motion.window import windows
+from station_reconstruction.lightfield.motion.window import Windows
 from tests.fakes.films import CODES, field_of, film_of, moving_scene, psnr
 
 
@@ -80,7 +80,7 @@ def test_in_a_few_frames_parallax_is_not_taken_for_motion(count):
     ramp = np.linspace(0, 1, 5) * np.ones((5, 1))
     codes = normalised(np.array([ramp, 1 - ramp, ramp.T, 1 - ramp.T, ramp**3, ramp.T**3][:count]))
     film = film_of(moving_scene(disparity=(-2.0, 2.0)), count, codes)
-    [window] = windows(film, [count // 2])
+    window = Windows(film).around(count // 2)
     assert follow(window, measure_noise(film)).trajectories.any(2).mean() < 0.02
 
 

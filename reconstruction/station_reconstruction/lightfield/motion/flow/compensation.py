@@ -4,6 +4,7 @@ import numpy as np
 
 from station_reconstruction.lightfield.film import CLIPPED
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
+from station_reconstruction.lightfield.motion.flow.interpolators import BEFORE, INTERPOLATORS, TAPS, phase
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
@@ -19,8 +20,6 @@ from station_reconstruction.lightfield.motion.simd import (
 )
 from station_reconstruction.lightfield.motion.window import MARGIN, Window
 
-_TAPS, _PHASES = 10, 128
-_BEFORE = _TAPS // 2 - 1
 _RUN, _HALFWAY_ROWS, _HALFWAY_PX = LANES // 2, 6, 2 * LANES
 _ALIKE_PX = 0.04
 """A run of blocks whose shifts are this close to their mean is shifted as one."""
@@ -67,26 +66,6 @@ def sample(
     _restore_clipped(out, spans)
 
 
-def _interpolators() -> np.ndarray:
-    """Weights that shift the frequencies of ordinary pictures with least error.
-
-    As (phase, tap), with a zero before the taps and enough after them to fill the lanes.
-    """
-    frequencies = np.linspace(0, 0.44, 64)[:, None]
-
-    def response(offsets: np.ndarray) -> np.ndarray:
-        wave = np.exp(2j * np.pi * frequencies * offsets) / (frequencies + 0.03)
-        return np.vstack([wave.real, wave.imag])
-
-    taps, phases = np.arange(_TAPS) - _BEFORE, np.arange(_PHASES + 1) / _PHASES
-    weights = np.linalg.lstsq(response(taps), response(phases), rcond=None)[0].T
-    weights = np.pad(weights / weights.sum(1, keepdims=True), [(0, 0), (1, LANES - _TAPS)])
-    return np.ascontiguousarray(weights, np.float32)
-
-
-_INTERPOLATORS = _interpolators()
-
-
 @kernel
 def _sample(
     frame: np.ndarray,
@@ -107,7 +86,7 @@ def _sample(
     for y, row in enumerate(rows):
         lines, start, stop = out[2 * y : 2 * y + 2, :, slot], spans[y, 0], spans[y, 1]
         own = columns[start // 2 : stop // 2]
-        coming = row + _BEFORE + 6 + int(travel[0] * trajectories[y, len(columns) // 2, 1])
+        coming = row + BEFORE + 6 + int(travel[0] * trajectories[y, len(columns) // 2, 1])
         for c in range(channels):
             for line in range(2):
                 for x in range(start, stop + LANES, LANES):  # memory is slower than the arithmetic
@@ -165,12 +144,11 @@ def _interpolate_block(
 ) -> None:
     """Down first, then across. The four pixels share their weights and most of their taps."""
     top, left = int(row), int(column)
-    down = _INTERPOLATORS[int((row - _F(top)) * _F(_PHASES) + _F(0.5))]
-    across = _INTERPOLATORS[int((column - _F(left)) * _F(_PHASES) + _F(0.5))]
+    down, across = INTERPOLATORS[phase(row - _F(top))], INTERPOLATORS[phase(column - _F(left))]
     for c in range(len(frame)):
         upper = lower = filled(0)
-        for tap in range(_TAPS + 1):
-            line = load(frame[c, np.uint32(top - _BEFORE + tap)], left - _BEFORE)
+        for tap in range(TAPS + 1):
+            line = load(frame[c, np.uint32(top - BEFORE + tap)], left - BEFORE)
             upper += down[tap + 1] * line
             lower += down[tap] * line
         for x in range(2):
@@ -185,14 +163,13 @@ def _interpolate_run(
 ) -> None:
     """The same for a run of blocks that move alike, and so share all their weights."""
     top, left = int(row), int(column)
-    down = _INTERPOLATORS[int((row - _F(top)) * _F(_PHASES) + _F(0.5))]
-    across = _INTERPOLATORS[int((column - _F(left)) * _F(_PHASES) + _F(0.5))]
+    down, across = INTERPOLATORS[phase(row - _F(top))], INTERPOLATORS[phase(column - _F(left))]
     halfway = scratch(_HALFWAY_ROWS, _HALFWAY_PX)
     for c in range(len(frame)):
         for part in (0, LANES):
             upper = lower = filled(0)
-            for tap in range(_TAPS + 1):
-                line = load(frame[c, np.uint32(top - _BEFORE + tap)], left - _BEFORE + part)
+            for tap in range(TAPS + 1):
+                line = load(frame[c, np.uint32(top - BEFORE + tap)], left - BEFORE + part)
                 upper += down[tap + 1] * line
                 lower += down[tap] * line
             store(halfway[2 * c], part, upper)
@@ -200,7 +177,7 @@ def _interpolate_run(
     for c in range(len(frame)):
         for y in range(2):
             value = filled(0)
-            for tap in range(_TAPS):
+            for tap in range(TAPS):
                 value += across[tap + 1] * load(halfway[2 * c + y], tap)
             store(lines[y, c], at, value)
 

@@ -1,4 +1,4 @@
-"""Refinement the samples that something else has covered.
+"""Mends the samples that something else has covered.
 
 Beside a moving outline, a trajectory shows its own surface only until the other gets in the way.
 Parallax changes a pixel by no more than the slope around it allows, so a larger change there is
@@ -37,7 +37,7 @@ def sliding_speed(velocity: np.ndarray) -> np.ndarray:
 def suppress_occluders(
     samples: np.ndarray, reference: int, times: np.ndarray, sliding: np.ndarray, noise: float
 ) -> None:
-    """Refines `samples` (y, channel, frame, x) in place. `sliding` (y, x) is by blocks."""
+    """Mends `samples` (y, channel, frame, x) in place. `sliding` (y, x) is by blocks."""
     if sliding.max() * abs(times).max() < _LEAST_SLIDE * _FULL_SLIDE_PX:
         return
     planes = samples[:, :, reference].swapaxes(0, 1)

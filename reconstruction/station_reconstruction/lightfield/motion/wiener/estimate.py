@@ -14,7 +14,7 @@ from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.flow.compensation import sample
 from station_reconstruction.lightfield.motion.flow.occlusion import suppress_occluders
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
-from station_reconstruction.lightfield.motion.key_frames import is_key
+from station_reconstruction.lightfield.motion.key_frames import brightening, is_key
 from station_reconstruction.lightfield.motion.noise import Noise
 from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.covariance import frames_counted
@@ -57,8 +57,6 @@ _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 _TRUE_NOISE = 0.8
 """Of what is measured as noise. The rest is fine detail, which the filter had better keep."""
 _NOTICEABLE_PX = 0.3
-_LEAST_BRIGHTENING = 0.001
-"""Below it, what stands still stays the same to the bit, and so takes no room in a result."""
 
 
 class Maps(NamedTuple):
@@ -122,8 +120,6 @@ class LinearEstimate:
 
         What has not changed since an earlier `key` frame is taken from its finished views.
         """
-        if key:
-            np.multiply(key.views, self._brightening(key), self.views)
         return mapping(partial(self._fill, key), tiles(0, 0, *self.window.shape[1:]))
 
     def still_costs(self) -> np.ndarray:
@@ -142,6 +138,11 @@ class LinearEstimate:
         patches = _Patches(np.zeros(grid, int), np.zeros(grid, np.float32), np.ones(grid, bool))
         hypotheses, errors, fresh = self._patches[corner] = patches
         guesses = self._inherit(key, tile) if key else None
+        if key and fresh.all():
+            key = None
+        elif key:
+            gain = brightening(key.window, key.motion, self.window, self.motion)
+            np.multiply(key.views[..., tile[0], tile[1]], gain, out)
         if not fresh.any():
             return
         spectra = self._spectra(area, fresh)
@@ -151,7 +152,7 @@ class LinearEstimate:
         left = unmix(spectra, levels, chosen, gains, self._models)
         hypotheses[fresh], errors[fresh] = chosen, np.sqrt(2 * noise + left)
         made = buffer("pictures", area[1][0], channels, views, area[1][1])
-        lacking = synthesise(spectra, 1 / errors, made)
+        lacking = synthesise(spectra, 1 / errors**2, made)
         if key:
             _blend(made, lacking, _spans(fresh), corner, (height, width), self.views)
         else:
@@ -194,14 +195,6 @@ class LinearEstimate:
         )
         room = buffer("spectra", len(places), channels, HOP, max(len(order), views), 2 * LANES)
         return analyse(samples, reference, places, room)
-
-    def _brightening(self, key: "LinearEstimate") -> np.float32:
-        """Each estimate has its own window's mean light."""
-        own, keys = (each.window.number + each.window.times for each in (self, key))
-        _, here, there = np.intersect1d(own, keys, return_indices=True)
-        ratios = self.motion.gains[here] / key.motion.gains[there]
-        ratio = ratios.mean() if len(ratios) else 1
-        return np.float32(ratio if abs(ratio - 1) > _LEAST_BRIGHTENING else 1)
 
     @cached_property
     def _all_patches(self) -> _Patches:

@@ -29,7 +29,7 @@ from station_reconstruction.lightfield.motion.wiener.spectra import (
 
 _LEAST_SIGNAL = 0.02
 """Over the noise's variance."""
-_NEGLIGIBLE = 0.25
+_NEGLIGIBLE = 0.08
 """The weakest components are left out while together they give less than this share of noise."""
 _ALIASED = (0.1 * (2 * abs(FREQUENCIES)) ** 11).sum(1).astype(np.float32)
 """The share of the energy at each frequency that sampling between pixels gets wrong."""
