@@ -150,6 +150,8 @@ class Labeller:
                     "video_camera",
                 )
         if self._doubts >= self.prover.patience:
+            self._accept(self.prover.catch_up())
+        if self._doubts >= self.prover.patience:
             cause = self._fault_of_light()
             raise BenchError(
                 f"The last {self._doubts} frames do not show the "
@@ -174,7 +176,7 @@ class Labeller:
                 run = [frame for _, frame in group]
                 self._labels.append(Label(run[0][0], run[-1][0] + 1, run[0][1], phase))
                 if run[0][1] is not None:
-                    self._doubts = 0
+                    self._doubts = sum(number > run[-1][0] for number in recent)
 
     def _is_sound(self, seen: tuple[Observation, float] | None, code: int) -> bool:
         """Whether a frame in a proven run may have its label. A lost one may."""

@@ -14,6 +14,8 @@ from station_reconstruction.lightfield.signature import LAMP_FLICKERS_HZ
 
 EDGE_FRAMES = 2
 """A window does not speak for its outermost frames, where a change of light could hide a slip."""
+_BRIDGED_FRAMES, _FEWEST_IN_A_STRETCH = 4, 8
+"""Nor for a few frames that a longer gap cuts off: its lighting could bend to fit any codes."""
 LEAST_NOISE = 0.005
 """Of the light. No prediction is trusted further, however well its window fits."""
 _CAUTION, _SUSPICION = 1.3, 3.0
@@ -73,6 +75,7 @@ class WindowFits:
         self.misfits = np.sqrt(misfits[windows, kinds, self.phases])
         self.codes = (sliding_window_view(numbers, span) + self.phases[:, None]) % length
         self._means = means[windows, self.phases]
+        self._stretches = np.cumsum(np.diff(ticks, prepend=ticks[0]) > _BRIDGED_FRAMES + 1)
 
     def has_outlier(self) -> bool:
         """Whether a frame stands out from how well the others fit, by more than cells differ."""
@@ -87,7 +90,9 @@ class WindowFits:
         noise = np.maximum(caution * self.misfits, LEAST_NOISE)
         spreads = np.full((count, count + span - 1), np.inf)
         rows, inner = np.arange(count)[:, None], np.arange(EDGE_FRAMES, span - EDGE_FRAMES)
-        spreads[rows, rows + inner] = noise[:, None] / np.sqrt(kept[:, inner])
+        stretches = sliding_window_view(self._stretches, span)
+        held = (stretches[:, inner, None] == stretches[:, None]).sum(2) >= _FEWEST_IN_A_STRETCH
+        spreads[rows, rows + inner] = np.where(held, noise[:, None] / kept[:, inner] ** 0.5, np.inf)
         window, frames = spreads.argmin(axis=0), np.arange(spreads.shape[1])
         at = window, (frames - window).clip(0, span - 1)
         error, freedom = self.residuals[at] / kept[at], self._freedom[window]

@@ -24,6 +24,8 @@ MOST_DOUBT = 1e-10
 prior of 1e-6, so a frame must itself tell its code from both neighbours, by 10,000 to 1."""
 _LEVEL_DEVIATIONS = 2.5
 """A rival code gets the benefit of this much doubt about its level."""
+_HINDSIGHT_FRAMES = 4
+"""So many later frames have their say first: after a jump, some may fit the old phase by chance."""
 _FIRST_NOISE = 0.01
 """Assumed for the first step, whose misfit comes from the nominal levels."""
 _BATCH_FRAMES = 20
@@ -75,7 +77,7 @@ class PhaseTracker(Prover):
         sure = fitting & (posterior[np.arange(len(waiting)), phases] > 1 - MOST_DOUBT)
         # An unproven frame waits for the last window that it can be part of.
         hopeful = ~sure & (np.arange(len(waiting), 0, -1) < self._span - EDGE_FRAMES)
-        count = len(waiting) if last or not hopeful.any() else int(hopeful.argmax())
+        count = len(waiting) if last else max(int(hopeful.argmax()) - _HINDSIGHT_FRAMES, 0)
         verdicts = list(zip(waiting, phases.tolist(), sure.tolist(), strict=True))[:count]
         for (frame, phase, proven), fit in zip(verdicts, fitting, strict=False):
             if fit:

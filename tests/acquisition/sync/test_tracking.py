@@ -59,6 +59,24 @@ def test_a_weak_set_is_not_misled_by_flicker_or_by_a_stall_that_is_made_up(seed)
     assert ((found == film.codes) | (found < 0)).all()
 
 
+@pytest.mark.parametrize(
+    ("faults", "state", "spare"),
+    [
+        (2, 315088633261496787403052825038403624554, 761872737),
+        (4, 337710926634013130848605610534824519744, 1635871287),
+    ],
+    ids=["a jump between equally bright codes", "a stall just before many lost frames"],
+)
+def test_rare_coincidences_on_a_harsh_rig_mislabel_nothing(faults, state, spare):
+    rng = np.random.default_rng(1)
+    drawn = rng.bit_generator.state | {"has_uint32": 1, "uinteger": spare}
+    drawn["state"]["state"] = state
+    rng.bit_generator.state = drawn
+    film = mixture(CODES, True, rng, faults)
+    found = labels(film.frames)
+    assert ((found == film.codes) | (found < 0)).all()
+
+
 def test_a_fault_before_the_lock_is_not_learned_as_a_level():
     for moment in range(3, 36, 4):
         shown = (np.arange(130) + (np.arange(130) == moment)) % 25
