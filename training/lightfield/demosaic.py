@@ -15,7 +15,7 @@ from torch.nn import functional
 from capture_station.images.bayer import demosaic
 from station_reconstruction.lightfield.motion import mosaic
 from training.layers import Block, quiet
-from training.lightfield.fitting import DEVICE, export, fit, low_precision
+from training.lightfield.fitting import DEVICE, export, fit, low_precision, padded
 from training.lightfield.photos import photo_texture, read_photos
 from training.lightfield.scenes import Style, paint
 from training.textures import log_uniform
@@ -35,7 +35,7 @@ class Gates(nn.Module):
         self.colour, self.block = nn.Conv2d(4, WIDTH, 1), Block(WIDTH)
         self.probe = nn.Conv2d(4, WIDTH, 3, padding=1, bias=False)
         self.filters = nn.Conv2d(4, WIDTH, 5, padding=2, bias=False)
-        self.decide = quiet(nn.Conv2d(WIDTH, 12, 3, padding=1, bias=False))
+        self.decide = quiet(nn.Conv2d(WIDTH, padded(12), 3, padding=1, bias=False))
 
     def forward(self, detail: Tensor, colour: Tensor) -> Tensor:
         gates = self.gate(self.block(self.mix(self.probe(detail).abs()) + self.colour(colour)))
@@ -66,7 +66,9 @@ class Demosaicer(nn.Module):
         told = torch.cat([colour / colour.mean(1, keepdim=True) - 1, contrast.log() / 2 + 2], 1)
         with low_precision():
             correction = self.body(detail / contrast, told)
-        return functional.conv2d(cells, self.linear, padding=1) + contrast * correction.float()
+        return (
+            functional.conv2d(cells, self.linear, padding=1) + contrast * correction[:, :12].float()
+        )
 
 
 def _smoothed(pictures: Tensor, side: int) -> Tensor:

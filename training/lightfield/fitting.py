@@ -20,6 +20,23 @@ def low_precision() -> torch.autocast:
     return torch.autocast(DEVICE, torch.bfloat16, enabled=torch.is_grad_enabled())
 
 
+def padded(channels: int) -> int:
+    """ONNX Runtime's fast 8-bit convolutions need 16 outputs at a time, and 4 inputs."""
+    return channels + -channels % 16
+
+
+def start_from(network: nn.Module, file: Path) -> None:
+    """Take the weights of an exported network. Channels that it did not have start at 0."""
+    stored = {
+        each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(file).graph.initializer
+    }
+    for name, values in network.state_dict().items():
+        whole = stored[f"{name}_quantized"]
+        scale = stored.get(f"{name}_scale", stored.get(f"{name}_quantized_scale"))
+        weights = torch.tensor((whole.T * scale).T)
+        values.zero_()[tuple(map(slice, weights.shape))] = weights
+
+
 def fit(
     network: nn.Module,
     inner: list[nn.Parameter],

@@ -8,11 +8,11 @@ from torch.nn import functional
 from station_reconstruction.lightfield.angular import waves
 from station_reconstruction.lightfield.motion.refine.inputs import GRID, NEAR, RUNS
 from training.layers import UNet, quiet, squash
-from training.lightfield.fitting import low_precision
+from training.lightfield.fitting import low_precision, padded
 
 VIEWS = GRID[0] * GRID[1]
-SLOW_WAVES = 6
-SIGNALS, FEATURES = 58, 13
+SLOW_WAVES, DIALS = 6, 2 + len(RUNS)
+SIGNALS, FEATURES = 60, 16
 LARGEST_INPUT = 6
 LEAST_CONTRAST = 0.005
 
@@ -75,8 +75,8 @@ class Body(nn.Module):
         self.gates = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in "1234")
         for gate in self.gates:
             nn.init.constant_(gate.get_parameter("bias"), 0.5)
-        self.dials = quiet(nn.Conv2d(width, 2 + len(RUNS), 1))
-        self.decide = quiet(nn.Conv2d(width, VIEWS, 1, bias=False))
+        self.dials = quiet(nn.Conv2d(width, padded(DIALS), 1))
+        self.decide = quiet(nn.Conv2d(width, padded(VIEWS), 1, bias=False))
 
     def forward(self, signals: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         x = self.look(signals)
@@ -142,6 +142,7 @@ class Refiner(nn.Module):
             missed,
             mixed(by_run, missed),
             smear / (12 * contrast),
+            slopes * (shear / contrast),
         ]
         told = [
             known * changing,
@@ -155,15 +156,18 @@ class Refiner(nn.Module):
             contrast.log() / 2 + 1.5,
             squash(velocity, 1.5),
             squash(right * right + down * down, 4),
+            known * sliding.clamp(max=1),
+            exposure,
         ]
         given = (torch.cat(x, 1).clamp(-LARGEST_INPUT, LARGEST_INPUT) for x in (signals, told))
         with low_precision():
             added, dials = self.body(
                 *(x.contiguous(memory_format=torch.channels_last) for x in given)
             )
-        shift, bend, trust = dials.float().split([1, 1, len(RUNS)], 1)
+        shift, bend, trust = dials[:, :DIALS].float().split([1, 1, len(RUNS)], 1)
         change = mixed(
-            self.to_views, torch.cat([added * contrast, shift * slopes, bend * bends / 2], 1)
+            self.to_views,
+            torch.cat([added[:, :VIEWS] * contrast, shift * slopes, bend * bends / 2], 1),
         )
         left = mixed(self.frame_of_residual, residuals - mixed(codes, change))
         return change + mixed(corrections, left * mixed(self.run_of_residual, trust * changing / 4))

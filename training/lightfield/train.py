@@ -7,7 +7,6 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -19,7 +18,7 @@ from station_reconstruction.lightfield.motion.refine.inputs import (
     NetworkInputs,
     corrections,
 )
-from training.lightfield.fitting import DEVICE, export, fit
+from training.lightfield.fitting import DEVICE, export, fit, start_from
 from training.lightfield.network import VIEWS, Refiner
 
 CROP, RIM = 64, 3
@@ -98,20 +97,15 @@ def _squared(errors: Tensor) -> Tensor:
     return errors[..., RIM:-RIM, RIM:-RIM].square().mean((1, 2, 3)) + ERROR_FLOOR
 
 
-def start_from(network: Refiner, file: Path) -> None:
-    """Take the weights of an exported network. Inputs that it did not have start at 0."""
-    stored = {
-        each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(file).graph.initializer
-    }
-    for name, values in network.state_dict().items():
-        whole = stored[f"{name}_quantized"]
-        scale = stored.get(f"{name}_scale", stored.get(f"{name}_quantized_scale"))
-        weights = torch.tensor((whole.T * scale).T)
-        values.zero_()[tuple(map(slice, weights.shape))] = weights
-
-
 def train(
-    folder: Path, out: Path, steps: int, batch: int, rate: float, seed: int, start: Path | None
+    folder: Path,
+    out: Path,
+    steps: int,
+    batch: int,
+    rate: float,
+    seed: int,
+    start: Path | None,
+    compiled: bool = False,
 ) -> None:
     torch.manual_seed(seed)
     held_out, examples = (Examples(folder / part, seed) for part in ("validation", "training"))
@@ -119,11 +113,12 @@ def train(
     network = Refiner().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if start:
         start_from(network, start)
+    forward = torch.compile(network) if compiled else network
 
     def loss() -> Tensor:
         """Between the errors' root mean square and its logarithm."""
         *given, errors = examples.batch(batch)
-        return _squared(errors - network(*given)).pow(0.3).mean()
+        return _squared(errors - forward(*given)).pow(0.3).mean()
 
     def validate() -> float:
         ratios = [_squared(e) / _squared(e - network(*given)) for *given, e in validation]
@@ -150,5 +145,15 @@ if __name__ == "__main__":
     parser.add_argument("--rate", type=float, default=1, help="scales the learning rates")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", type=Path, help="an exported network to start from")
+    parser.add_argument("--compile", action="store_true", help="faster, with a C++ compiler")
     given = parser.parse_args()
-    train(given.examples, given.out, given.steps, given.batch, given.rate, given.seed, given.start)
+    train(
+        given.examples,
+        given.out,
+        given.steps,
+        given.batch,
+        given.rate,
+        given.seed,
+        given.start,
+        given.compile,
+    )

@@ -219,7 +219,7 @@ def _strips(blocks: np.ndarray) -> list[tuple[int, np.ndarray, slice]]:
 
 
 def _squeeze(data: np.ndarray) -> np.ndarray:
-    return np.frombuffer(imagecodecs.zstd_encode(data.tobytes(), level=1), np.uint8)
+    return np.frombuffer(imagecodecs.zstd_encode(data.reshape(-1), level=1), np.uint8)
 
 
 def _expand(squeezed: np.ndarray, size: int) -> np.ndarray:

@@ -58,7 +58,7 @@ class Between(NamedTuple):
 
 
 def between(number: int, earlier: KeyFrame, later: KeyFrame) -> Between | None:
-    """None if the keys do not explain that frame, as after a jerk. None of the three may be lost."""
+    """None if the keys do not explain that frame, as after a jerk. It and they must not be lost."""
     keys, noise, size = (earlier, later), earlier.motion.noise, earlier.window.shape[1:]
     shifts, (first, second) = zip(*(_carried(key, number) for key in keys), strict=True)
     along = (number - earlier.window.number) / (later.window.number - earlier.window.number)
@@ -100,7 +100,10 @@ def _carried(key: KeyFrame, number: int) -> tuple[np.ndarray, np.ndarray]:
     streak = speed * np.float32(window.exposure_share / 12**0.5)
     coded = np.tensordot(window.codes[at].ravel(), key.views, 1)
     recorded = window.frames[at][:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-    moments, halves = np.array([shifts - streak, shifts + streak]), np.full(coded[:1].shape, -0.5, "f")
+    moments, halves = (
+        np.array([shifts - streak, shifts + streak]),
+        np.full(coded[:1].shape, -0.5, "f"),
+    )
     evened = key.motion.gains[at] * recorded
     missed = warp((coded, coded), moments, halves.repeat(2, 0), evened, evened)
     return shifts, np.maximum(missed, 0, out=missed, where=recorded >= CLIPPED)
@@ -117,7 +120,9 @@ def _pooled(energy: np.ndarray) -> np.ndarray:
 def _by_square(values: np.ndarray, px: int = 1) -> np.ndarray:
     """The mean in each square, of values (y, x, ...) that are `px` apart."""
     side = _SQUARE_PX // px
-    whole = cv2.copyMakeBorder(values, 0, -len(values) % side, 0, -values.shape[1] % side, cv2.BORDER_REPLICATE)
+    whole = cv2.copyMakeBorder(
+        values, 0, -len(values) % side, 0, -values.shape[1] % side, cv2.BORDER_REPLICATE
+    )
     return cv2.resize(whole, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
 
 

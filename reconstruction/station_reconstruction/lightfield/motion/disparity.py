@@ -127,7 +127,7 @@ def _refined(
 ) -> np.ndarray:
     """A Gauss-Newton step, from how the aligned views still change across the aperture."""
     moments = np.zeros((4, *disparity.shape), np.float32)
-    _moments(_detail(level, 5, 1), disparity, moments)
+    _moments(_detail(level, 5, 1), level.offsets.mean(0), disparity, moments)
     mean, variance, *leaning = moments
     across, down = (cv2.Scharr(mean, -1, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1)))
     reach = (level.offsets**2).mean(0)
@@ -204,11 +204,10 @@ def _ends_an_arm(offsets: np.ndarray, n: int) -> bool:
 
 
 @kernel
-def _moments(level: _Level, disparity: np.ndarray, out: np.ndarray) -> None:
+def _moments(level: _Level, centre: np.ndarray, disparity: np.ndarray, out: np.ndarray) -> None:
     """Over the aligned views: the mean, the variance, and the covariance with both offsets."""
     greys, offsets, _ = level
     share = _F(1 / len(greys))
-    centre = offsets[:, 0].sum() * share, offsets[:, 1].sum() * share
     for y in range(out.shape[1]):
         mean, squares, across, below = out[0, y], out[1, y], out[2, y], out[3, y]
         for n in range(len(greys)):

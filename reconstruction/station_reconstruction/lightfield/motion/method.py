@@ -119,7 +119,9 @@ class _Job:
 
     def start_estimate(self) -> "_Job":
         pool, _, noise, rooms = self._run
-        self._estimate: LinearEstimate = LinearEstimate(self.window, self._motion.result(), noise, rooms())
+        self._estimate: LinearEstimate = LinearEstimate(
+            self.window, self._motion.result(), noise, rooms()
+        )
         key, self._key = self._key, None  # or each key would keep all those before it in memory
         self._estimating = self._estimate.fill(pool.map, key._estimate if key else None)
         return self

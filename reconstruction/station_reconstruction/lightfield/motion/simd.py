@@ -20,6 +20,9 @@ from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import inlined
 
 LANES = 16
+COMPLEX = 2 * LANES
+BATCH = 4
+"""So many complex sums keep the processor busy, and still fit its registers."""
 Vector = Any
 Complex = tuple[Vector, Vector]
 """In memory, a row of 32 floats: the real parts, then the imaginary ones."""
@@ -235,3 +238,27 @@ def inner(first: np.ndarray, second: np.ndarray, count: int) -> Complex:
         ahead += a * d
         behind += b * c
     return reals + imaginaries, ahead - behind
+
+
+@inlined
+def inners(first: np.ndarray, seconds: np.ndarray, count: int, out: np.ndarray) -> None:
+    """`inner` with each of a `BATCH`, into that many rows. `first` is fetched only once for all."""
+    sums = scratch(BATCH, COMPLEX)
+    for k in range(BATCH):
+        store_complex(sums[k], filled(0), filled(0))
+    for n in range(count):
+        a, b = load_complex(first[n])
+        for k in range(BATCH):
+            (real, imaginary), (c, d) = load_complex(sums[k]), load_complex(seconds[k, n])
+            store_complex(sums[k], real + a * c + b * d, imaginary + a * d - b * c)
+    for k in range(BATCH):
+        real, imaginary = load_complex(sums[k])
+        store_complex(out[k], real, imaginary)
+
+
+@inlined
+def copy_complex(rows: np.ndarray, sign: float, out: np.ndarray) -> None:
+    """As many rows as `out` has, with their imaginary parts times `sign`."""
+    for n in range(len(out)):
+        real, imaginary = load_complex(rows[n])
+        store_complex(out[n], real, sign * imaginary)

@@ -74,7 +74,9 @@ class Windows:
         film, used = self._film, self._film.nearest(number, self._count)
         loaded = {n: (self._frames.get(n), self._greys.get(n)) for n in sorted(used.tolist())}
         new = [n for n, (frame, grey) in loaded.items() if frame is None or grey is None]
-        for n, both in zip(new, in_threads(self._load, ((n, film.read(n)) for n in new)), strict=True):
+        for n, both in zip(
+            new, in_threads(self._load, ((n, film.read(n)) for n in new)), strict=True
+        ):
             self._frames[n], self._greys[n] = loaded[n] = both
         frames, greys = ([kept[n] for n in used] for kept in (self._frames, self._greys))
         labels = film.labels[used]

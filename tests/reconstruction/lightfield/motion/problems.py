@@ -3,7 +3,7 @@
 import numpy as np
 
 from station_reconstruction.lightfield.memory import aligned
-from station_reconstruction.lightfield.motion.simd import LANES, as_vectors
+from station_reconstruction.lightfield.motion.simd import BATCH, COMPLEX, as_vectors
 from station_reconstruction.lightfield.motion.wiener import filtering, selection
 from station_reconstruction.lightfield.motion.wiener.covariance import likeness, view_covariance
 from station_reconstruction.lightfield.motion.wiener.models import JUDGED, Models
@@ -36,14 +36,11 @@ class Patches:
 
     def costs(self):
         count, frames = len(self.frames), self.frames.shape[2]
-        judged, costs = aligned(2, count, 2, frames, 2 * LANES), np.empty(count, np.float32)
-        selection._gather(self.values, np.arange(count), JUDGED, *judged)
-        evidence = (
-            judged[int(self.sign < 0)],
-            self.signal.take(JUDGED, 1),
-            self.noise.take(JUDGED, 1),
-        )
-        selection._judge(*evidence, *self.model.judged, np.ones(count, bool), costs)
+        judged, costs = aligned(count, 2, frames, COMPLEX), np.empty(count, np.float32)
+        selection._gather(self.values, np.arange(count), JUDGED, judged)
+        evidence = judged, self.signal.take(JUDGED, 1), self.noise.take(JUDGED, 1)
+        model, batch = (self.sign, *self.model.judged), aligned(BATCH, frames, COMPLEX)
+        selection._judge(*evidence, np.arange(count), *model, batch, costs)
         return costs
 
     def twin_costs(self):
@@ -55,9 +52,8 @@ class Patches:
         count, frames = len(self.frames), self.frames.shape[2]
         levels = self.signal[:, None], self.model.strength, self.noise[:, None]
         told = np.arange(count), self.model.filter(), self.sign, *levels, np.ones_like(self.noise)
-        filtering._filter(
-            self.values, *told, aligned(frames, 2 * LANES), left := np.zeros(count, "f")
-        )
+        batches, left = np.zeros((2, BATCH, frames, COMPLEX), "f"), np.zeros(count, "f")
+        filtering._filter(self.values, *told, batches, left)
         return left
 
     def twin_filter(self):

@@ -8,7 +8,7 @@ import pytest
 
 from station_reconstruction.lightfield.memory import Recycler, aligned
 from station_reconstruction.lightfield.motion import disparity, smoothing
-from station_reconstruction.lightfield.motion.flow import compensation, matching, occlusion
+from station_reconstruction.lightfield.motion.flow import compensation, matching, occlusion, warping
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.hypotheses import (
@@ -29,12 +29,12 @@ def noise(*shape):
     "hypothesis", [PatchHypothesis(0.5, 0.1, STILL), PatchHypothesis(-1, 0.3, Change(0.4, 0.2))]
 )
 def test_judging_and_filtering_match_their_twins(hypothesis):
-    patches = Patches(hypothesis, 3)
+    patches = Patches(hypothesis, 6)
     np.testing.assert_allclose(patches.costs(), patches.twin_costs(), atol=8)  # of about -1000
     views, left = patches.twin_filter()
     np.testing.assert_allclose(patches.filter(), left, rtol=0.1)
     found = twins.unpacked(patches.values[:, 0].swapaxes(0, 1)).swapaxes(0, 1)
-    # The kernel leaves out components that give under a quarter of the noise together.
+    # The kernel leaves out components that give under a tenth of the noise together.
     assert np.mean(abs(found - views) ** 2) < 0.01 < np.mean(abs(views) ** 2) / 50
 
 
@@ -56,6 +56,23 @@ def test_sampling_matches_its_twin_in_runs_and_block_by_block(unlike):
     expected = np.array([twins.interpolated(plane, *places) for plane in padded[1]])
     inner = (expected < 0.99) & np.pad(np.ones((10, 40), bool), [(2, 4), (2, 6)])
     np.testing.assert_allclose(found[1][inner], expected[inner], atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(16, 32), (21, 37)])
+def test_warping_matches_its_twin_across_outlines_and_borders(size):
+    sources, added = noise(2, 2, 3, *size), noise(3, *size)
+    weights = noise(2, *size).round(1)
+    choices = np.float32([(0, 0), (1.25, -0.5), (-7.75, 3)])
+    blocks = 2, -(-size[0] // 2), -(-size[1] // 2)
+    shifts = choices[np.random.default_rng(0).integers(3, size=blocks)]
+    found = warping.warp(tuple(sources), shifts, weights, added, np.empty_like(sources[0]))
+    expected = np.stack([added, added])
+    for source, shift, weight in zip(sources, shifts, weights, strict=True):
+        moved = shift.repeat(2, 0).repeat(2, 1)[: size[0], : size[1]].transpose(2, 0, 1)[::-1]
+        for plane in np.ndindex(2, 3):
+            padded, places = np.pad(source[plane], 20, "edge"), 20 + np.indices(size) + moved
+            expected[plane] += weight * twins.interpolated(padded, *places)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_clipped_samples_are_restored_as_by_the_twin():

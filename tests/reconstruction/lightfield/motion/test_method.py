@@ -72,6 +72,7 @@ def test_a_frame_does_not_depend_on_where_the_run_starts():
 def test_frames_lose_nothing_by_leaning_on_a_key_frame(options, monkeypatch):
     scene = moving_scene((160, 128), **options)
     film = film_of(scene, count=36, light=lambda n: 1 + (n - 23) / 100)
+    monkeypatch.setattr(method, "between", lambda *given: None)
     leaning = quality(film, scene, 23)
     monkeypatch.setattr(method, "leans_on_key", lambda window: False)
     assert leaning > quality(film, scene, 23) - 0.3

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from station_reconstruction.lightfield.motion.flow import compensation, matching
+from station_reconstruction.lightfield.motion.flow import matching
+from station_reconstruction.lightfield.motion.flow.interpolators import INTERPOLATORS
 from station_reconstruction.lightfield.motion.simd import LANES
 from station_reconstruction.lightfield.motion.wiener.covariance import ROUGHNESS
 
@@ -39,7 +40,7 @@ def interpolated(plane, rows, columns):
     taps, weights, places = np.arange(10) - 4, [], []
     for place in (rows, columns):
         phase = np.round(place % 1 * 128).astype(int)
-        weights.append(compensation._INTERPOLATORS[phase, 1:11])
+        weights.append(INTERPOLATORS[phase, 1:11])
         places.append(np.floor(place).astype(int)[..., None] + taps)
     around = plane[places[0][..., :, None], places[1][..., None, :]]
     return np.einsum("...ij,...i,...j->...", around, *weights)

@@ -4,7 +4,12 @@ import numpy as np
 
 from station_reconstruction.lightfield.film import CLIPPED
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.flow.interpolators import BEFORE, INTERPOLATORS, TAPS, phase
+from station_reconstruction.lightfield.motion.flow.interpolators import (
+    BEFORE,
+    INTERPOLATORS,
+    TAPS,
+    phase,
+)
 from station_reconstruction.lightfield.motion.flow.trajectories import Motion
 from station_reconstruction.lightfield.motion.simd import (
     LANES,

@@ -108,18 +108,24 @@ class TriedFrames(NamedTuple):
 
 
 def best_trajectories(
-    trajectories: np.ndarray, doubted: np.ndarray, evidence: TriedFrames
+    trajectories: np.ndarray, doubted: np.ndarray, evidence: TriedFrames, side: int
 ) -> np.ndarray:
     """For each block, the best of its own trajectory, its neighbours' and, if `doubted`, none.
 
     The cost multiplies the frames' mismatches, so the frames in which something covers the block
-    do not outweigh those that match.
+    do not outweigh those that match. In each square of that `side`, one block decides for all.
     """
     if min(trajectories.shape[:2]) < 6:
         return np.zeros_like(trajectories)
     chosen, options = trajectories.copy(), np.zeros((2 + len(_NEIGHBOURS), 4), np.float32)
     _choose(
-        trajectories, doubted, evidence, _F(DISTINCT / abs(evidence.times).max()), options, chosen
+        trajectories,
+        doubted,
+        evidence,
+        _F(DISTINCT / abs(evidence.times).max()),
+        side,
+        options,
+        chosen,
     )
     return chosen
 
@@ -130,24 +136,27 @@ def _choose(
     doubted: np.ndarray,
     evidence: TriedFrames,
     distinct: float,
+    side: int,
     options: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
     advantage = _ADVANTAGE ** len(evidence.times)
-    for y in range(trajectories.shape[0]):
-        for x in range(trajectories.shape[1]):
+    height, width, _ = trajectories.shape
+    for y in range(0, height, side):
+        for x in range(0, width, side):
             for k in range(4):
                 options[0, k], options[1, k] = trajectories[y, x, k], 0
             count = _add_neighbours(trajectories, y, x, distinct, options, 1 + doubted[y, x])
-            least = np.inf
+            least, best = np.inf, 0
             for option in range(count if count > 1 else 0):
-                trajectory = options[option]
-                cost = _mismatch(trajectory, y, x, evidence)
+                cost = _mismatch(options[option], y, x, evidence)
                 cost *= advantage ** (1 + option if option <= doubted[y, x] else 0)
                 if cost < least:
-                    least = cost
+                    least, best = cost, option
+            for row in range(y, min(y + side, height) if count > 1 else y):
+                for column in range(x, min(x + side, width)):
                     for k in range(4):
-                        chosen[y, x, k] = trajectory[k]
+                        chosen[row, column, k] = options[best, k]
 
 
 @inlined

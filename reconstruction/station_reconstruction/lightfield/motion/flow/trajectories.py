@@ -120,6 +120,7 @@ def follow(
             gains[near],
             times[near],
             floor,
+            1 if count == min(len(times), _WINDOWS[-1]) else 2,
         )
         tracks = matching.tracks_along(greys[near], times[near], trajectories)
         gains[near] = gains_along_tracks(tracks) * gains[0]
@@ -270,6 +271,7 @@ def _choose(
     gains: np.ndarray,
     times: np.ndarray,
     floor: float,
+    side: int = 1,
 ) -> np.ndarray:
     """Lets blocks stand still or take a neighbour's trajectory, which sharpens moving outlines."""
     others = np.arange(1, len(times))
@@ -281,7 +283,7 @@ def _choose(
     for n, out in zip([0, *tried], evened, strict=True):
         np.multiply(greys[n], gains[n] / gains[0], out=out[:, :-LANES])
     evidence = matching.TriedFrames(evened[0], evened[1:], times[tried], floor)
-    return cv2.medianBlur(matching.best_trajectories(trajectories, doubted, evidence), 3)
+    return cv2.medianBlur(matching.best_trajectories(trajectories, doubted, evidence, side), 3)
 
 
 def _refine(

@@ -10,11 +10,17 @@ import numpy as np
 
 from station_reconstruction.lightfield.memory import buffer
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
-from station_reconstruction.lightfield.motion.flow.interpolators import BEFORE, INTERPOLATORS, TAPS, phase
+from station_reconstruction.lightfield.motion.flow.interpolators import (
+    BEFORE,
+    INTERPOLATORS,
+    TAPS,
+    phase,
+)
 from station_reconstruction.lightfield.motion.simd import (
     LANES,
     filled,
     load,
+    prefetch,
     scratch,
     store,
 )
@@ -23,7 +29,7 @@ _ROWS = 8
 """Of a cell, which is `LANES` px wide."""
 _BLOCK_ROWS, _BLOCK_COLUMNS = _ROWS // 2, LANES // 2
 _REACHED_ROWS, _REACHED_PX = _ROWS + TAPS - 1, LANES + TAPS - 1
-_ALIKE_PX = 0.08
+_ALIKE_PX = 0.15
 _F = np.float32
 
 
@@ -72,6 +78,7 @@ def _warp(
     out: np.ndarray,
 ) -> None:
     planes, height, width = out.shape
+    whole = width - width % LANES
     for top in range(0, height, _ROWS):
         count = 0
         for left in range(0, width, LANES):
@@ -85,7 +92,11 @@ def _warp(
                 _lay(picture, top, int(place[1]), place[2], place[3], layers.weights[layer], band)
             for y in range(min(_ROWS, height - top)):
                 line, sums, more = out[plane, top + y], band[y], added[plane % len(added), top + y]
-                for x in range(width):
+                for x in range(0, whole, LANES):
+                    prefetch(line, x + height * width)
+                    store(line, x, load(sums, x) + load(more, x))
+                    store(sums, x, filled(0))
+                for x in range(whole, width):
                     line[x], sums[x] = sums[x] + more[x], 0
 
 
@@ -141,22 +152,26 @@ def _lay(
     height, width = picture.shape
     if right == 0 and down == 0 and left + LANES <= width:
         for y in range(min(_ROWS, height - top)):
-            store(band[y], left, load(band[y], left) + load(weights[y], 0) * load(picture[top + y], left))
+            line = picture[np.uint32(top + y)]
+            prefetch(line, left + picture.size)
+            store(band[y], left, load(band[y], left) + load(weights[y], 0) * load(line, left))
         return
     whole_right, whole_down = np.floor(right), np.floor(down)
     across = INTERPOLATORS[phase(right - whole_right)]
     below = INTERPOLATORS[phase(down - whole_down)]
     first, start = top + int(whole_down) - BEFORE, left + int(whole_right) - BEFORE
-    halfway, at_border = scratch(_REACHED_ROWS, LANES), scratch(1, _REACHED_PX)
-    for y in range(_REACHED_ROWS):
-        line, at = picture[np.uint32(min(max(first + y, 0), height - 1))], start
-        if start < 0 or start + _REACHED_PX > width:
+    halfway, at_border = scratch(_REACHED_ROWS, LANES), scratch(_REACHED_ROWS, _REACHED_PX)
+    if not (0 <= first <= height - _REACHED_ROWS and 0 <= start <= width - _REACHED_PX):
+        for y in range(_REACHED_ROWS):
+            line = picture[np.uint32(min(max(first + y, 0), height - 1))]
             for x in range(_REACHED_PX):
-                at_border[0, x] = line[np.uint32(min(max(start + x, 0), width - 1))]
-            line, at = at_border[0], 0
-        value = filled(0)
+                at_border[y, x] = line[np.uint32(min(max(start + x, 0), width - 1))]
+        picture, first, start = at_border, 0, 0
+    for y in range(_REACHED_ROWS):
+        line, value = picture[np.uint32(first + y)], filled(0)
+        prefetch(line, start + height * width)  # the next plane's
         for tap in range(TAPS):
-            value += across[tap + 1] * load(line, at + tap)
+            value += across[tap + 1] * load(line, start + tap)
         store(halfway[y], 0, value)
     for y in range(_ROWS):
         value = filled(0)

@@ -112,7 +112,6 @@ class LinearEstimate:
         self.window, self.motion, self.noise = window, motion, noise
         shape = window.codes[0].size, *window.shape
         self.views = np.empty(shape, np.float32) if room is None else room
-        self._models = Models(window.codes[window.code_order], window.times[window.code_order])
         self._patches: dict[tuple[int, int], _Patches] = {}
 
     def fill(self, mapping: Callable = map, key: "LinearEstimate | None" = None) -> Iterator[None]:
@@ -120,18 +119,24 @@ class LinearEstimate:
 
         What has not changed since an earlier `key` frame is taken from its finished views.
         """
-        return mapping(partial(self._fill, key), tiles(0, 0, *self.window.shape[1:]))
+        return mapping(
+            partial(self._fill, self._models(), key), tiles(0, 0, *self.window.shape[1:])
+        )
 
     def still_costs(self) -> np.ndarray:
         """For each patch, the negative log likelihood of its likeliest still hypothesis."""
-        costs = []
+        costs, models = [], self._models()
         for tile in tiles(0, 0, *self.window.shape[1:]):
             grid, area = _patches_over(tile)
             spectra = self._spectra(area, np.ones(grid, bool))
-            costs.append(self._judged(spectra, area, None).still_costs)
+            costs.append(self._judged(spectra, area, None, models).still_costs)
         return np.concatenate(costs)
 
-    def _fill(self, key: "LinearEstimate | None", tile: Tile) -> None:
+    def _models(self) -> Models:
+        order = self.window.code_order
+        return Models(self.window.codes[order], self.window.times[order])
+
+    def _fill(self, models: Models, key: "LinearEstimate | None", tile: Tile) -> None:
         out = self.views[..., tile[0], tile[1]]
         views, channels, height, width = out.shape
         (grid, area), corner = _patches_over(tile), (tile[0].start, tile[1].start)
@@ -146,10 +151,10 @@ class LinearEstimate:
         if not fresh.any():
             return
         spectra = self._spectra(area, fresh)
-        motion, noise, levels, chosen, _ = self._judged(spectra, area, guesses)
+        motion, noise, levels, chosen, _ = self._judged(spectra, area, guesses, models)
         gains = deblurring(motion, self.window.exposure_share)
         levels = levels._replace(noise=np.float32(_TRUE_NOISE) * levels.noise)
-        left = unmix(spectra, levels, chosen, gains, self._models)
+        left = unmix(spectra, levels, chosen, gains, models)
         hypotheses[fresh], errors[fresh] = chosen, np.sqrt(2 * noise + left)
         made = buffer("pictures", area[1][0], channels, views, area[1][1])
         lacking = synthesise(spectra, 1 / errors**2, made)
@@ -171,7 +176,9 @@ class LinearEstimate:
         settled = IS_STEADY[hypotheses] & (slide < _NOTICEABLE_PX) & (travel < HOP / 2)
         return Guesses(hypotheses[fresh], settled[fresh])
 
-    def _judged(self, spectra: Spectra, area: Area, guesses: Guesses | None) -> _Judgement:
+    def _judged(
+        self, spectra: Spectra, area: Area, guesses: Guesses | None, models: Models
+    ) -> _Judgement:
         noise = self.noise.variance(spectra.means.mean(1)).astype(np.float32)
         motion = self.motion.averaged(*area, HOP)[spectra.places]
         levels = levels_of(spectra, noise, motion[:, 0])
@@ -179,7 +186,7 @@ class LinearEstimate:
             motion[:, 4] > 0, AT_OUTLINE, IN_A_SCAN if self.motion.scan else ANYWHERE
         )
         signal, floor = (each[:, 0] for each in levels)
-        found = select_hypotheses(spectra, signal, floor, situations, guesses, self._models)
+        found = select_hypotheses(spectra, signal, floor, situations, guesses, models)
         return _Judgement(motion, noise, levels, *found)
 
     def _spectra(self, area: Area, chosen: np.ndarray) -> Spectra:

@@ -7,14 +7,19 @@ import numpy as np
 from station_reconstruction.lightfield.memory import aligned
 from station_reconstruction.lightfield.motion.compiled import inlined, kernel
 from station_reconstruction.lightfield.motion.simd import (
+    BATCH,
+    COMPLEX,
     LANES,
     Vector,
+    copy_complex,
     filled,
-    inner,
+    inners,
     larger,
     load,
     load_complex,
     prefetch,
+    scratch,
+    store,
     store_complex,
     total,
 )
@@ -66,14 +71,15 @@ def unmix(
     `hypotheses` index `HYPOTHESES`. Gives the variance that is left in each patch.
     """
     (signal, noise), errors = levels, np.zeros(len(hypotheses), np.float32)
-    weighed = aligned(spectra.pictures, 2 * LANES)
+    batches = aligned(2, BATCH, spectra.pictures, COMPLEX)
+    batches[:] = 0  # a batch that is not full computes on what is left in it
     for hypothesis in in_any_order(np.unique(hypotheses)):
         model, sign = models.of(HYPOTHESES[hypothesis])
         alike, told = (
             np.flatnonzero(hypotheses == hypothesis),
             (signal, model.strength, noise, gains),
         )
-        _filter(spectra.values, alike, model.filter(), sign, *told, weighed, errors)
+        _filter(spectra.values, alike, model.filter(), sign, *told, batches, errors)
     return errors
 
 
@@ -100,45 +106,60 @@ def _filter(
     strength: np.ndarray,
     noise: np.ndarray,
     gains: np.ndarray,
-    weighed: np.ndarray,
+    batches: np.ndarray,
     errors: np.ndarray,
 ) -> None:
     """In place. Adds the variance that is left in the strongest colour axis to `errors`."""
     groups, views, count, _ = model.to_views.shape
+    frames, weighed = batches[0], batches[1]
+    parts, floors = scratch(BATCH, COMPLEX), scratch(BATCH, LANES)
     for group in range(groups):  # outermost, so that its part of the model stays in the cache
         at, variances, shown = group * LANES, model.variances[group], model.shown[group]
-        for place, patch in enumerate(patches):
-            for axis in range(values.shape[1]):
-                pictures = values[patch, axis, group]
-                coming = values[patches[min(place + 1, len(patches) - 1)], axis, group]
-                for n in range(2 * count):
-                    prefetch(coming[0], n * LANES)
-                contrast = load(signal[patch, axis], at) / load(strength, at)
-                floor = load(noise[patch, axis], at) / contrast
-                rank, unknown = _useful_rank(variances, shown, floor), filled(1 + ROUGHNESS)
-                for n in range(count if sign < 0 else 0):
-                    real, imaginary = load_complex(pictures[n])
-                    store_complex(pictures[n], real, sign * imaginary)
+        for axis in range(values.shape[1]):
+            for first in range(0, len(patches), BATCH):
+                own, rank = patches[first : first + BATCH], 1
+                for n, patch in enumerate(own):
+                    copy_complex(values[patch, axis, group], sign, frames[n])
+                    coming = patches[min(first + BATCH + n, len(patches) - 1)]
+                    for line in range(2 * count):
+                        prefetch(values[coming, axis, group, 0], line * LANES)
+                    contrast = load(signal[patch, axis], at) / load(strength, at)
+                    floor = load(noise[patch, axis], at) / contrast
+                    store(floors[n], 0, floor)
+                    rank = _useful_rank(variances, shown, floor, rank)
+                    if axis == 0:
+                        left = contrast * _unknown(variances, shown, floor)
+                        errors[patch] += total(left) / (groups * LANES)
                 for k in range(rank):
-                    weight = 1 / (load(variances[k], 0) + floor)
-                    unknown = unknown - weight * load(shown[k], 0)
-                    weight = weight * load(gains[patch], at)
-                    real, imaginary = inner(model.vectors[group, k], pictures, count)
-                    store_complex(weighed[k], weight * real, weight * imaginary)
+                    inners(model.vectors[group, k], frames, count, parts)
+                    for n, patch in enumerate(own):
+                        weight = load(gains[patch], at) / (
+                            load(variances[k], 0) + load(floors[n], 0)
+                        )
+                        real, imaginary = load_complex(parts[n])
+                        store_complex(weighed[n, k], weight * real, weight * imaginary)
                 for view in range(views):
-                    real, imaginary = inner(model.to_views[group, view], weighed, rank)
-                    store_complex(pictures[view], real, sign * imaginary)
-                if axis == 0:
-                    left = contrast * larger(unknown, 0)
-                    errors[patch] += total(left) / (groups * LANES)
+                    inners(model.to_views[group, view], weighed, rank, parts)
+                    for n, patch in enumerate(own):
+                        real, imaginary = load_complex(parts[n])
+                        store_complex(values[patch, axis, group, view], real, sign * imaginary)
 
 
 @inlined
-def _useful_rank(variances: np.ndarray, shown: np.ndarray, floor: Vector) -> int:
+def _unknown(variances: np.ndarray, shown: np.ndarray, floor: Vector) -> Vector:
+    """The share of the views' variance that the frames do not show."""
+    unknown = filled(1 + ROUGHNESS)
+    for k in range(len(variances)):
+        unknown = unknown - load(shown[k], 0) / (load(variances[k], 0) + floor)
+    return larger(unknown, 0)
+
+
+@inlined
+def _useful_rank(variances: np.ndarray, shown: np.ndarray, floor: Vector, least: int) -> int:
     """How many components matter, where noise over signal is `floor`."""
     lost = filled(0)
-    for k in range(len(variances) - 1, 0, -1):
+    for k in range(len(variances) - 1, least - 1, -1):
         lost += load(shown[k], 0) / ((load(variances[k], 0) + floor) * floor)
         if total(lost) > _NEGLIGIBLE * LANES:
             return k + 1
-    return 1
+    return least

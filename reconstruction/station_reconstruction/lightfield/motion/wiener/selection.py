@@ -4,15 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station_reconstruction.lightfield.memory import buffer
+from station_reconstruction.lightfield.memory import aligned, buffer
 from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.simd import (
+    BATCH,
+    COMPLEX,
     LANES,
+    copy_complex,
     filled,
-    inner,
+    inners,
     load,
     load_complex,
     rough_log,
+    scratch,
+    store,
     store_complex,
     total,
 )
@@ -47,15 +52,16 @@ def select_hypotheses(
     """
     judged = np.flatnonzero(~guesses.settled) if guesses else np.arange(len(signal))
     chosen = guesses.hypotheses.copy() if guesses else np.empty(len(signal), int)
-    frames = buffer("judged", 2, len(judged), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
-    _gather(spectra.values, judged, JUDGED, *frames)
+    frames = buffer("judged", len(judged), len(JUDGED) // LANES, spectra.pictures, 2 * LANES)
+    _gather(spectra.values, judged, JUDGED, frames)
+    batch = aligned(BATCH, spectra.pictures, 2 * LANES)
     levels = signal[judged].take(JUDGED, 1), noise[judged].take(JUDGED, 1)
     search = _Search.begun(chosen[judged] if guesses else None, situations[judged])
     for _ in range(_CLIMBS):
         for hypothesis in in_any_order(np.flatnonzero(search.untried.any(1))):
             model, sign = models.of(known.HYPOTHESES[hypothesis])
-            evidence = frames[int(sign < 0)], *levels
-            _judge(*evidence, *model.judged, search.untried[hypothesis], search.costs[hypothesis])
+            patches, costs = np.flatnonzero(search.untried[hypothesis]), search.costs[hypothesis]
+            _judge(frames, *levels, patches, sign, *model.judged, batch, costs)
         _climb(search, known.NEGATIVE_LOG_PRIOR, known.NEIGHBOURS, known.IS_STILL)
     chosen[judged] = search.best[0]
     return chosen, search.costs[known.IS_STILL].min(0)
@@ -112,13 +118,9 @@ def _climb(
 
 @kernel
 def _gather(
-    values: np.ndarray,
-    patches: np.ndarray,
-    frequencies: np.ndarray,
-    frames: np.ndarray,
-    conjugates: np.ndarray,
+    values: np.ndarray, patches: np.ndarray, frequencies: np.ndarray, frames: np.ndarray
 ) -> None:
-    """Fills (patch, group, frame, Complex) at these frequencies, as they are and conjugated."""
+    """Fills (patch, group, frame, Complex) at these frequencies."""
     for patch in range(len(frames)):
         for at, frequency in enumerate(frequencies):
             source, lane = values[patches[patch], 0, frequency // LANES], frequency % LANES
@@ -126,10 +128,6 @@ def _gather(
             for n in range(len(target)):
                 for part in (0, LANES):
                     target[n, part + at % LANES] = source[n, part + lane]
-        for group in range(frames.shape[1]):
-            for n in range(frames.shape[2]):
-                real, imaginary = load_complex(frames[patch, group, n])
-                store_complex(conjugates[patch, group, n], real, 0 - imaginary)
 
 
 @kernel
@@ -137,23 +135,40 @@ def _judge(
     frames: np.ndarray,
     signal: np.ndarray,
     noise: np.ndarray,
+    patches: np.ndarray,
+    sign: float,
     strength: np.ndarray,
     variances: np.ndarray,
     vectors: np.ndarray,
-    untried: np.ndarray,
+    batch: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Each untried patch's negative log likelihood."""
+    """These patches' negative log likelihoods."""
     _, groups, count, _ = frames.shape
-    for patch in range(len(frames)):
-        if untried[patch]:
-            surprise = filled(0)
-            for group in range(groups):
-                at = group * LANES
+    parts, levels, sums = scratch(BATCH, COMPLEX), scratch(BATCH, COMPLEX), scratch(BATCH, LANES)
+    for patch in patches:
+        costs[patch] = 0
+    for group in range(groups):
+        at = group * LANES
+        for first in range(0, len(patches), BATCH):
+            own = patches[first : first + BATCH]
+            for n in range(BATCH):
+                patch = own[min(n, len(own) - 1)]
+                copy_complex(frames[patch, group], sign, batch[n])
                 contrast = load(signal[patch], at) / load(strength, at)
-                for k in range(count):
-                    real, imaginary = inner(vectors[group, k], frames[patch, group], count)
-                    expected = contrast * load(variances[group, k], 0) + load(noise[patch], at)
-                    surprise += (real * real + imaginary * imaginary) / expected
-                    surprise += rough_log(expected)
-            costs[patch] = total(surprise)
+                store_complex(levels[n], contrast, load(noise[patch], at))
+                store(sums[n], 0, filled(0))
+            for k in range(count):
+                inners(vectors[group, k], batch, count, parts)
+                for n in range(BATCH):
+                    (real, imaginary), (contrast, floor) = (
+                        load_complex(parts[n]),
+                        load_complex(levels[n]),
+                    )
+                    expected = contrast * load(variances[group, k], 0) + floor
+                    surprise = (real * real + imaginary * imaginary) / expected + rough_log(
+                        expected
+                    )
+                    store(sums[n], 0, load(sums[n], 0) + surprise)
+            for n, patch in enumerate(own):
+                costs[patch] += total(load(sums[n], 0))
