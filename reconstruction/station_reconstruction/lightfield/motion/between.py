@@ -59,6 +59,8 @@ class Between(NamedTuple):
 
 def between(number: int, earlier: KeyFrame, later: KeyFrame) -> Between | None:
     """None if the keys do not explain that frame, as after a jerk. It and they must not be lost."""
+    if earlier.window.shaken or later.window.shaken:
+        return None
     keys, noise, size = (earlier, later), earlier.motion.noise, earlier.window.shape[1:]
     shifts, (first, second) = zip(*(_carried(key, number) for key in keys), strict=True)
     along = (number - earlier.window.number) / (later.window.number - earlier.window.number)

@@ -10,8 +10,8 @@ import numpy as np
 
 from station_reconstruction.lightfield.brightness import with_leakage
 from station_reconstruction.lightfield.film import Film, normalised
-from station_reconstruction.lightfield.motion.flow.trajectories import follow
 from station_reconstruction.lightfield.motion.noise import Noise
+from station_reconstruction.lightfield.motion.shake import follow_steadied
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.window import Windows
 
@@ -39,7 +39,10 @@ def measure_leakage(film: Film, noise: Noise) -> float:
     box = np.s_[top : top + _MEASURED_PX, left : left + _MEASURED_PX]
     number = int(film.nearest(len(film.codes) // 2, 1)[0])
     window = Windows(replace(film, read=lambda n: film.read(n)[box])).around(number)
-    motion, labels, costs = follow(window, noise), film.labels[number + window.times], []
+    window, motion = follow_steadied(window, noise)
+    if window.shaken:  # steadying has used up this evidence
+        return _USUAL
+    labels, costs = film.labels[number + window.times], []
     for leakage in _TRIED:
         codes = leaking(film, leakage).codes[labels]
         light = codes.sum((1, 2))

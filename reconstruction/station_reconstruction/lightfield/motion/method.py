@@ -17,7 +17,7 @@ from station_reconstruction.lightfield.motion.between import KeyFrame, between
 from station_reconstruction.lightfield.motion.coarse import coarse_views, merge
 from station_reconstruction.lightfield.motion.confidence import confidence_from_frames
 from station_reconstruction.lightfield.motion.disparity import measure_disparity
-from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced, follow
+from station_reconstruction.lightfield.motion.flow.trajectories import Motion, advanced
 from station_reconstruction.lightfield.motion.inversion import restore_grain
 from station_reconstruction.lightfield.motion.key_frames import (
     CHAIN,
@@ -29,6 +29,7 @@ from station_reconstruction.lightfield.motion.key_frames import (
 from station_reconstruction.lightfield.motion.leakage import leaking, measure_leakage
 from station_reconstruction.lightfield.motion.noise import Noise, measure_noise
 from station_reconstruction.lightfield.motion.refine.network import refine, refinements
+from station_reconstruction.lightfield.motion.shake import follow_steadied
 from station_reconstruction.lightfield.motion.wiener.estimate import LinearEstimate
 from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, Windows
@@ -115,15 +116,15 @@ class _Job:
 
     def __init__(self, run: _Run, window: Window, key: "_Job | None") -> None:
         self._run, self.window, self._key = run, window, key if leans_on_key(window) else None
-        self._motion: Future[Motion] = run.pool.submit(self._follow)
+        self._followed: Future[tuple[Window, Motion]] = run.pool.submit(self._follow)
 
     def start_estimate(self) -> "_Job":
         pool, _, noise, rooms = self._run
-        self._estimate: LinearEstimate = LinearEstimate(
-            self.window, self._motion.result(), noise, rooms()
-        )
+        self.window, motion = self._followed.result()
+        self._estimate: LinearEstimate = LinearEstimate(self.window, motion, noise, rooms())
         key, self._key = self._key, None  # or each key would keep all those before it in memory
-        self._estimating = self._estimate.fill(pool.map, key._estimate if key else None)
+        steady = key and not (key.window.shaken or self.window.shaken)
+        self._estimating = self._estimate.fill(pool.map, key._estimate if key and steady else None)
         return self
 
     def start_refining(self) -> "_Job":
@@ -151,9 +152,9 @@ class _Job:
         maps = {"disparity": disparity, "confidence": confidence, "window": estimate.maps.counted}
         return KeyFrame(self.window, estimate.motion, estimate.views, maps)
 
-    def _follow(self) -> Motion:
+    def _follow(self) -> tuple[Window, Motion]:
         guess = None
         if self._key and not is_key(self.window.number):
             frames = self.window.reference - self._key.window.reference
-            guess = advanced(self._key._motion.result().trajectories, frames)
-        return follow(self.window, self._run.noise, guess)
+            guess = advanced(self._key._followed.result()[1].trajectories, frames)
+        return follow_steadied(self.window, self._run.noise, guess)

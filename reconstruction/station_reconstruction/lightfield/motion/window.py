@@ -1,5 +1,6 @@
 """The frames around a wanted one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
@@ -13,6 +14,7 @@ from station_reconstruction.lightfield.motion.compiled import kernel
 from station_reconstruction.lightfield.motion.mosaic import demosaiced
 
 MARGIN = 16
+_LOBES = 4
 _FEWEST_FRAMES, _MOST_FRAMES = 16, 81
 HALF_BAND = (np.sinc(np.arange(-7, 8) / 2) * np.sinc(np.arange(-7, 8) / 8)).astype(np.float32)
 HALF_BAND /= HALF_BAND.sum()
@@ -39,6 +41,8 @@ class Window:
     whole: bool
     """Whether the film was long enough for whole cycles."""
     exposure_share: float
+    shaken: bool = False
+    """Whether the frames were shifted to undo the camera's vibration."""
 
     @property
     def reference(self) -> int:
@@ -94,8 +98,24 @@ class Windows:
 def halved_window(window: Window, box: tuple[slice, ...]) -> Window:
     """These rows and columns at half the size, rounded up, with half the parallax and motion."""
     frames = (frame[:, MARGIN:-MARGIN, MARGIN:-MARGIN] for frame in window.frames)
-    small = [halved(frame[:, box[0], box[1]]) for frame in frames]
-    both = [_prepared(*each, window.light.max()) for each in zip(small, window.light, strict=True)]
+    return _with_frames(window, (halved(frame[:, box[0], box[1]]) for frame in frames))
+
+
+def shifted_window(window: Window, shifts: np.ndarray) -> Window:
+    """Each px is taken from `shifts` (frame, [right, down]) px away, by a Lanczos filter."""
+
+    def shifted(frame: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        reach = _LOBES + int(abs(shift).max())
+        offsets = np.arange(-reach, reach + 1) - shift[:, None]
+        taps = np.sinc(offsets) * np.sinc(offsets / _LOBES) * (abs(offsets) < _LOBES)
+        planes = [cv2.sepFilter2D(each, -1, *(taps / taps.sum(1)[:, None])) for each in frame]
+        return np.array(planes)[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+
+    return _with_frames(replace(window, shaken=True), map(shifted, window.frames, shifts))
+
+
+def _with_frames(window: Window, frames: Iterable[np.ndarray]) -> Window:
+    both = [_prepared(*each, window.light.max()) for each in zip(frames, window.light, strict=True)]
     return replace(window, frames=[each[0] for each in both], greys=[each[1] for each in both])
 
 
