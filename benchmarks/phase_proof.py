@@ -51,7 +51,8 @@ def measure(
 def other_sets_accepted(codes: np.ndarray, films: int, rng: np.random.Generator) -> int:
     accepted = 0
     for number in range(films):
-        other = design.random_codes((5, 5), design.draw_counts(25, CYCLE, rng), rng)
+        counts = design.draw_counts(25, CYCLE, rng, unlike=codes.sum((1, 2)))
+        other = design.random_codes((5, 5), counts, rng)
         tracker = PhaseTracker(codes.sum((1, 2)), 25)
         labels_of(mixture(other, number % 2 == 1, rng, faults=0).frames[:100], tracker)
         accepted += tracker.established

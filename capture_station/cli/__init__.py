@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import logging
+import os
 import signal
 import sys
 
@@ -39,6 +40,7 @@ def main() -> None:
     # Searching what numba and others import for garbage would only slow a command down.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or its idle threads spin for 0.1 s
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     # Also in a background job, and on `kill`, a command tidies up as it does for Ctrl-C.

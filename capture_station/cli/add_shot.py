@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from capture_station.cli.capture import follow
-from capture_station.cli.options import BENCH_FILE, client_for
+from capture_station.cli.options import bench_file_of, client_for
 from capture_station.cli.output import progress_bar, say
 from capture_station.cli.tree import app
 
@@ -32,10 +32,7 @@ def add_shot(
 
     first = StackResult(folder)
     take = begin_longer_take(first, out)
-    made_on = Path(take.manifest.bench_file)
-    with client_for(
-        config or (made_on if made_on.is_file() else BENCH_FILE), None, start=True
-    ) as client:
+    with client_for(config or bench_file_of(take.manifest.bench_file), None, start=True) as client:
         follow(client, client.submit_resume(take.path, kept=False))
     added = take.manifest.shots[-1]
     say(f"Added focus step {added.focus} at f/{added.f_number:g}, in {take.path}")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from capture_station.cli.options import BENCH_FILE, Config, Remote, client_for
+from capture_station.cli.options import BENCH_FILE, Config, Remote, bench_file_of, client_for
 from capture_station.cli.output import AsJson, progress_bar, remark, say, say_json
 from capture_station.cli.tree import app
 
@@ -159,7 +159,6 @@ def resume(
         return
     if not (remote or config):
         lapse = None if is_take(take) else read_timelapse(take)
-        made_on = Path((lapse or Take(take).manifest).bench_file)
-        config = made_on if made_on.is_file() else None
+        config = bench_file_of((lapse or Take(take).manifest).bench_file)
     with client_for(config or BENCH_FILE, remote, start=True) as client:
         _say_outcome(client, follow(client, client.submit_resume(take, kept=False)), as_json)

@@ -68,6 +68,11 @@ def frame_span(text: str) -> slice:
     return slice(first, stop, *stride)
 
 
+def bench_file_of(made_on: str) -> Path:
+    """The one that a take names, if it is still there, or else the usual one."""
+    return Path(made_on) if Path(made_on).is_file() else BENCH_FILE
+
+
 def client_for(config: Path, remote: Path | None, *, start: bool = False) -> "Client":
     """`start` allows a private daemon where none runs."""
     from capture_station.client import connect, connect_remote

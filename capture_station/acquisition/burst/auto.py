@@ -106,7 +106,7 @@ def find_highlights(
     def brighter(level: float, stops: int) -> np.ndarray:
         time_s = exposure.closest(trial.exposure_s / 2**stops, choices.exposures_s)
         photo = shoot(exposure.offered(replace(trial, exposure_s=time_s), choices))
-        return exposure.light_of(photo, working_shrink(photo)) > level
+        return exposure.brightest_channel(photo, working_shrink(photo)) > level
 
     mask = brighter(exposure.CLIPPED, 0)
     if mask.mean() <= _MOST_CLIPPED:

@@ -117,7 +117,7 @@ def mismatch(asked: Settings, reported: Settings) -> str | None:
     return None
 
 
-def light_of(photo: bytes, shrink: int = 4) -> np.ndarray:
+def brightest_channel(photo: bytes, shrink: int = 4) -> np.ndarray:
     """The brightest channel of a small copy, linear in 0..1."""
     picture = read_picture(photo, shrink=shrink)
     brightest = picture.as_float().max(axis=2)
@@ -125,7 +125,7 @@ def light_of(photo: bytes, shrink: int = 4) -> np.ndarray:
 
 
 def check_usable(photo: bytes) -> None:
-    light = light_of(photo)
+    light = brightest_channel(photo)
     if np.percentile(light, 99.9) < _BLACK:
         raise BenchError(
             "The first photo is black. Take off the lens cap, switch on the light, or raise "
@@ -143,7 +143,7 @@ def meter(start: Settings, choices: Choices, shoot: Callable[[Settings], bytes])
     exposure_s = start.exposure_s
     for _ in range(8):
         trial = Settings(start.f_number, closest(exposure_s, choices.exposures_s), start.iso)
-        highlight = float(np.percentile(light_of(shoot(trial)), 99))
+        highlight = float(np.percentile(brightest_channel(shoot(trial)), 99))
         if 0.1 < highlight < CLIPPED:
             exposure_s = trial.exposure_s * _HIGHLIGHT / highlight
             if _timeable(exposure_s, choices):

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from capture_station.acquisition.burst.exposure import closest, light_of, stops_apart
+from capture_station.acquisition.burst.exposure import brightest_channel, closest, stops_apart
 from capture_station.storage.records import Settings
 from station_drivers.interfaces import Exposure, StillCamera
 
@@ -54,7 +54,7 @@ class LiveView:
         """Live view's level, once two frames in a row agree on it."""
         level = 0.0
         for frame in range(_SETTLING_FRAMES.stop):
-            before, level = level, float(light_of(self._camera.preview()).mean())
+            before, level = level, float(brightest_channel(self._camera.preview()).mean())
             if frame in _SETTLING_FRAMES and abs(level - before) <= 0.05 * level:
                 break
         self._settled = True

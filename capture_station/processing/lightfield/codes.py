@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from capture_station.config.codes import DEFAULT_CODES
+from capture_station.config.tables import read_code_table
 from capture_station.processing.lightfield.training import rendered_patches
 from station_reconstruction.common import Progress, silent
 from station_reconstruction.lightfield import design
@@ -36,7 +38,8 @@ def design_codes(
     # All that shapes the set also seeds its signature, so that two sets never share one by design.
     entropy = None if seed is None else [seed, *grid, count, tries, by_coherence]
     random = np.random.default_rng(entropy)
-    counts = design.draw_counts(cells, count, random)
+    usual = read_code_table(DEFAULT_CODES).sum((1, 2))
+    counts = design.draw_counts(cells, count, random, usual if count == len(usual) else None)
     if not by_coherence:
         return design.least_error(design.design_cost, grid, counts, tries, random, progress)
     coherence = design.Coherence(_atoms(grid, progress))

@@ -194,7 +194,7 @@ def decode_maps(stored: Arrays, size: tuple[int, int]) -> dict[str, np.ndarray]:
     for name in (key.removeprefix("map.") for key in stored if key.startswith("map.")):
         steps_along = _expand_integers(stored[f"map.{name}"], math.prod(size))
         levels, step = np.cumsum(steps_along, dtype="<i4").reshape(size), stored[f"step.{name}"]
-        maps[name] = np.multiply(levels, step, dtype=np.float32) if step else levels.view("<f4")
+        maps[name] = np.multiply(levels, step, dtype="f") if step.any() else levels.view("<f4")
     return maps
 
 

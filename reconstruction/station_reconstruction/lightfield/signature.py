@@ -39,6 +39,17 @@ def signature_strength(open_counts: np.ndarray, rate_hz: float = 25.0) -> float:
     return float(least)
 
 
+def resemblance(open_counts: np.ndarray, others: np.ndarray, rate_hz: float = 25.0) -> float:
+    """The highest correlation of two signatures in any window, beyond what lighting could do."""
+    steps = np.arange(window_length(len(others)))
+    windows = [
+        np.log(each)[np.add.outer(np.arange(len(each)), steps) % len(each)]
+        for each in (open_counts, others)
+    ]
+    keeps = (beyond_lighting(tuple(steps.tolist()), rate_hz, hz) for hz in LAMP_FLICKERS_HZ)
+    return max(float((unit(windows[0] @ k.T) @ unit(windows[1] @ k.T).T).max()) for k in keeps)
+
+
 def window_length(codes: int) -> int:
     """The frames that are matched at once: an odd number, and a whole cycle within limits."""
     return min(max(codes, _SHORTEST_WINDOW), _LONGEST_WINDOW) | 1

@@ -16,6 +16,14 @@ def labels(frames, counts=COUNTS):
     return labels_of(frames, PhaseTracker(counts, 25))
 
 
+def at_state(rng, state, spare=0):
+    """The generator as it was when `benchmarks/phase_proof.py` drew a rare film."""
+    drawn = rng.bit_generator.state | {"has_uint32": int(spare > 0), "uinteger": spare}
+    drawn["state"]["state"] = state
+    rng.bit_generator.state = drawn
+    return rng
+
+
 def of_brightness(values):
     return [Observation(n, n, value) for n, value in enumerate(values)]
 
@@ -68,19 +76,31 @@ def test_a_weak_set_is_not_misled_by_flicker_or_by_a_stall_that_is_made_up(seed)
     ids=["a jump between equally bright codes", "a stall just before many lost frames"],
 )
 def test_rare_coincidences_on_a_harsh_rig_mislabel_nothing(faults, state, spare):
-    rng = np.random.default_rng(1)
-    drawn = rng.bit_generator.state | {"has_uint32": 1, "uinteger": spare}
-    drawn["state"]["state"] = state
-    rng.bit_generator.state = drawn
-    film = mixture(CODES, True, rng, faults)
+    film = mixture(CODES, True, at_state(np.random.default_rng(1), state, spare), faults)
     found = labels(film.frames)
     assert ((found == film.codes) | (found < 0)).all()
+
+
+def test_a_frame_just_before_the_lock_is_not_proven_by_its_own_picture():
+    rng = np.random.default_rng(2)
+    codes = design.random_codes((5, 5), rng.integers(12, 14, 25), rng)
+    film = mixture(
+        codes, True, at_state(rng, 161329764440156912858158938662797606468), 1, pictures=True
+    )
+    found = labels(film.frames, codes.sum((1, 2)))
+    assert (found >= 0).any() and ((found == film.codes) | (found < 0)).all()
 
 
 def test_a_fault_before_the_lock_is_not_learned_as_a_level():
     for moment in range(3, 36, 4):
         shown = (np.arange(130) + (np.arange(130) == moment)) % 25
         assert (labels(of_brightness(COUNTS[shown])) == shown)[75:-4].all()
+
+
+def test_a_designed_signature_is_drawn_again_if_it_resembles_the_one_to_avoid():
+    first = design.draw_counts(25, 25, np.random.default_rng(0))
+    other = design.draw_counts(25, 25, np.random.default_rng(0), unlike=np.roll(first, 7))
+    assert (labels(of_brightness(np.tile(other, 4)), first) < 0).all()
 
 
 def test_other_sets_and_noise_prove_nothing():

@@ -4,7 +4,11 @@ import math
 
 import numpy as np
 
-from station_reconstruction.lightfield.signature import GOOD_STRENGTH, signature_strength
+from station_reconstruction.lightfield.signature import (
+    GOOD_STRENGTH,
+    resemblance,
+    signature_strength,
+)
 
 AMPLE_STRENGTH = GOOD_STRENGTH * 4 / 3
 LEAST_STEP = 0.16
@@ -13,21 +17,26 @@ by 4%, so a frame's own brightness still tells it from the codes before and afte
 SHORTEST_CYCLE = 9
 """The default for small grids. Fewer codes have too few signatures for each set to get its own."""
 _DRAWS = 200
+_MOST_RESEMBLANCE = 0.8
+"""The phase lock needs 0.89, and uneven cells add a little."""
 
 
-def draw_counts(cells: int, length: int, random: np.random.Generator) -> np.ndarray:
+def draw_counts(
+    cells: int, length: int, random: np.random.Generator, unlike: np.ndarray | None = None
+) -> np.ndarray:
     """How many cells each of `length` codes opens, so that they spell a strong signature.
 
     The exposure is set by the brightest code, which is half open. The others are no darker than
     the signature needs. Where flicker can imitate every signature, as with five codes at 25 Hz,
-    all are half open, and capture adds marker frames.
+    all are half open, and capture adds marker frames. They cannot pass for the counts `unlike`.
     """
     half = math.ceil(cells / 2)
     for fewest, most in ((round(0.6 * half), half), (round(0.4 * half), half + 1), (1, cells - 1)):
         choices = np.arange(max(fewest, 1), min(most, cells - 1) + 1)
         for _ in range(_DRAWS):
             counts = _walk(choices, length, random)
-            if counts.max() >= half and is_provable(counts):
+            alike = unlike is not None and resemblance(counts, unlike) > _MOST_RESEMBLANCE
+            if counts.max() >= half and not alike and is_provable(counts):
                 return counts
     return np.full(length, half)
 

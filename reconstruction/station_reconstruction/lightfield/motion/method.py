@@ -35,7 +35,12 @@ from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, Windows
 
 TRAITS = LightFieldTraits(
-    chain=CHAIN, keeps_frames=True, mosaic=True, margin_px=64, bytes_per_value=45, ns_per_value=35
+    chain=2 * CHAIN,  # each job also makes the key frame that the next one starts with
+    keeps_frames=True,
+    mosaic=True,
+    margin_px=64,
+    bytes_per_value=52,
+    ns_per_value=20,
 )
 _MOST_THREADS = 3
 """More would bring 800x600 in colour close to 2 GB."""

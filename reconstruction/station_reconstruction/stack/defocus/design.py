@@ -96,6 +96,13 @@ class PosteriorVariance:
         free = np.setdiff1d(offered, taken)
         return int(free[self.reduction(taken, free.tolist()).argmax()])
 
+    def greedy(self, count: int, offered: Sequence[int]) -> list[int]:
+        """So many settings, each the best after those before it."""
+        taken: list[int] = []
+        while len(taken) < count:
+            taken.append(self.best(taken, offered))
+        return taken
+
     def improved(self, taken: Sequence[int], offered: Sequence[int]) -> list[int]:
         """As many settings as were taken, each swapped in turn for the best in its place."""
         chosen = list(taken)
@@ -115,7 +122,4 @@ def choose(count: int, focus_steps: int, f_numbers: Sequence[float], lens: ThinL
     """`count` different settings: added greedily, then each swapped for the best in its place."""
     settings = grid(focus_marks(focus_steps, count), np.array(f_numbers))
     variance, offered = PosteriorVariance(lens, settings, focus_steps), range(len(settings))
-    taken: list[int] = []
-    while len(taken) < count:
-        taken.append(variance.best(taken, offered))
-    return settings[sorted(variance.improved(taken, offered))]
+    return settings[sorted(variance.improved(variance.greedy(count, offered), offered))]

@@ -55,7 +55,4 @@ def _reference_variance(f_numbers: Sequence[float]) -> float:
     steps = REFERENCE_FOCUS_STEPS
     settings = design.grid(design.focus_marks(steps), np.array(f_numbers))
     variance = design.PosteriorVariance(design.reference_lens(steps), settings, steps)
-    taken: list[int] = []
-    while len(taken) < REFERENCE_SHOTS:
-        taken.append(variance.best(taken, range(len(settings))))
-    return variance.total(taken)
+    return variance.total(variance.greedy(REFERENCE_SHOTS, range(len(settings))))
