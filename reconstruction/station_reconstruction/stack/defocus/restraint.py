@@ -10,13 +10,13 @@ import numpy as np
 
 from station_reconstruction.stack.defocus.fusion import spread
 
-TRUST = (0.3, 0.8, 1.5, 4), (1, 0.8, 0.55, 0)
+TRUST = (0.3, 0.8, 1.5, 4), (1, 0.9, 0.7, 0)
 """Ratios of the model's error on left-out shots to interpolation's, and its weight at each."""
 
 PROVEN = 0.5
 """Below that ratio, large departures are restrained less and less."""
 
-LARGE_FROM_MODEL, LARGE_FROM_PLAIN = 0.016, 0.055
+LARGE_FROM_MODEL, LARGE_FROM_PLAIN = 0.035, 0.055
 """On the working curve: departures from the first estimate and from interpolation."""
 
 
