@@ -42,10 +42,13 @@ def find_frozen(frames: Sequence[np.ndarray], white: float) -> np.ndarray:
     frozen = (lowest == highest).astype(np.uint8)
     crowd = cv2.boxFilter(frozen, -1, (5, 5), normalize=False).reshape(frozen.shape)
     y, x, channel = np.nonzero(frozen & (crowd <= 2))
-    rows, columns = _around(frozen.shape, y, x, step=2)
-    around = np.median(frames[0][rows, columns, channel[:, None]][:, _RING == 1], axis=1)
-    at_rail = np.isin(lowest[y, x, channel], (0, highest.max()))
-    stuck = at_rail & (abs(lowest[y, x, channel] - around) > 2 * _LEAST_EXCESS * white)
+    # Among neighbours 2 px away, which have its colour in a mosaic too, one more may be stuck.
+    # A clipped highlight has several that are nearly as bright.
+    stuck, own = np.isin(lowest[y, x, channel], (0, highest.max())), lowest[y, x, channel, None]
+    for step in (1, 2)[frozen.shape[2] == 1 :]:
+        rows, columns = _around(frozen.shape, y, x, step)
+        apart = np.sort(abs(frames[0][rows, columns, channel[:, None]] - own)[:, _RING == 1])
+        stuck &= apart[:, 1] > 2 * _LEAST_EXCESS * white
     found = np.unique(np.column_stack([y, x])[stuck], axis=0)
     return found if len(found) <= _MOST_SHARE * frozen[..., 0].size else found[:0]
 

@@ -100,6 +100,14 @@ def test_the_identity_follows_the_contents(folder):
     assert open_frames(folder).identity() != before
 
 
+def test_a_highlight_that_only_just_clips_is_not_taken_for_a_stuck_pixel(folder):
+    frames = np.full((6, 40, 50, 3), 0.4)
+    frames[:, 10:30, 20], frames[:, 20, 20] = 0.98, 1.2
+    frames += np.random.default_rng(0).normal(0, 0.002, frames.shape)
+    tifffile.imwrite(folder / "film.tif", frames.clip(0, 1).astype("f"), photometric="rgb")
+    assert all_of(open_frames(folder))[:, 20, 20].min() == 1
+
+
 def test_stuck_and_transparent_pixels_are_made_from_their_surroundings(folder):
     frames = np.random.default_rng(0).normal(0.4, 0.002, (6, 40, 50)).astype(np.float32)
     frames[:, 5, 7], frames[:, 30, 20], frames[2, 10:15, 30:40] = 1, 0, np.nan
