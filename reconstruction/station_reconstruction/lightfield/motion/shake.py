@@ -19,13 +19,13 @@ _PASSES = 4
 _LEVEL_PX = 4
 _REGIONS = (6, 5)
 _SLOPE = np.array([[-1, 9, -45, 0, 45, -9, 1]]) / 60
-_LEAST_SHAKE_PX = 0.02
+_LEAST_SHAKE_PX = 0.03
 _AGREEMENT = 1.3
 """The least ratio of the shake to how far a usual region differs from it."""
 _STEP, _MOST_STEPS = 0.15, 8
 """Between the disparities tried, in px per view, and how many there are to either side."""
 _LEAST_PAN_PX = 3
-_KNOWN = 0.5
+_KNOWN = 0.4
 """A factor on the least shake that counts, once the window is known to shake."""
 
 
@@ -63,7 +63,8 @@ def _shake(window: Window, motion: Motion) -> np.ndarray | None:
     """(frame, [right, down]) in px, or None if there is none to be told from the parallax."""
     if len(window.times) < _FEWEST_FRAMES or motion.scan:
         return None
-    shifts, smooth = _shifts_of_regions(motion.tracks), np.vander(window.times, 3)
+    shifts = _shifts_of_regions(motion.tracks)
+    smooth = np.vander(window.times / abs(window.times).max(), len(window.times) // 4)
     # Judged with a parallax of any direction, so that a turned or mirrored rig is left alone.
     unexplained = _without(shifts, np.column_stack([smooth, window.centres]))
     shared = np.median(unexplained, 2, keepdims=True)

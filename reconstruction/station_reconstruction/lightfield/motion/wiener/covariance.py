@@ -12,8 +12,6 @@ from station_reconstruction.lightfield.motion.wiener.spectra import FREQUENCIES,
 
 ROUGHNESS = 0.0006
 """The share of the variance that differs freely between views: gloss, aliasing, the lens."""
-_FINE_ROUGHNESS = (0.004 * (RADII / 0.2) ** 1.5).astype(np.float32)[:, None, None]
-"""More of it at high frequencies, where a view's own grain and aim show."""
 _SAFE_PARALLAX, _LOSS_BEYOND, _MOST_LOSS = 2.0, 0.006, 0.4
 """Past this disparity the outer views hardly overlap in a patch, and differ more freely."""
 _SAMPLED_DISPARITIES = np.sinh(np.linspace(-2.9, 2.9, 59))
@@ -43,7 +41,7 @@ def view_covariance(grid: tuple[int, ...], disparity: float, spread: float) -> n
     rows, columns = np.indices(grid).reshape(2, -1)
     down, across = rows[:, None] - rows + grid[0] - 1, columns[:, None] - columns + grid[1] - 1
     excess = max(disparity**2 + 2 * spread**2 - _SAFE_PARALLAX**2, 0)
-    lost = min(_LOSS_BEYOND * excess, _MOST_LOSS) + _FINE_ROUGHNESS
+    lost = min(_LOSS_BEYOND * excess, _MOST_LOSS)
     free = (ROUGHNESS + lost) * np.eye(len(rows), dtype=np.float32)
     return (1 - lost) * by_step[:, down, across] + free
 

@@ -54,7 +54,7 @@ _TILE_PX = 208
 """Each thread holds one tile's spectra, so this bounds the memory."""
 _USUAL_CYCLE, _FEW_FRAMES, _SLOW_SLIDE = 25, 4, 0.12
 """A place changes in full once it lacks a few frames of a cycle, or surfaces slide past it."""
-_TRUE_NOISE = 0.8
+_TRUE_NOISE = 0.7
 """Of what is measured as noise. The rest is fine detail, which the filter had better keep."""
 _NOTICEABLE_PX = 0.3
 
