@@ -4,9 +4,7 @@ Each code sees the scene from its own viewpoints. So wherever the scene stands s
 repeats the one that had its code a cycle earlier, and differs from that frame's neighbours.
 """
 
-from collections import deque
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -30,11 +28,17 @@ class PictureMemory:
 
     def __init__(self, length: int) -> None:
         self._length = length
-        self._seen: deque[_Seen] = deque(maxlen=(_CYCLES + 1) * length + 1)
+        self._seen: dict[int, _Seen] = {}
 
     def remember(self, frame: Observation, code: int, proven: bool) -> None:
-        if frame.thumbnail is not None:
-            self._seen.append(_Seen(frame, code, proven))
+        """A frame that was proven before stays so, unless it now has another code."""
+        if frame.thumbnail is None:
+            return
+        before = self._seen.get(frame.number)
+        proven |= before is not None and before.proven and before.code == code
+        self._seen[frame.number] = _Seen(frame, code, proven)
+        if len(self._seen) > (_CYCLES + 1) * self._length + 1:
+            del self._seen[min(self._seen)]
 
     def rules_out(self, frame: Observation, code: int, step: int) -> bool:
         """Whether the frame shows `code` and not the one `step` (1 or -1) further on.
@@ -43,11 +47,12 @@ class PictureMemory:
         """
         if frame.thumbnail is None:
             return False
-        earlier, later = self._seen, islice(self._seen, 1, None)
         rival, weight = (code + step) % self._length, 0
-        for pair in reversed(list(zip(earlier, later, strict=False))):
-            own, other = pair[::step]
-            if (own.code, other.code, other.frame.number - own.frame.number) == (code, rival, step):
+        for number, own in reversed(self._seen.items()):
+            other = self._seen.get(number + step)
+            if other is None or frame.number in (number, number + step):
+                continue  # no frame vouches for itself
+            if (own.code, other.code) == (code, rival):
                 weight += (1 + own.proven) * _is_nearer(frame, own.frame, other.frame)
                 if weight >= 2:
                     return True

@@ -103,11 +103,12 @@ class PhaseTracker(Prover):
         self._levels.learn(fits, CONFIRMATIONS, noise=_FIRST_NOISE)
         self._levels.learn(self._fit(), CONFIRMATIONS)
         # The lock says little about a window's newest frames, so the model starts before them.
-        locked = self._frames[: -(self._span // 2)]
-        for frame in locked:
+        locked = len(self._frames) - self._span // 2
+        every_pair = min(self.length, self._span) + 2
+        for frame in self._frames[: max(locked, every_pair)]:
             self._pictures.remember(frame, (frame.number + lock.phase) % self.length, True)
         self.established, self.phase, self._since_proof = True, lock.phase, 0
-        self._forget_judged(len(locked))
+        self._forget_judged(locked)
 
     def _may_be_a_fault(self, outlier: float) -> bool:
         """A fault would be learned as a code's level. One that outlasts the frames is a level."""
