@@ -8,6 +8,7 @@ processor's cache from the first pass to the last. docs/result-formats.md has th
 import math
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import cast
 
 import imagecodecs
 import numpy as np
@@ -219,7 +220,8 @@ def _strips(blocks: np.ndarray) -> list[tuple[int, np.ndarray, slice]]:
 
 
 def _squeeze(data: np.ndarray) -> np.ndarray:
-    return np.frombuffer(imagecodecs.zstd_encode(data.reshape(-1), level=1), np.uint8)
+    flat = cast(bytes, data.reshape(-1))  # any buffer will do, and needs no copy
+    return np.frombuffer(imagecodecs.zstd_encode(flat, level=1), np.uint8)
 
 
 def _expand(squeezed: np.ndarray, size: int) -> np.ndarray:
