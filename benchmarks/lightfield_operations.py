@@ -16,12 +16,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
@@ -119,21 +117,21 @@ def operations(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
 
 def cores(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
     yield HEADING
-    film(Path("take"), Case(frames=72, speed=1, pan=0.5), 0, size)
+    film(Path("take"), Case(frames=96, speed=1, pan=0.5), 0, size)
     run("reconstruct lightfield take --frames 0:1 --out NEW")
+
+    peaks: list[float] = []
 
     def watched(workers: int) -> None:
         process = command(f"reconstruct lightfield take --workers {workers} --out NEW")
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                parent = psutil.Process(process.pid)
-                peaks.extend(p.memory_info().rss for p in (parent, *parent.children(True)))
-            time.sleep(0.1)
+        _, failed, usage = os.wait4(process.pid, 0)
+        if failed:
+            sys.exit(f"failed with --workers {workers}")
+        peaks.append(usage.ru_maxrss * 1024 / 1e9)
 
     for workers in (1, 2):
-        peaks: list[int] = []
         times = timed(partial(watched, workers))
-        yield f"72 frames, `--workers {workers}`, {max(peaks) / 1e9:.2f} GB a process", times
+        yield f"96 frames, `--workers {workers}`, {peaks[-1]:.2f} GB a process", times
 
 
 def compact(size: tuple[int, int]) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ twice, since a cluster gives a dead worker's jobs to another.
 """
 
 import logging
+import math
 import os
 import signal
 import threading
@@ -53,6 +54,12 @@ def processes_for(jobs: int, work_s: float, bytes_each: float) -> int:
 
     free = min(psutil.virtual_memory().available, MEMORY_LIMIT) - PROCESS_BYTES
     return max(min(wanted, int(free / (PROCESS_BYTES + bytes_each))), 1)
+
+
+def even_share(parts: int, processes: int, most: int) -> int:
+    """How many parts to put in a job, so that no process waits long for another at the end."""
+    rounds = math.ceil(parts / (processes * most))
+    return math.ceil(parts / (processes * rounds))
 
 
 def in_processes(

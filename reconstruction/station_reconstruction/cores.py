@@ -3,9 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -38,6 +38,21 @@ def limited_cores(most: int | None) -> Iterator[None]:
     finally:
         _limits.remove(most)
         cv2.setNumThreads(before)
+
+
+def thread_pool(most: int) -> Executor:
+    """Up to that many threads. On one core there is none, since it would run beside the caller."""
+    return ThreadPoolExecutor(min(cores(), most)) if cores() > 1 else _AtOnce()
+
+
+class _AtOnce(Executor):
+    def submit(self, work: Callable[..., Outcome], /, *args: Any, **named: Any) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        try:
+            future.set_result(work(*args, **named))
+        except Exception as error:  # It is raised for whoever asks, as a thread's would be.
+            future.set_exception(error)
+        return future
 
 
 def in_threads(

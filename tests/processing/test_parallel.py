@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -103,6 +104,25 @@ def test_workers_limit_the_cores_for_a_while(tmp_path):
     options = {"method": "demultiplex", "frames": slice(1)}
     reconstruct(folder, workers=1, progress=lambda *_: seen.append(cores()), **options)
     assert (seen[-1], cores()) == (1, before)
+
+
+def test_one_worker_starts_no_thread_to_compute_beside_it(tmp_path):
+    folder = write_folder(tmp_path / "frames", plane(size=(16, 24)))
+    before, seen = set(threading.enumerate()), set()
+
+    def look(stage, done, total):
+        if stage == "Frames":
+            seen.update(threading.enumerate())
+
+    reconstruct(folder, workers=1, frames=slice(6), progress=look)
+    assert seen and seen <= before
+
+
+@pytest.mark.parametrize(
+    ("parts", "processes", "expected"), [(6, 2, 3), (8, 2, 4), (10, 2, 3), (2, 2, 1), (125, 32, 4)]
+)
+def test_jobs_are_cut_so_that_processes_end_together(parts, processes, expected):
+    assert parallel.even_share(parts, processes, 4) == expected
 
 
 @pytest.mark.slow

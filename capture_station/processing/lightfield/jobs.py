@@ -100,7 +100,7 @@ def _check(field: LightField, film: Film, method: str) -> None:
 
 @dataclass(frozen=True)
 class FrameJob:
-    """One chain of frames, for a process that opens the source itself."""
+    """Some chains of frames, for a process that opens the source itself."""
 
     source: Path
     options: FrameOptions

@@ -1,13 +1,13 @@
 """Reading frames in the background, a little before a method asks for them."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from threading import Lock
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from station_reconstruction.cores import cores
+from station_reconstruction.cores import thread_pool
 from station_reconstruction.lightfield.film import Film
 
 _AHEAD = 3
@@ -18,7 +18,7 @@ def read_ahead(film: Film, keep_window: bool) -> Film:
     # A window is about one cycle long, and reaches further where frames are lost.
     kept = max(len(film.codes), 25) * 3 // 2 if keep_window else 2
     frames: LRUCache[int, Future[np.ndarray]] = LRUCache(kept + _AHEAD)
-    readers, lock = ThreadPoolExecutor(min(cores(), _AHEAD), "read"), Lock()
+    readers, lock = thread_pool(_AHEAD), Lock()
 
     def load(number: int) -> np.ndarray:
         frame = film.read(number)

@@ -26,6 +26,7 @@ from capture_station.processing.lightfield.jobs import FrameJob, Survey, Work, d
 from capture_station.processing.method_options import MethodOptions
 from capture_station.processing.parallel import (
     checked_workers,
+    even_share,
     in_processes,
     on_cluster,
     processes_for,
@@ -39,6 +40,8 @@ from station_reconstruction.lightfield.film import LightField
 from station_reconstruction.lightfield.methods import METHODS, LightFieldMethod
 
 Outcome = TypeVar("Outcome")
+_MOST_CHAINS, _CHAINS_ON_CLUSTER = 4, 2
+"""In one job. Each job repeats some work at its ends, but a long one holds up the progress bar."""
 
 
 class LightFieldStream:
@@ -166,23 +169,34 @@ class LightFieldStream:
         in_this_process = chain.from_iterable(work.do(*part) for part in parts)
         if here or self.source is None:
             return in_this_process
-        opening = self.source, self._frame_options, self.footage.findings
-        jobs = [
-            FrameJob(*opening, (segment.first, segment.fingerprint), survey, list(run))
-            for segment, survey, within in parts
-            for _, run in groupby(within, lambda n: (n - segment.first) // traits.chain)  # noqa: B023
-        ]
+        chains = [_chains(segment, within, traits.chain) for segment, _, within in parts]
+        count, opening = sum(map(len, chains)), (self._frame_options, self.footage.findings)
+        source, job = self.source, partial(do_job, work)
+
+        def jobs(chains_each: int) -> Iterator[FrameJob]:
+            for (segment, survey, _), runs in zip(parts, chains, strict=True):
+                for at in range(0, len(runs), chains_each):
+                    frames = list(chain.from_iterable(runs[at : at + chains_each]))
+                    yield FrameJob(
+                        source, *opening, (segment.first, segment.fingerprint), survey, frames
+                    )
+
         if self._scheduler:
-            shared = [self.source, *self._chosen.files, *shared]
+            shared = [source, *self._chosen.files, *shared]
             return chain.from_iterable(
-                on_cluster(partial(do_job, work), jobs, self._scheduler, shared)
+                on_cluster(job, jobs(_CHAINS_ON_CLUSTER), self._scheduler, shared)
             )
         values = math.prod((*self.grid, *self.shape))
         work_s = len(numbers) * values * traits.ns_per_value / 1e9
-        processes = processes_for(len(jobs), work_s, values * traits.bytes_per_value)
+        processes = processes_for(count, work_s, values * traits.bytes_per_value)
         if processes > 1:
-            return chain.from_iterable(in_processes(partial(do_job, work), jobs, processes))
+            each = even_share(count, processes, _MOST_CHAINS)
+            return chain.from_iterable(in_processes(job, jobs(each), processes))
         return in_this_process
+
+
+def _chains(segment: FilmSegment, numbers: list[int], length: int) -> list[list[int]]:
+    return [list(run) for _, run in groupby(numbers, lambda n: (n - segment.first) // length)]
 
 
 def plain_digest(footage: Footage) -> str:

@@ -18,7 +18,7 @@ class LightFieldTraits:
 
     options: tuple[Option, ...] = ()
     chain: int = 12
-    """Frames that share their work, counted from frame 0. Each chain is one job for a worker."""
+    """Frames that share their work, counted from frame 0. No chain is split among workers."""
     keeps_frames: bool = False
     """Whether it reads each frame only once, so that nobody needs to keep them for it."""
     mosaic: bool = False

@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from station_reconstruction.cores import cores
+from station_reconstruction.cores import thread_pool
 from station_reconstruction.lightfield.film import Film, LightField
 from station_reconstruction.lightfield.memory import Recycler
 from station_reconstruction.lightfield.methods import LightFieldTraits
@@ -35,12 +35,12 @@ from station_reconstruction.lightfield.motion.wiener.models import prepare
 from station_reconstruction.lightfield.motion.window import Window, Windows
 
 TRAITS = LightFieldTraits(
-    chain=2 * CHAIN,  # each job also makes the key frame that the next one starts with
+    chain=CHAIN,
     keeps_frames=True,
     mosaic=True,
     margin_px=64,
     bytes_per_value=52,
-    ns_per_value=20,
+    ns_per_value=30,
 )
 _MOST_THREADS = 3
 """More would bring 800x600 in colour close to 2 GB."""
@@ -55,8 +55,7 @@ def survey(film: Film) -> dict[str, Any]:
 
 def reconstruct(film: Film, wanted: Iterable[int], survey: dict[str, Any]) -> Iterator[LightField]:
     film, waiting = leaking(film, survey.get("leakage", 0)), deque(sorted(set(wanted)))
-    threads = min(cores(), _MOST_THREADS)
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+    with threadpool_limits(1, "blas"), thread_pool(_MOST_THREADS) as pool:
         rooms = Recycler(film.codes[0].size, film.shape[2], *film.shape[:2])
         run, earlier = _Run(pool, Windows(film), Noise(**survey["noise"]), rooms), None
         for key in _finished(_key_jobs(run, keys_for(film, waiting))):
