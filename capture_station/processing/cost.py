@@ -12,7 +12,7 @@ from station_reconstruction.cores import cores
 START_S = 1.5
 STACK_NS_PER_VALUE = 18
 """One core's time, over the values in all shots."""
-LIGHTFIELD_NS_PER_VALUE = 60
+LIGHTFIELD_NS_PER_VALUE = 40
 """One core's time, over the values in all views, when everything moves."""
 MOST_STACK_CORES = 8
 """A stack's tiles are computed by threads, and more of those would take over 2 GB."""
