@@ -7,7 +7,7 @@ that have, so no frame needs more than one other file.
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -29,7 +29,6 @@ WHITE = 16384
 FOLDER = "frames"
 UNFINISHED = f"{FOLDER}/.unfinished*"
 """What killed writers leave."""
-KEY_REACH = 24
 MOST_CHANGED = 0.7
 """A frame in which more of the blocks have changed becomes a key frame."""
 UNCHANGED, MOVING = 1 / 16, 2
@@ -62,14 +61,27 @@ class _Key(NamedTuple):
 class FrameWriter:
     """Call it with rising frames. A file appears whole or not at all, even if two write it.
 
-    `steps` has each segment's frames and quantiser step. With none, frames are exact.
+    `steps` has each segment's frames and quantiser step. With none, frames are exact. No frame
+    builds on one outside its `chain`, so files do not depend on how the work is shared out.
+    `stored_keys` has the checksums of key frames whose files stay, and are only built on.
     """
 
-    def __init__(self, result: Path, steps: Sequence[tuple[range, float]] | None) -> None:
-        self._result, self._steps = result, steps
+    def __init__(
+        self,
+        result: Path,
+        steps: Sequence[tuple[range, float]] | None,
+        chain: int,
+        stored_keys: Mapping[int, int],
+    ) -> None:
+        self._result, self._steps, self._chain = result, steps, chain
+        self._stored_keys = stored_keys
         self._key: _Key | None = None
 
     def __call__(self, field: LightField) -> None:
+        if field.number in self._stored_keys:
+            probe = compact.probe(compact.as_planes(field.views))
+            self._key = _Key(field.number, self._stored_keys[field.number], probe)
+            return
         path = frame_path(self._result, field.number, self._steps is None)
         with replacing(path) as unfinished, unfinished.open("wb") as file:
             if self._steps is None:
@@ -82,7 +94,10 @@ class FrameWriter:
                 for values in field.maps.values():
                     file.write(np.ascontiguousarray(values, "<f4").data)
             else:
-                step = next(step for span, step in self._steps if field.number in span)
+                span, step = next(each for each in self._steps if field.number in each[0])
+                start = field.number - (field.number - span.start) % self._chain
+                if self._key and not start <= self._key.number < field.number:
+                    self._key = None
                 np.savez(file, **self._compact(field, step))  # type: ignore[arg-type]
 
     def _compact(self, field: LightField, step: float) -> dict[str, np.ndarray]:
@@ -91,7 +106,7 @@ class FrameWriter:
         if not np.isfinite(probe.sum()):
             planes = np.nan_to_num(planes, posinf=2, neginf=-2)
         blocks = np.ones([side // compact.BLOCK for side in planes.shape[1:]], bool)
-        if key and 0 < field.number - key.number <= KEY_REACH:
+        if key:
             changes = compact.block_changes(probe, key.probe) / step
             changed = ~(changes <= UNCHANGED)
             blocks = changed if changed.mean() <= MOST_CHANGED else blocks
@@ -198,6 +213,12 @@ class CompactFrames:
             return compact.decode_maps(stored, self._details.shape[:2])
         except compact.FAILURES as error:
             raise _damaged(self.path(number)) from error
+
+    def key_of(self, number: int) -> tuple[int, int]:
+        """The number of its key frame, which may be itself, and that one's checksum."""
+        with self._lock:
+            key, checksum = self._stored(number)["key"].tolist()
+        return key, checksum
 
     def _planes(self, number: int, shrink: int, first: int | None) -> np.ndarray:
         """All of them, or those of one view from `first` on."""

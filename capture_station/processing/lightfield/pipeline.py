@@ -13,7 +13,7 @@ from capture_station.processing.lightfield import frame_files
 from capture_station.processing.lightfield.compact import step_for
 from capture_station.processing.lightfield.preview import write_preview
 from capture_station.processing.lightfield.result import LightFieldResult
-from capture_station.processing.lightfield.resume import take_over
+from capture_station.processing.lightfield.resume import keys_to_build_on, take_over
 from capture_station.processing.lightfield.streaming import LightFieldStream
 from capture_station.processing.writing import claimed, in_folder, remove_own
 from capture_station.storage.files import require_space
@@ -61,8 +61,12 @@ def _store(stream: LightFieldStream, exact: bool, bytes_each: int, out: Path) ->
                 (range(s.first, s.stop), s.scale * step_for(s.mosaic or s.film))
                 for s, _, _ in parts
             ]
-            write = frame_files.FrameWriter(out.resolve(), None if exact else steps)
-            with closing(stream.map(write, missing, shared=[out.resolve()])) as written:
+            keys = keys_to_build_on(frames, stream, missing)
+            write = frame_files.FrameWriter(
+                out.resolve(), None if exact else steps, stream.traits.chain, keys
+            )
+            todo = sorted([*keys, *missing])
+            with closing(stream.map(write, todo, shared=[out.resolve()])) as written:
                 for _ in written:
                     pass
         except BaseException:

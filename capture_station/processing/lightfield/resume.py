@@ -1,8 +1,11 @@
 """Carrying on in an earlier result, if it is a start on the very same work."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from capture_station.processing.lightfield.details import LightFieldDetails
+from capture_station.processing.lightfield.frame_files import CompactFrames, ExactFrames
 from capture_station.processing.lightfield.streaming import LightFieldStream
 from capture_station.processing.result import read_details
 from capture_station.processing.writing import require_same_settings
@@ -29,6 +32,22 @@ def take_over(out: Path, earlier: ResultManifest, stream: LightFieldStream) -> N
         file for file in known.left_out if file not in stream.details.left_out
     ]
     stream.manifest.created = earlier.created
+
+
+def keys_to_build_on(
+    frames: ExactFrames | CompactFrames, stream: LightFieldStream, missing: Sequence[int]
+) -> dict[int, int]:
+    """The stored key frames, with checksums, that an unbroken run had coded the missing ones on."""
+    if isinstance(frames, ExactFrames):
+        return {}
+    lacking, keys = set(missing), {}
+    for before, number in pairwise(stream.numbers):
+        if number in lacking and before not in lacking:
+            key, checksum = frames.key_of(before)
+            first = max(each.first for each in stream.details.segments if each.first <= number)
+            if number - key <= (number - first) % stream.traits.chain:
+                keys[key] = checksum
+    return keys
 
 
 def _joined(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -71,6 +71,7 @@ class LightFieldStream:
             said["white_balance"] = ",".join(map(str, said["white_balance"]))
         self._frame_options = FrameOptions(**said)
         self._chosen = MethodOptions(METHODS, method, options)
+        self.traits = self._chosen.method.TRAITS
         self._workers, self._scheduler = checked_workers(workers), scheduler
         self._progress = progress
         frames = frames or slice(None)
@@ -165,7 +166,7 @@ class LightFieldStream:
     def _outcomes(
         self, work: Work[Outcome], numbers: Sequence[int], here: bool, shared: Sequence[Path]
     ) -> Iterator[Outcome]:
-        parts, traits = self.survey(numbers), self._chosen.method.TRAITS
+        parts, traits = self.survey(numbers), self.traits
         in_this_process = chain.from_iterable(work.do(*part) for part in parts)
         if here or self.source is None:
             return in_this_process

@@ -19,7 +19,7 @@ STEP = 0.005
 
 def stored(folder, *fields, maps=None):
     (folder / "frames").mkdir(exist_ok=True)
-    write = FrameWriter(folder, [(range(100), STEP)])
+    write = FrameWriter(folder, [(range(100), STEP)], 12, {})
     for number, views in enumerate(fields):
         write(LightField(number, views, maps or {}))
     grid, shape = fields[0].shape[:2], fields[0].shape[2:]
@@ -81,6 +81,24 @@ def test_a_lost_key_frame_is_named_and_made_again(tmp_path):
     assert (
         rms(reconstruct(folder, result.path, frames=slice(3), **options).views(2), plane()) < 1e-3
     )
+
+
+@pytest.mark.parametrize("lost", [range(5, 30), range(12, 30), range(13, 30), [3, 17, 24]])
+def test_a_resumed_run_stores_what_an_unbroken_one_does(tmp_path, lost):
+    def lit_in_one_corner(number):
+        views = plane()
+        views[:, :, :8, :8] += number / 300
+        return views
+
+    folder = write_folder(tmp_path / "frames", lit_in_one_corner, 30)
+    files = sorted(reconstruct(folder, tmp_path / "out").path.glob("frames/*"))
+    unbroken, kept_at = [file.read_bytes() for file in files], files[0].stat().st_mtime_ns
+    assert np.load(files[13])["key"][0] == 12
+    for number in lost:
+        files[number].unlink()
+    reconstruct(folder, tmp_path / "out")
+    assert [file.read_bytes() for file in files] == unbroken
+    assert files[0].stat().st_mtime_ns == kept_at
 
 
 def test_known_maps_are_rounded_finely_and_others_kept_exactly(tmp_path):
