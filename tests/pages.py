@@ -35,6 +35,7 @@ def press(page, name):
 
 
 def downloaded(page, button):
+    page.wait_for_timeout(120)  # Chromium drops any download after the tenth in one second.
     with page.expect_download() as download:
         press(page, button)
     return download.value.path()
