@@ -88,16 +88,22 @@ def quality(scratch: Path, methods: list[str]) -> None:
         print(f"{name:12}" + "".join(f"{value:13.1f}" for value in np.mean(scores, 0)), flush=True)
 
 
+def station(*words: str | Path) -> float:
+    """Runs the command, and gives the peak memory of its largest process in GB."""
+    command = [sys.executable, "-m", "capture_station", *words]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: station {' '.join(map(str, words))}")
+    return usage.ru_maxrss * 1024 / 1e9
+
+
 def run_command(source: Path, out: Path, count: int, *options: str) -> tuple[float, float]:
     """Seconds for each frame and peak memory in GB, of the whole process."""
     words = ["reconstruct", "lightfield", source, "--out", out, "--frames", f"12:{12 + count}"]
     start = time.perf_counter()
-    command = [sys.executable, "-m", "capture_station", *words, *options]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The reconstruction failed.")
-    return (time.perf_counter() - start) / count, usage.ru_maxrss / 1e6
+    peak = station(*words, *options)
+    return (time.perf_counter() - start) / count, peak
 
 
 def speed(scratch: Path, methods: list[str]) -> None:

@@ -11,8 +11,6 @@ all threads and processes. `cores` times a pan on one core and then on two, with
 import argparse
 import itertools
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -23,7 +21,7 @@ import numpy as np
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from benchmarks.lightfield_methods import CASES, Case, film
+from benchmarks.lightfield_methods import CASES, Case, film, station
 from capture_station import api
 from capture_station.console.one_result import routers
 
@@ -53,14 +51,8 @@ HEADING = "Operation", "Wall s | CPU s"
 _names = (f"out{number}" for number in itertools.count())
 
 
-def command(line: str, **options: object) -> subprocess.Popen[bytes]:
-    words = [sys.executable, "-m", "capture_station", *line.replace("NEW", next(_names)).split()]
-    return subprocess.Popen(words, stdout=subprocess.DEVNULL, **options)
-
-
-def run(line: str) -> None:
-    if command(line).wait():
-        sys.exit(f"failed: station {line}")
+def run(line: str) -> float:
+    return station(*line.replace("NEW", next(_names)).split())
 
 
 def timed(operation: Callable[[], object], times: int = 1) -> str:
@@ -123,11 +115,7 @@ def cores(size: tuple[int, int]) -> Iterator[tuple[str, str]]:
     peaks: list[float] = []
 
     def watched(workers: int) -> None:
-        process = command(f"reconstruct lightfield take --workers {workers} --out NEW")
-        _, failed, usage = os.wait4(process.pid, 0)
-        if failed:
-            sys.exit(f"failed with --workers {workers}")
-        peaks.append(usage.ru_maxrss * 1024 / 1e9)
+        peaks.append(run(f"reconstruct lightfield take --workers {workers} --out NEW"))
 
     for workers in (1, 2):
         times = timed(partial(watched, workers))
